@@ -1,0 +1,22 @@
+---
+namespace: fsrig
+name: testbed
+version: 0.1.0
+readme: README.md
+authors: [The fsrig developers]
+description: Reproduce published filesystem benchmarks on your own hardware
+license: [GPL-3.0-or-later]
+tags: [storage, linux, infrastructure]
+repository: ""
+build_ignore:
+  - .*
+  - ansible.cfg
+  - bench.yml
+  - benchmarks
+  - collections
+  - dist
+  - group_vars
+  - lab
+  - molecule
+  - results
+  - tests

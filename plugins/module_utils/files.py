@@ -1,0 +1,72 @@
+"""Small files that must be whole after a crash."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+
+def read_text(path: str | Path, default: str = "") -> str:
+    """The stripped content of a sysfs or proc file, or the default where it cannot be read."""
+    try:
+        return Path(path).read_text(errors="replace").strip()
+    except OSError:
+        return default
+
+
+def read_json(path: Path, default: Any = None) -> Any:
+    """The file's content, or the default if there is no such file."""
+    try:
+        return json.loads(path.read_bytes())
+    except FileNotFoundError:
+        return default
+
+
+def write_json(path: Path, content: Any) -> None:
+    """Replace a file durably: a crash leaves the old content or the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with partial.open("w") as stream:
+            stream.write(json.dumps(content, indent=1) + "\n")
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    """Make the names in a folder durable."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def read_lines(path: Path) -> list[Any]:
+    """The records of a JSON Lines file. A last line without its newline was torn, and is left out."""
+    try:
+        with path.open("rb") as stream:
+            return [json.loads(line) for line in stream if line.endswith(b"\n")]
+    except FileNotFoundError:
+        return []
+
+
+def append_lines(path: Path, records: list[Any]) -> None:
+    """Append records durably to a JSON Lines file, first cutting off a torn last line."""
+    is_new = not path.exists()
+    with path.open("a+b") as stream:
+        size = stream.seek(0, os.SEEK_END)
+        if size and os.pread(stream.fileno(), 1, size - 1) != b"\n":
+            stream.seek(0)
+            stream.truncate(stream.read().rfind(b"\n") + 1)
+        stream.write(b"".join(json.dumps(record, allow_nan=False).encode() + b"\n" for record in records))
+        stream.flush()
+        os.fsync(stream.fileno())
+    if is_new:
+        sync_folder(path.parent)

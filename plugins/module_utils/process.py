@@ -1,0 +1,33 @@
+"""Running the host's administration commands."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import subprocess
+from typing import Collection, Mapping, Sequence
+
+from .errors import FsrigError
+
+
+def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
+    """An environment with parseable output, and with the sbin folders that sudo may leave out."""
+    path = os.environ.get("PATH", "/usr/bin:/bin") + ":/usr/local/sbin:/usr/sbin:/sbin"
+    return {**os.environ, "PATH": path, "LC_ALL": "C", **(extra or {})}
+
+
+def run(
+    argv: Sequence[object], *, ok: Collection[int] | None = (0,), stdin: str = ""
+) -> subprocess.CompletedProcess[str]:
+    """Run a command without a shell. An exit code outside `ok` is an error; None accepts any."""
+    words = [str(word) for word in argv]
+    try:
+        done = subprocess.run(
+            words, input=stdin, capture_output=True, text=True, errors="replace", env=environment()
+        )
+    except FileNotFoundError:
+        raise FsrigError(f"{words[0]} is not installed.") from None
+    if ok is not None and done.returncode not in ok:
+        said = (done.stderr.strip() or done.stdout.strip())[-2000:]
+        raise FsrigError(f"`{shlex.join(words)}` ended with exit code {done.returncode}: {said}")
+    return done

@@ -1,0 +1,8 @@
+---
+fsrig_allow_reboot: false
+fsrig_reboot_timeout: 1800
+fsrig_state_dir: /var/lib/fsrig
+fsrig_mount_root: /mnt/fsrig
+fsrig_prefix: /opt/fsrig
+fsrig_cache_dir: "{{ lookup('env', 'XDG_CACHE_HOME') or lookup('env', 'HOME') ~ '/.cache' }}/fsrig"
+fsrig_hold_timeout: 600
