@@ -1,0 +1,133 @@
+"""What an adapter is: a description of a tool for the control node, and the steps of a sample on the host."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Mapping
+
+if TYPE_CHECKING:
+    from ..runner.context import Context
+
+Settings = Mapping[str, Any]
+# None stands for a phase that ended too fast for the tool to time it.
+Values = Mapping[str, "float | None"]
+
+
+class SampleError(Exception):
+    """Ends a sample without a value. The message is the reason that the report shows."""
+
+    status = "failed"
+
+
+class Invalid(SampleError):
+    """The tool ran, but did not measure what the study says."""
+
+    status = "invalid"
+
+
+class Skipped(SampleError):
+    """This combination cannot work."""
+
+    status = "skipped"
+
+
+class TooFast(SampleError):
+    """The tool ended too soon to be timed."""
+
+    status = "too-fast"
+
+
+class TimedOut(SampleError):
+    """The tool hung."""
+
+    status = "timeout"
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A number that a sample yields. A mechanism, unlike a timing, holds on emulated storage too."""
+
+    unit: str
+    better: str | None = None  # higher or lower
+    mechanism: bool = False
+
+
+@dataclass(frozen=True)
+class Setting:
+    """An option or axis that the tool knows. Sizes arrive as bytes and times as seconds."""
+
+    kind: str  # size, time, int, bool or word
+    default: Any = None
+    choices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What one sample costs. None for the seconds means that the storage's speed decides."""
+
+    seconds: float | None = None
+    space: int = 0
+    # Files that are written once per block and shared by all samples with the same key.
+    layout_bytes: int = 0
+    layout_key: str = ""
+
+
+@dataclass(frozen=True)
+class Needs:
+    """Names from the fsrig role's package lists, and from the tools role's builds and downloads."""
+
+    packages: frozenset[str] = field(default_factory=frozenset)
+    tools: frozenset[str] = field(default_factory=frozenset)
+    dax: bool = False
+
+
+# The runner adds these to every sample.
+COMMON_METRICS = {
+    "cpu_load": Metric("%", "lower"),
+    "device_read": Metric("B"),
+    "device_written": Metric("B"),
+}
+
+
+class Tool:
+    """An adapter. The class describes the tool; an instance takes one sample.
+
+    The runner calls prepare, measure, prove and, whatever happened, clean_up.
+    """
+
+    name: ClassVar[str]
+    metrics: ClassVar[Mapping[str, Metric]] = {}
+    settings: ClassVar[Mapping[str, Setting]] = {}
+    takes_other_settings: ClassVar[bool] = False
+    # The settings that a budget may shorten: the timed part, and the warm-up before it.
+    duration: ClassVar[str | None] = None
+    warm_up: ClassVar[str | None] = None
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+
+    @classmethod
+    def check(cls, workload: Mapping[str, Any], settings: Settings) -> list[str]:
+        """What is wrong with a point, as sentences. Sizes that depend on the host are not bytes yet."""
+        return []
+
+    @classmethod
+    def needs(cls, workload: Mapping[str, Any], settings: Settings) -> Needs:
+        return Needs()
+
+    @classmethod
+    def estimate(cls, workload: Mapping[str, Any], settings: Settings) -> Estimate:
+        return Estimate()
+
+    def prepare(self) -> None:
+        """Untimed work. Raise Skipped for a combination that cannot work."""
+
+    def measure(self) -> Values:
+        """Run the tool inside `context.timed()`, and parse its output."""
+        raise NotImplementedError
+
+    def prove(self, values: Values) -> None:
+        """Add to `context.proof` and `context.flags`, or raise Invalid."""
+
+    def clean_up(self) -> None:
+        """Stop servers in good order. The runner then kills what is left and empties the sample's folder."""

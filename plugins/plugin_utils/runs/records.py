@@ -1,0 +1,87 @@
+"""The records of a run folder. docs/run-folder.md describes them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+FORMAT = 1
+STATUSES = ("ok", "failed", "invalid", "timeout", "crashed", "skipped", "too-fast")
+
+
+@dataclass
+class Request:
+    """What the user asked for: `run.json`."""
+
+    id: str
+    name: str
+    study: str
+    scale: str
+    seed: int
+    rounds: int
+    hosts: list[str]
+    created: str = ""
+    fixed_rounds: bool = False  # bench_rounds was given, so a budget may not add any
+    budget: float | None = None
+    noise: str | None = None  # the filesystem that a noise check compares with itself
+    fsrig: str = ""
+    format: int = FORMAT
+
+
+@dataclass
+class Task:
+    """One sample to take."""
+
+    id: str
+    workload: str
+    point: dict[str, Any]
+    settings: dict[str, Any]  # the tool's defaults, then the options, then the point; sizes in bytes
+    timeout: float
+    estimate: float | None = None
+    skip: str | None = None
+
+
+@dataclass
+class Block:
+    """One mkfs and mount, and the samples to take on it. A slot has one block for each attempt."""
+
+    id: str
+    slot: str
+    target: str
+    round: int
+    attempt: int
+    filesystem: str
+    tasks: list[Task]
+    started: float | None = None
+    ended: float | None = None
+    outcome: str | None = None  # done, interrupted or stopped; None while it runs
+    reason: str = ""
+    # From the filesystem role: device, path, type, options, dax, commands, mkfs_seconds.
+    mounted: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Sample:
+    """A line of `samples.jsonl`."""
+
+    id: str
+    block: str
+    target: str
+    round: int
+    attempt: int
+    filesystem: str
+    workload: str
+    point: dict[str, Any]
+    status: str
+    reason: str = ""
+    metrics: dict[str, float | None] = field(default_factory=dict)  # None: that phase was too fast
+    kernel: str = ""
+    started: float = 0.0
+    seconds: float = 0.0
+    # device, mount_options, dax, page_size, cpus, and whatever the tool adds.
+    proof: dict[str, Any] = field(default_factory=dict)
+    # Each has argv, env, cwd, user, timed and exit.
+    commands: list[dict[str, Any]] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)  # path to text, such as a job file
+    flags: dict[str, str] = field(default_factory=dict)  # cached, in-memory or drifting, with a sentence
+    monitors: dict[str, Any] = field(default_factory=dict)  # perf: {event, symbols: {name: percent}}

@@ -1,0 +1,127 @@
+"""A study as it is run: one scale applied, values normalised, files read in. This is `study.json`."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Value = bool | int | float | str
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Source(Model):
+    """The publication that a study reproduces."""
+
+    title: str
+    authors: list[str] = []
+    publisher: str = ""
+    date: str = ""
+    hardware: dict[str, str] = {}
+    kernel: str = ""
+    statistic: Literal["best", "mean", "single"] = "mean"
+    repeats: int | None = None
+
+
+class Needs(Model):
+    """What a host and target must have for a study, or for one claim to be testable."""
+
+    dax: bool = False
+    cores: int = 1
+    kinds: list[str] = []
+
+
+class Filesystem(Model):
+    type: Literal["xfs", "ext4", "ext3", "btrfs"]
+    mkfs: str = ""
+    mount: str = ""
+    extsize: int | None = None
+    align: bool = True  # give the array's geometry to mkfs, unless `mkfs` has its own
+    optional: bool = False  # runs only when bench_only names it
+
+
+class Metric(Model):
+    unit: str = ""
+    better: Literal["higher", "lower"] | None = None
+    mechanism: bool = False
+    pattern: str | None = None
+
+
+class Span(Model):
+    """A range of whole numbers. `last` is None for an open end, or "cores" for the target's cores."""
+
+    first: int
+    last: int | Literal["cores"] | None
+
+
+class Workload(Model):
+    tool: str
+    matrix: dict[str, list[Value | Span]] = {}
+    # A size may follow the host: {of: target | ram, times: 0.5, max: 630g}.
+    options: dict[str, Any] = {}
+    env: dict[str, str] = {}
+    run: str | None = None
+    job: str | None = None  # the job file's text
+    metrics: dict[str, Metric] = {}  # the user's own, the tool's, the monitors' and the common ones
+    filesystems: list[str] = []  # only these; empty means all
+    block: Literal["shared", "own", "fresh"] = "shared"  # a block for the workload, or for each point
+    monitors: list[str] = []
+    timeout: float | None = None
+    optional: bool = False
+
+
+class Expect(Model):
+    """`ratio` bounds first over second; `scaling` bounds that over the ratio of the two axis values;
+    `value` bounds the metric itself and has no `compare`. None leaves an end open."""
+
+    kind: Literal["better", "worse", "same", "no-worse", "ratio", "scaling", "value"]
+    low: float | None = None
+    high: float | None = None
+
+
+class Claim(Model):
+    """Besides a workload's axes, `where`, `each` and `compare` take `filesystem` and `backing` (ram or
+    disk: two targets of one host). The words "min" and "max" stand for the ends of a numeric axis."""
+
+    says: str
+    workload: str
+    metric: str
+    where: dict[str, list[Value | Span]] = {}
+    each: list[str] = []
+    compare: dict[str, tuple[Value, Value]] = {}
+    expect: Expect
+    margin: float = 0.05
+    published: str = ""  # the publication's own figure, in words
+    needs: Needs = Needs()
+
+
+class Figure(Model):
+    """A chart: `metric` against `x`, a line or bar for each `series`, a panel for each of `panels`."""
+
+    title: str
+    workload: str
+    metrics: list[str]
+    x: str = "filesystem"
+    series: str | None = None
+    panels: list[str] = []  # at most two axes: rows, then columns
+    where: dict[str, list[Value | Span]] = {}
+    linear: bool = False  # also draw perfect scaling from the first x
+    log: bool = False
+
+
+class Study(Model):
+    name: str
+    title: str
+    question: str = ""
+    source: Source | None = None
+    needs: Needs = Needs()
+    guesses: list[str] = []
+    deviations: list[str] = []
+    rounds: int = 6
+    filesystems: dict[str, Filesystem]
+    workloads: dict[str, Workload]
+    figures: list[Figure] = []
+    claims: dict[str, Claim] = {}
