@@ -1,0 +1,153 @@
+"""A block device, as sysfs describes it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import FsrigError
+from ..files import read_text
+from .mounts import block_number
+
+_VIRTUAL_VENDORS = ("QEMU", "VMware", "VBOX", "Msft")
+
+
+@dataclass(frozen=True)
+class Device:
+    """Equal for every alias of one device."""
+
+    sysfs: Path
+
+    @classmethod
+    def at(cls, path: str | Path) -> Device:
+        number = block_number(path)
+        if number is None:
+            raise FsrigError("is not a block device" if Path(path).exists() else "does not exist")
+        sysfs = Path("/sys/dev/block", number)
+        if not sysfs.exists():
+            raise FsrigError("is a node for a device that the kernel does not have")
+        return cls(sysfs.resolve())
+
+    @classmethod
+    def all(cls, pattern: str = "*") -> list[Device]:
+        return [cls(entry.resolve()) for entry in sorted(Path("/sys/class/block").glob(pattern))]
+
+    def read(self, attribute: str, default: str = "") -> str:
+        return read_text(self.sysfs / attribute, default)
+
+    @property
+    def path(self) -> str:
+        return "/dev/" + self.sysfs.name.replace("!", "/")
+
+    @property
+    def number(self) -> str:
+        return self.read("dev")
+
+    @property
+    def size(self) -> int:
+        return int(self.read("size", "0")) * 512
+
+    @property
+    def disk(self) -> Device:
+        """The whole disk, for a partition; else the device itself."""
+        return Device(self.sysfs.parent) if (self.sysfs / "partition").exists() else self
+
+    @property
+    def partitions(self) -> list[Device]:
+        return [Device(marker.parent) for marker in sorted(self.sysfs.glob("*/partition"))]
+
+    @property
+    def holders(self) -> list[Device]:
+        return [Device(link.resolve()) for link in sorted(self.sysfs.glob("holders/*"))]
+
+    @property
+    def members(self) -> list[Device]:
+        return [Device(link.resolve()) for link in sorted(self.disk.sysfs.glob("slaves/*"))]
+
+    @property
+    def backing_file(self) -> str:
+        """The file behind a loop device; empty for any other device."""
+        try:
+            return os.fsdecode((self.sysfs / "loop/backing_file").read_bytes())[:-1]
+        except OSError:
+            return ""
+
+    @property
+    def array_uuid(self) -> str:
+        return self.read("md/uuid")
+
+    @property
+    def model(self) -> str:
+        return self.disk.read("device/model")
+
+    @property
+    def serial(self) -> str:
+        disk = self.disk
+        return disk.read("serial") or disk.read("device/serial") or disk.read("device/wwid")
+
+    @property
+    def identity(self) -> str:
+        """What tells this device from all others, also after a reboot has moved the names."""
+        if self.disk != self:
+            return f"{self.disk.identity} from sector {self.read('start')}"
+        if self.backing_file:
+            return f"loop:{self.backing_file} at {self.read('loop/offset')}"
+        for attribute in ("md/uuid", "dm/uuid", "wwid", "device/wwid", "device/uuid", "serial"):
+            if self.read(attribute):
+                return f"{attribute}:{self.read(attribute)}"
+        if self.read("device/resource") and self.sysfs.name.startswith("pmem"):
+            return f"pmem:{self.read('device/resource')}"
+        link = self.sysfs / "device"
+        return str(link.resolve() if link.exists() else self.sysfs)
+
+    @property
+    def sectors_written(self) -> int:
+        fields = self.read("stat").split()
+        return int(fields[6]) if fields else 0
+
+    @property
+    def dax(self) -> bool:
+        return self.disk.read("queue/dax") == "1"
+
+    @property
+    def numa_node(self) -> int | None:
+        if self.members:
+            nodes = {member.numa_node for member in self.members}
+            return nodes.pop() if len(nodes) == 1 else None
+        for folder in (self.disk.sysfs / "device", *self.sysfs.parents):
+            node = read_text(folder / "numa_node")
+            if node.isdigit():
+                return int(node)
+        return None
+
+    @property
+    def in_memory(self) -> bool:
+        return self.disk.sysfs.name.startswith(("ram", "zram", "nullb"))
+
+    @property
+    def emulated(self) -> bool:
+        """Whether its timings say nothing of real devices."""
+        disk = self.disk
+        return (
+            bool(disk.backing_file)
+            or self.in_memory
+            or disk.sysfs.name.startswith(("vd", "xvd"))
+            or (disk.read("device/vendor") + self.model).startswith(_VIRTUAL_VENDORS)
+            or any(member.emulated for member in self.members)
+        )
+
+    def overlaps(self, other: Device) -> bool:
+        """Whether writing to one can change the other: also a disk's partition, or a second path to it."""
+        return self.identity in (other.identity, other.disk.identity) or other.identity == self.disk.identity
+
+
+def loops_on(file: str | Path) -> list[Device]:
+    """The loop devices that are attached to a file or to a device."""
+    real, number = os.path.realpath(file), block_number(file)
+    return [
+        loop
+        for loop in Device.all("loop*")
+        for backing in [loop.backing_file]
+        if backing and (backing == real or (number is not None and block_number(backing) == number))
+    ]

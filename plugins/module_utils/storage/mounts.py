@@ -1,0 +1,95 @@
+"""What is mounted where, and whether files there get DAX."""
+
+from __future__ import annotations
+
+import ctypes
+import mmap
+import os
+import re
+import stat
+import tempfile
+from pathlib import Path
+from typing import Any
+
+_MAP_SHARED_VALIDATE, _MAP_SYNC = 0x03, 0x80000
+_AT_EMPTY_PATH, _STATX_ATTR_DAX = 0x1000, 0x200000
+
+
+def unescape(text: str) -> str:
+    """Undo the octal escapes of paths in /proc."""
+    return re.sub(r"\\([0-7]{3})", lambda match: chr(int(match[1], 8)), text)
+
+
+def block_number(path: str | Path) -> str | None:
+    """The "major:minor" of a block device, or None for anything else."""
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return None
+    return f"{os.major(status.st_rdev)}:{os.minor(status.st_rdev)}" if stat.S_ISBLK(status.st_mode) else None
+
+
+def parse_mountinfo(text: str) -> list[dict[str, Any]]:
+    """The mounts in a mountinfo file, oldest first."""
+    found = []
+    for line in filter(None, text.split("\n")):
+        left, right = line.split(" - ", 1)
+        fields = left.split(" ")
+        kind, source, options = right.split(" ", 2)
+        number, source = fields[2], unescape(source)
+        # btrfs shows a number of its own in place of the device's.
+        if number.startswith("0:") and source.startswith("/dev/"):
+            number = block_number(source) or number
+        found.append(
+            {
+                "device_number": number,
+                "source": source,
+                "type": kind,
+                "options": list(dict.fromkeys(unescape(f"{fields[5]},{options}").split(","))),
+                "path": unescape(fields[4]),
+            }
+        )
+    return found
+
+
+def mounts(process: str = "self") -> list[dict[str, Any]]:
+    """The mounts that a process sees."""
+    return parse_mountinfo(os.fsdecode(Path(f"/proc/{process}/mountinfo").read_bytes()))
+
+
+def mount_of(path: str | Path) -> dict[str, Any]:
+    """The mount that holds a path: device_number, source, type, options and path."""
+    real = Path(os.path.realpath(path))
+    above = {str(folder) for folder in (real, *real.parents)}
+    # A later mount on the same folder, or on one above it, hides an earlier one.
+    visible: dict[str, Any] = {"device_number": "", "source": "", "type": "", "options": [], "path": "/"}
+    for mount in mounts():
+        if mount["path"] in above and len(mount["path"]) >= len(visible["path"]):
+            visible = mount
+    return visible
+
+
+def mounted_at(path: str | Path) -> dict[str, Any] | None:
+    """The topmost mount on exactly this folder."""
+    mount = mount_of(path)
+    return mount if mount["path"] == os.path.realpath(path) else None
+
+
+def has_dax(folder: str | Path) -> bool:
+    """Whether a new file in the folder gets DAX. Mount options do not prove it."""
+    with tempfile.TemporaryFile(dir=folder) as file:
+        file.truncate(mmap.PAGESIZE)
+        try:
+            mmap.mmap(file.fileno(), mmap.PAGESIZE, flags=_MAP_SHARED_VALIDATE | _MAP_SYNC).close()
+        except OSError:
+            return _statx_shows_dax(file.fileno())
+        return True
+
+
+def _statx_shows_dax(descriptor: int) -> bool:
+    """For devices that have DAX but no synchronous faults, such as virtio-pmem."""
+    statx = getattr(ctypes.CDLL(None), "statx", None)
+    result = (ctypes.c_uint64 * 32)()
+    if statx is None or statx(descriptor, b"", _AT_EMPTY_PATH, 0, result) != 0:
+        return False
+    return bool(result[1] & _STATX_ATTR_DAX)

@@ -1,0 +1,151 @@
+"""Who is using a device. No one test sees every kind of use, so all are made."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import time
+from pathlib import Path
+from typing import Collection, Iterator
+
+from ..files import read_text
+from .devices import Device, loops_on
+from .mounts import block_number, mounts, unescape
+
+# udev opens a device for a moment after each change to it.
+_PATIENCE = (0.05, 0.1, 0.2, 0.4, 0.8, 1.5)
+
+
+def users(device: Device, own_mounts: Collection[str] = (), own_array: Device | None = None) -> list[str]:
+    """Each use as a phrase that follows the device's name, leaving out fsrig's own mounts and array."""
+    parts = [device, *device.partitions]
+    lasting = [*_mounted(parts, own_mounts), *_swapping(parts), *_held(parts, own_array)]
+    if lasting:
+        return lasting
+    passing: list[str] = []
+    for pause in (0, *_PATIENCE):
+        time.sleep(pause)
+        passing = [*_looped(device), *_opened(device)]
+        if not passing and not own_mounts and own_array is None:
+            passing = _claimed(device)
+        if not passing:
+            break
+    return passing
+
+
+def processes_in(folder: str) -> list[str]:
+    """The processes that keep a mount busy."""
+    return [
+        _process_name(process)
+        for process in _processes()
+        if any(f"{path}/".startswith(f"{folder}/") for path in _open_paths(process))
+    ]
+
+
+def _say(parts: list[Device], part: Device, state: str) -> str:
+    return f"is {state}" if part == parts[0] else f"has a partition, {part.path}, that is {state}"
+
+
+def _mounted(parts: list[Device], own_mounts: Collection[str]) -> list[str]:
+    numbers = {part.number: part for part in parts}
+    found: dict[tuple[str, str], str] = {}
+    seen = set()
+    for process in (Path("/proc/self"), *_processes()):
+        with contextlib.suppress(OSError):
+            namespace = os.readlink(process / "ns/mnt")
+            if namespace in seen:
+                continue
+            visible = mounts(process.name)
+            seen.add(namespace)
+            for mount in visible:
+                part = numbers.get(mount["device_number"])
+                if part is None or (part == parts[0] and mount["path"] in own_mounts):
+                    continue
+                state = f"mounted on {mount['path']}"
+                if process.name != "self":
+                    state += f" in the mount namespace of {_process_name(process)}"
+                found.setdefault((part.number, mount["path"]), _say(parts, part, state))
+    return list(found.values())
+
+
+def _swapping(parts: list[Device]) -> list[str]:
+    lines = read_text("/proc/swaps").split("\n")[1:]
+    numbers = {block_number(unescape(line.split()[0])) for line in lines}
+    return [_say(parts, part, "in use as swap") for part in parts if part.number in numbers]
+
+
+def _held(parts: list[Device], own_array: Device | None) -> list[str]:
+    return [
+        _say(parts, part, f"held by {_holder_name(holder)}")
+        for part in parts
+        for holder in part.holders
+        if holder != own_array
+    ]
+
+
+def _holder_name(holder: Device) -> str:
+    if (holder.sysfs / "md").exists():
+        return f"the md array {holder.path}"
+    if (holder.sysfs / "dm").exists():
+        owner = holder.read("dm/uuid").split("-")[0]
+        kind = {"LVM": "LVM volume", "CRYPT": "encrypted volume"}.get(owner, "device-mapper device")
+        return f"the {kind} /dev/mapper/{holder.read('dm/name')}"
+    return holder.path
+
+
+def _same_bytes(device: Device) -> list[Device]:
+    """The device, and those through which its bytes can be reached too."""
+    return list(dict.fromkeys([device, device.disk, *device.partitions]))
+
+
+def _looped(device: Device) -> list[str]:
+    stacked = [loop for part in _same_bytes(device) for loop in loops_on(part.path)]
+    found = [f"is held by the loop device {loop.path}" for loop in stacked]
+    if device.disk.backing_file:
+        twins = [loop for loop in loops_on(device.disk.backing_file) if loop != device.disk]
+        found += [f"shares its file with the loop device {loop.path}" for loop in twins]
+    return found
+
+
+def _opened(device: Device) -> list[str]:
+    numbers = {part.number for part in _same_bytes(device)}
+    file = device.disk.backing_file
+    return [
+        f"is held open by {_process_name(process)}"
+        for process in _processes()
+        if any(
+            path == file or (path.startswith("/dev/") and block_number(path) in numbers)
+            for path in _open_paths(process)
+        )
+    ]
+
+
+def _claimed(device: Device) -> list[str]:
+    """Sees what no list shows: a lazy unmount, a namespace with no process, a multi-device filesystem."""
+    try:
+        os.close(os.open(device.path, os.O_RDONLY | os.O_EXCL))
+    except OSError as error:
+        if error.errno != errno.EBUSY:
+            raise
+        return ["is claimed by the kernel, as by a mount that is hidden or was unmounted lazily"]
+    return []
+
+
+def _processes() -> list[Path]:
+    others = (entry for entry in Path("/proc").iterdir() if entry.name.isdigit())
+    return sorted((entry for entry in others if int(entry.name) != os.getpid()), key=lambda p: int(p.name))
+
+
+def _process_name(process: Path) -> str:
+    return f"process {process.name} ({read_text(process / 'comm', 'ended')})"
+
+
+def _open_paths(process: Path) -> Iterator[str]:
+    """By name, because a stat of every open file would hang on a dead network mount."""
+    with contextlib.suppress(OSError):
+        for link in (process / "cwd", *(process / "fd").iterdir()):
+            with contextlib.suppress(OSError):
+                yield os.readlink(link)
+    mappings = (line.partition(" /") for line in read_text(process / "maps").split("\n"))
+    yield from {f"/{name}" for _, found, name in mappings if found}
