@@ -1,0 +1,84 @@
+"""QEMU's command line, and whether KVM works here."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from pathlib import Path
+
+from ...module_utils.files import read_json, read_text, write_json
+from ...module_utils.units import MIB
+from .settings import NODES, Settings
+
+QEMU = "qemu-system-x86_64"
+LABEL_SIZE = 2 * MIB
+PROBE_SECONDS = 10
+# Enough for libpmem and 2 MiB mappings. Newer models bring AVX and fast string copies, both slow to emulate.
+EMULATED = ["-accel", "tcg,thread=multi", "-cpu", "Nehalem,+clflushopt,+clwb,+rdrand,+rdtscp,+arat"]
+KVM = ["-accel", "kvm", "-cpu", "host"]
+_HEADLESS = ["-nodefaults", "-no-user-config", "-display", "none"]
+
+
+def kvm_works(cache: Path, kernel: Path) -> bool:
+    """Whether Linux boots on KVM. In some nested guests /dev/kvm opens, and yet nothing runs on it."""
+    if not os.access("/dev/kvm", os.R_OK | os.W_OK):
+        return False
+    known, boot_id = cache / "vm/kvm.json", read_text("/proc/sys/kernel/random/boot_id")
+    answers = read_json(known, {})
+    if boot_id not in answers:
+        answers = {boot_id: boots(KVM, kernel, PROBE_SECONDS)}
+        write_json(known, answers)
+    return bool(answers[boot_id])
+
+
+def boots(accelerator: list[str], kernel: Path, seconds: float) -> bool:
+    """Whether a kernel gets as far as looking for its root, on two CPUs."""
+    guest = ["-kernel", str(kernel), "-append", "console=ttyS0 quiet panic=-1", "-no-reboot"]
+    argv = [QEMU, *_HEADLESS, *accelerator, "-M", "q35", "-smp", "2", "-m", "512", "-serial", "stdio", *guest]
+    try:
+        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds)
+    except subprocess.TimeoutExpired:
+        return False
+    return b"Unable to mount root fs" in done.stdout
+
+
+def command(folder: Path, settings: Settings, port: int, kvm: bool, uuid: str) -> list[str]:
+    """The command that starts an instance in the background."""
+    here = str(folder).replace(",", ",,")
+    memory, nvdimm = settings.memory // MIB, (settings.nvdimm_size + LABEL_SIZE) // MIB
+    options = [
+        ("-M", "q35,nvdimm=on,sata=off,smbus=off,i8042=off"),
+        ("-uuid", uuid),
+        ("-smp", f"{NODES * settings.cores},sockets={NODES},cores={settings.cores},threads=1"),
+        ("-m", f"{memory}M,slots={NODES},maxmem={memory + NODES * nvdimm}M"),
+        ("-pidfile", str(folder / "pid")),
+        ("-chardev", f"file,id=console,path={here}/console.log,append=on"),
+        ("-serial", "chardev:console"),
+        ("-fw_cfg", f"name=opt/fsrig/host_key,file={here}/host_key"),
+        ("-fw_cfg", f"name=opt/fsrig/authorized_keys,file={here}/key.pub"),
+        ("-netdev", f"user,id=net,ipv6=off,hostfwd=tcp:127.0.0.1:{port}-:22"),
+        ("-device", "virtio-net-pci,netdev=net,romfile="),
+        ("-drive", f"if=none,id=root,file={here}/root.qcow2,format=qcow2,cache=unsafe"),
+        ("-device", "virtio-blk-pci,drive=root,serial=root,bootindex=0"),
+    ]
+    for node in range(NODES):
+        cpus = f"{node * settings.cores}-{(node + 1) * settings.cores - 1}"
+        backing = f"mem-path={here}/nvdimm{node}.raw,size={nvdimm}M,align=2M,share=on"
+        options += [
+            ("-object", f"memory-backend-ram,id=ram{node},size={memory // NODES}M"),
+            ("-numa", f"node,nodeid={node},cpus={cpus},memdev=ram{node}"),
+            ("-object", f"memory-backend-file,id=pmem{node},{backing}"),
+            ("-device", f"nvdimm,memdev=pmem{node},label-size={LABEL_SIZE},node={node}"),
+        ]
+    for name in spares(settings):
+        options += [
+            ("-drive", f"if=none,id={name},file={here}/{name}.raw,format=raw,cache=unsafe,discard=unmap"),
+            ("-device", f"virtio-blk-pci,drive={name},serial={name},num-queues=1"),
+        ]
+    words = [word for option in options for word in option]
+    return [QEMU, *_HEADLESS, *(KVM if kvm else EMULATED), *words, "-daemonize"]
+
+
+def spares(settings: Settings) -> list[str]:
+    """The serial numbers of the spare disks."""
+    return [f"spare{number}" for number in range(settings.disks)]

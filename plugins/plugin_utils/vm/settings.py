@@ -1,0 +1,63 @@
+"""What a VM is made of."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from ...module_utils.errors import FsrigError
+from ...module_utils.units import GIB, MIB, format_size, parse_size
+
+RELEASES = ("bookworm", "trixie")
+NODES = 2
+_SIZES = {"memory": GIB, "nvdimm_size": 128 * MIB, "disk_size": 16 * MIB}
+_COUNTS = {"cores": range(1, 65), "disks": range(17)}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Fixed when an instance is created. Sizes are bytes, and `cores` is for each NUMA node."""
+
+    release: str = "bookworm"
+    bare: bool = False
+    cores: int = 2
+    memory: int = 4 * GIB
+    nvdimm_size: int = 2 * GIB
+    labels: bool = True
+    disks: int = 6
+    disk_size: int = GIB
+
+    @classmethod
+    def parse(cls, typed: Mapping[str, Any]) -> Settings:
+        """Settings from the values that a user gave; None stands for the default."""
+        values = {field.name: typed[field.name] for field in fields(cls) if typed.get(field.name) is not None}
+        for name, least in _SIZES.items():
+            if name in values:
+                values[name] = size = parse_size(values[name])
+                if size < least or size % (16 * MIB):
+                    raise FsrigError(
+                        f'The VM\'s {name} is "{typed[name]}". '
+                        f"It must be a multiple of 16 MiB, and at least {format_size(least)}."
+                    )
+        for name, allowed in _COUNTS.items():
+            if name in values and values[name] not in allowed:
+                raise FsrigError(f"The VM's {name} must be from {allowed[0]} to {allowed[-1]}.")
+        if values.get("release", cls.release) not in RELEASES:
+            raise FsrigError(f'"{values["release"]}" is no release of the VM. Use {" or ".join(RELEASES)}.')
+        return cls(**values)
+
+
+def checked_name(name: str) -> str:
+    """An instance's name, which becomes a folder's."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", name):
+        raise FsrigError(f'"{name}" cannot name a VM. Use letters, digits, dots, hyphens and underscores.')
+    return name
+
+
+def default_cache() -> Path:
+    """The same folder as the default of fsrig_cache_dir."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fsrig"
