@@ -7,6 +7,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 Value = bool | int | float | str
+CORES = "cores"
+SCALES = ("smoke", "quick", "published")
 
 
 class Model(BaseModel):
@@ -70,7 +72,10 @@ class Workload(Model):
     block: Literal["shared", "own", "fresh"] = "shared"  # a block for the workload, or for each point
     monitors: list[str] = []
     timeout: float | None = None
+    estimate: float | None = None  # seconds a sample, where the tool cannot tell
     optional: bool = False
+    per_core: list[str] = []  # axes that count threads: values above the target's cores are left out
+    kinds: dict[str, str] = {}  # size, time, int, bool or word, for the axes and options that the tool knows
 
 
 class Expect(Model):

@@ -1,0 +1,81 @@
+"""How long blocks take on this host: the estimate, corrected by whatever has been measured."""
+
+from __future__ import annotations
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from ..runs.records import Block, Sample
+from . import costs
+from .order import Slot
+from .points import Point, Target
+
+
+def key_of(workload: str, point: Mapping[str, object]) -> tuple[object, ...]:
+    return (workload, *sorted(point.items()))
+
+
+class Pace:
+    """`cautious` takes the longest set-up seen, where it would take the mean."""
+
+    def __init__(
+        self,
+        targets: Mapping[str, Target],
+        points: Mapping[str, Sequence[Point]],
+        blocks: Iterable[Block],
+        samples: Iterable[Sample],
+    ) -> None:
+        self.targets = targets
+        known = {(name, key_of(p.workload, p.point)): p for name in points for p in points[name]}
+        taken: dict[tuple[str, str, int], list[float]] = defaultdict(list)
+        in_block: dict[str, list[Point]] = defaultdict(list)
+        for sample in samples:
+            if point := known.get((sample.target, key_of(sample.workload, sample.point))):
+                in_block[sample.block].append(point)
+                if sample.status != "crashed":
+                    taken[sample.target, sample.filesystem, point.number].append(sample.seconds)
+        # The first sample of a block also lays out files. The median leaves that to the block's set-up.
+        self._measured = {key: statistics.median_low(seconds) for key, seconds in taken.items()}
+
+        by_number = {(name, point.number): point for name in points for point in points[name]}
+        ratios: dict[str, list[float]] = defaultdict(list)
+        elsewhere: dict[tuple[str, int], list[float]] = defaultdict(list)
+        for (target, _, number), seconds in self._measured.items():
+            point = by_number[target, number]
+            ratios[point.workload].append(seconds / costs.sample_seconds(point, targets[target]))
+            elsewhere[target, number].append(seconds)
+        self._ratios = {workload: statistics.median(found) for workload, found in ratios.items()}
+        self._on_others = {key: max(found) for key, found in elsewhere.items()}
+
+        self._setups: dict[tuple[str, str, int], list[float]] = defaultdict(list)
+        self._surprises: list[float] = []
+        for block in blocks:
+            if block.outcome == "done" and block.started is not None and block.ended and in_block[block.id]:
+                self._learn_setup(block, block.ended - block.started, in_block[block.id])
+
+    def _learn_setup(self, block: Block, seconds: float, points: list[Point]) -> None:
+        setup = max(
+            0.0, seconds - sum(self.sample(block.target, block.filesystem, point) for point in points)
+        )
+        self._setups[block.target, block.filesystem, costs.layout_bytes(points)].append(setup)
+        self._surprises.append(setup - costs.setup_seconds(points, self.targets[block.target]))
+
+    def sample(self, target: str, filesystem: str, point: Point) -> float:
+        measured = self._measured.get(
+            (target, filesystem, point.number), self._on_others.get((target, point.number))
+        )
+        if measured is not None:
+            return measured
+        return costs.sample_seconds(point, self.targets[target]) * self._ratios.get(point.workload, 1.0)
+
+    def setup(self, slot: Slot, cautious: bool = False) -> float:
+        seen = self._setups.get((slot.target, slot.filesystem, costs.layout_bytes(slot.points)))
+        if seen:
+            return max(seen) if cautious else statistics.fmean(seen)
+        surprise = max(0.0, statistics.median(self._surprises)) if self._surprises else 0.0
+        return costs.setup_seconds(slot.points, self.targets[slot.target]) + surprise
+
+    def block(self, slot: Slot, cautious: bool = False) -> float:
+        samples = sum(self.sample(slot.target, slot.filesystem, point) for point in slot.points)
+        return self.setup(slot, cautious) + samples

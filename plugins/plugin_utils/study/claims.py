@@ -1,0 +1,202 @@
+"""Claims and figures as typed, read against the workloads that they speak of."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ...module_utils.errors import FsrigError
+from ...module_utils.monitors import MONITORS
+from . import schema, select, values
+from .document import Place, is_null
+from .model import CORES, Claim, Expect, Figure, Metric, Needs, Span, Value, Workload
+from .problems import Problems, pick, quote, suggest
+from .workloads import described, known_setting
+
+
+class Subject:
+    """A workload over all scales: a claim may name what only another scale measures."""
+
+    def __init__(self, name: str, variants: Sequence[Workload], filesystems: Sequence[str]) -> None:
+        self.name = name
+        self.variants = variants
+        runs_on = [fs for fs in filesystems if any(fs in (w.filesystems or [fs]) for w in variants)]
+        self.axes: dict[str, list[Value | Span]] = {}
+        self.metrics: dict[str, Metric] = {}
+        for workload in variants:
+            self.metrics |= workload.metrics
+            for axis, choices in workload.matrix.items():
+                self.axes.setdefault(axis, []).extend(choices)
+        for monitor in MONITORS.values():
+            self.metrics |= described(monitor.metrics)
+        self.axes |= {"filesystem": list(runs_on), "backing": ["ram", "disk", "pmem"]}
+
+    def axis(self, typed: str) -> str:
+        return pick(typed, self.axes, f"an axis of the workload {quote(self.name)}")
+
+    def metric(self, typed: str) -> str:
+        return pick(typed, self.metrics, f"a metric of the workload {quote(self.name)}")
+
+    def value(self, axis: str, typed: object) -> Value | Span:
+        """A value of an axis, which some scale must have."""
+        choices = self.axes[axis]
+        workload = next((w for w in self.variants if axis in w.matrix), None)
+        word = values.text(typed).strip().lower()
+        if workload is None:
+            return pick(typed, map(str, choices), f"a {axis} that the workload {quote(self.name)} runs on")
+        per_core = any(axis in w.per_core for w in self.variants)
+        if per_core or not any(isinstance(choice, str | bool) for choice in choices):
+            if word in ("min", "max") or (per_core and word == CORES):
+                return "max" if word == CORES else word
+            if span := values.span(typed):
+                return span
+        value = values.setting(typed, known_setting(workload, axis))
+        if select.allows(choices, value) or (per_core and CORES in choices and isinstance(value, int)):
+            return value
+        for choice in choices:
+            if isinstance(choice, str) and choice.lower() == word:
+                return choice
+        labels = [select.label(workload, axis, choice) for choice in choices]
+        raise FsrigError(f"{quote(typed)} is not a value of the axis {axis}. {suggest(typed, labels)}")
+
+    def where(
+        self, typed: Mapping[str, Any], place: Place, problems: Problems
+    ) -> dict[str, list[Value | Span]]:
+        found = {}
+        for name, given in typed.items():
+            with problems.at(*place, "where", name):
+                axis = self.axis(name)
+                found[axis] = [self.value(axis, item) for item in values.listed(given)]
+                if not found[axis]:
+                    raise FsrigError("has no values, so nothing would match. Give it some, or remove it.")
+        return found
+
+
+def _subject(typed: str, subjects: Mapping[str, Subject], place: Place, problems: Problems) -> Subject | None:
+    with problems.at(*place, "workload"):
+        if not typed and len(subjects) > 1:
+            raise FsrigError(f"is missing. {suggest('', subjects)}")
+        return subjects[pick(typed or next(iter(subjects)), subjects, "a workload of this study")]
+    return None
+
+
+def build_claim(
+    name: str, typed: schema.Claim, subjects: Mapping[str, Subject], problems: Problems
+) -> Claim | None:
+    place = ("claims", name)
+    subject = _subject(typed.workload, subjects, place, problems)
+    if subject is None:
+        return None
+    before = len(problems.found)
+    claim = Claim(
+        says=typed.says or name,
+        workload=subject.name,
+        metric=typed.metric,
+        where=subject.where(typed.where, place, problems),
+        expect=Expect(kind="same"),
+        margin=typed.margin,
+        published=typed.published,
+        needs=Needs(**typed.needs.model_dump()),
+    )
+    with problems.at(*place, "metric"):
+        claim.metric = subject.metric(typed.metric)
+    with problems.at(*place, "each"):
+        claim.each = list(dict.fromkeys(map(subject.axis, typed.each)))
+    for axis, pair in typed.compare.items():
+        with problems.at(*place, "compare", axis):
+            claim.compare[subject.axis(axis)] = _pair(subject, subject.axis(axis), pair)
+    with problems.at(*place, "expect"):
+        claim.expect = _expect(typed.expect, subject.metrics.get(claim.metric))
+    if len(problems.found) == before:
+        with problems.at(*place, "compare"):
+            _check_comparison(claim)
+        if claim.expect.kind in ("better", "worse", "no-worse") and not subject.metrics[claim.metric].better:
+            problems.add(
+                (*place, "expect"),
+                f"{quote(claim.metric)} does not say which way is better. Give the metric `better: higher` "
+                "or `better: lower`, or expect a ratio.",
+            )
+    return claim
+
+
+def _pair(subject: Subject, axis: str, typed: Any) -> tuple[Value, Value]:
+    found = [subject.value(axis, item) for item in values.listed(typed)]
+    single = [value for value in found if not isinstance(value, Span)]
+    if len(found) != 2 or len(single) != 2 or single[0] == single[1]:
+        raise FsrigError(
+            "takes two different values, such as [xfs, ext4]: the first is set against the second."
+        )
+    return single[0], single[1]
+
+
+def _expect(typed: Any, metric: Metric | None) -> Expect:
+    if not isinstance(typed, dict):
+        if values.text(typed).lower() in schema.BOUNDS:
+            raise FsrigError(f"needs a range, such as {{{typed}: [1.5, 1.9]}}.")
+        return Expect.model_validate({"kind": pick(typed, schema.WORDS, "something to expect")})
+    if len(typed) != 1:
+        raise FsrigError("takes one range, such as {ratio: [1.5, 1.9]}.")
+    ((word, ends),) = typed.items()
+    kind = pick(word, schema.BOUNDS, "something that takes a range")
+    if not isinstance(ends, list) or len(ends) != 2 or all(map(is_null, ends)):
+        raise FsrigError(f"takes two ends, such as {{{kind}: [1.5, 1.9]}}. Write null for one that is open.")
+    unit = metric.unit if metric and kind == "value" else ""
+    low, high = (_bound(end, unit) for end in ends)
+    if low is not None and high is not None and (low > high or (low == high and kind != "value")):
+        raise FsrigError(f"the range from {low:g} to {high:g} is empty. Put the lower end first.")
+    if kind != "value" and ((low or 0) < 0 or (high is not None and high <= 0)):
+        raise FsrigError(f"a {kind} is above zero. For 20% less, write a range around 0.8.")
+    return Expect.model_validate({"kind": kind, "low": low, "high": high})
+
+
+def _bound(typed: object, unit: str) -> float | None:
+    if is_null(typed) or values.text(typed).lower().lstrip("+-.") == "inf":
+        return None
+    if unit == "%":
+        return values.number(str(typed).removesuffix("%"))
+    if str(typed)[-1:].isalpha() and unit in ("B", "B/s", "s"):
+        return values.seconds(typed) if unit == "s" else values.size(str(typed).removesuffix("/s"))
+    return values.number(typed)
+
+
+def _check_comparison(claim: Claim) -> None:
+    if claim.expect.kind == "value":
+        if claim.compare:
+            raise FsrigError("a claim about a value compares nothing. Remove this, or expect a ratio.")
+        return
+    if len(claim.compare) != 1:
+        raise FsrigError("must name one axis and two of its values, such as {filesystem: [xfs, ext4]}.")
+    ((axis, pair),) = claim.compare.items()
+    if axis in claim.each:
+        raise FsrigError(f"{axis} is in `each` too, so no group would hold both sides. Remove it there.")
+    named = [value for value in pair if value not in ("min", "max")]
+    if axis in claim.where and not all(select.allows(claim.where[axis], value) for value in named):
+        raise FsrigError(f"`where` leaves out one side of this comparison. Remove {axis} there.")
+    if claim.expect.kind == "scaling" and not all(type(v) in (int, float) and v for v in named):
+        raise FsrigError(f"scaling needs an axis of numbers above zero, and {axis} is not one.")
+
+
+def build_figure(
+    index: int, typed: schema.Figure, subjects: Mapping[str, Subject], problems: Problems
+) -> Figure | None:
+    place = ("figures", index)
+    subject = _subject(typed.workload, subjects, place, problems)
+    if subject is None:
+        return None
+    where = subject.where(typed.where, place, problems)
+    figure = Figure(
+        title=typed.title, workload=subject.name, metrics=[], where=where, linear=typed.linear, log=typed.log
+    )
+    with problems.at(*place, "metrics" if typed.metrics else "metric"):
+        figure.metrics = [subject.metric(name) for name in (*typed.metric, *typed.metrics)]
+        if not figure.metrics:
+            raise FsrigError(f"is missing. {suggest('', subject.metrics)}")
+    with problems.at(*place, "x"):
+        figure.x = subject.axis(typed.x)
+    with problems.at(*place, "series"):
+        figure.series = subject.axis(typed.series) if typed.series else None
+    with problems.at(*place, "panels"):
+        figure.panels = [subject.axis(name) for name in typed.panels]
+        if len(figure.panels) > 2:
+            raise FsrigError("takes at most two axes: rows, then columns.")
+    return figure

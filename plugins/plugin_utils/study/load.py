@@ -1,0 +1,236 @@
+"""From a study's name or path to the study as it is run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from ...module_utils.errors import FsrigError
+from ...module_utils.monitors import MONITORS
+from . import claims, narrow, schema, values, variables, workloads
+from .document import Table, is_null, overlay, parse, read_text
+from .model import SCALES, Filesystem, Study
+from .problems import Problems, pick, quote, suggest
+
+SHIPPED = Path(__file__).resolve().parents[3] / "studies"
+MOST_SAMPLES = 1_000_000
+
+T = TypeVar("T")
+
+
+def shipped_studies() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(SHIPPED.glob("*.yml"))}
+
+
+def study_path(name_or_path: str | Path) -> Path:
+    """The file of a shipped study's name, or of a path from the current folder."""
+    typed = str(name_or_path)
+    shipped = shipped_studies()
+    if (name := typed.strip().lower().replace("_", "-")) in shipped:
+        return shipped[name]
+    try:
+        path = Path(typed).expanduser().absolute()
+        for candidate in (path, Path(f"{path}.yml"), Path(f"{path}.yaml")):
+            if candidate.is_file():
+                return candidate
+        beside = [str(Path(typed).parent / other.name) for other in sorted(path.parent.glob("*.y*ml"))]
+    except (OSError, RuntimeError, ValueError):
+        beside = []
+    raise FsrigError(
+        f"{quote(typed)} is neither a shipped study nor a file. {suggest(typed, [*shipped, *beside])}"
+    )
+
+
+def load_study(
+    name_or_path: str | Path,
+    scale: object = "quick",
+    only: object = None,
+    monitors: object = (),
+    noise: object = None,
+) -> Study:
+    """Read and check a study at every scale, and return it at one."""
+    path = study_path(name_or_path)
+    chosen = variables.scale(scale)
+    drafts = _drafts(path, chosen)
+    draft = drafts[0]
+    _add_claims(drafts)
+    study = draft.study
+
+    if not variables.is_unset(noise) and noise is not False:
+        with variables.about("bench_noise"):
+            filesystem = pick(noise, study.filesystems, "a filesystem of this study")
+            study.filesystems = {
+                filesystem: study.filesystems[filesystem].model_copy(update={"optional": False})
+            }
+    else:
+        filesystem = None
+    everything = variables.is_unset(only) or str(only).strip().lower() == "all"
+    with variables.about(str(path) if everything else "bench_only"):
+        narrow.keep_only(study, None if everything else only)
+    for name, workload in study.workloads.items():
+        with variables.about("bench_monitors"):
+            workloads.add_monitors(
+                workload, [pick(m, MONITORS, "a monitor") for m in variables.names(monitors)]
+            )
+        workloads.check_points(workload, ("workloads", draft.keys[name]), draft.problems)
+    draft.problems.stop()
+    if filesystem:
+        narrow.against_itself(study, filesystem)
+    return study
+
+
+def count_samples(study: Study, rounds: int, cores: int = 1) -> int:
+    """How many samples there are at most, without listing them."""
+    return rounds * sum(
+        workloads.count_points(workload, cores) * len(workload.filesystems or study.filesystems)
+        for workload in study.workloads.values()
+    )
+
+
+@dataclass
+class _Draft:
+    """A study at one scale, before its claims and figures are read."""
+
+    typed: schema.StudyFile
+    study: Study
+    keys: dict[str, str]  # each workload's key as typed
+    problems: Problems
+
+
+def _drafts(path: Path, chosen: str) -> list[_Draft]:
+    """The study at the chosen scale, then at the others."""
+    document = parse(read_text(path), str(path))
+    for key in [key for key in document if key.startswith("x-")]:
+        del document[key]
+    overlays = _overlays(document, Problems(str(path), document))
+    distinct = dict.fromkeys(name if name in overlays else "" for name in (chosen, *SCALES))
+    return [_draft(path, overlay(document, overlays.get(name, Table()))) for name in distinct]
+
+
+def _overlays(document: Table, problems: Problems) -> dict[str, Table]:
+    scales = document.get("scales")
+    found: dict[str, Table] = {}
+    if not is_null(scales) and not isinstance(scales, Table):
+        problems.add(
+            ("scales",), "must be a mapping from smoke, quick or published to what that scale changes."
+        )
+        problems.stop()
+    for key, changes in scales.items() if isinstance(scales, Table) else ():
+        with problems.at("scales", key):
+            name = pick(key, SCALES, "a scale")
+            if name in found or not (is_null(changes) or isinstance(changes, Table)):
+                raise FsrigError("must be given once, as a mapping of what this scale changes.")
+            found[name] = Table() if is_null(changes) else changes
+            for part in set(found[name]) - set(schema.SCALED):
+                problems.add(
+                    ("scales", key, part), f"a scale cannot change this. {suggest(part, schema.SCALED)}"
+                )
+            _check_removals(document, found[name], ("scales", key), problems)
+    problems.stop()
+    return found
+
+
+def _check_removals(base: Any, changes: Table, place: tuple[str, ...], problems: Problems) -> None:
+    """A misspelt removal would leave a long workload in a short scale."""
+    for key, value in changes.items():
+        if is_null(value) and key not in base and len(place) == 3:
+            problems.add((*place, key), f"removes what the study does not have. {suggest(key, base)}")
+        elif isinstance(value, Table) and isinstance(base.get(key), Table):
+            _check_removals(base[key], value, (*place, key), problems)
+
+
+def _draft(path: Path, document: Table) -> _Draft:
+    problems = Problems(str(path), document)
+    try:
+        typed = schema.StudyFile.model_validate(document)
+    except ValidationError as error:
+        schema.report(error, (), problems)
+        problems.stop()
+        raise
+    name = typed.name or "".join(c for c in path.stem if c.isprintable()).lstrip(".-")[:60] or "study"
+    prose = typed.model_dump(include={"question", "source", "needs", "guesses", "deviations", "rounds"})
+    study = Study(name=name, title=typed.title or name, filesystems={}, workloads={}, **prose)
+    for name, key in _names(typed.filesystems, "filesystems", problems).items():
+        with problems.at("filesystems", key):
+            study.filesystems[name] = _filesystem(name, typed.filesystems[key])
+    keys = _names(typed.workloads, "workloads", problems)
+    for name, key in keys.items():
+        if workload := workloads.build(typed.workloads[key], path.parent, ("workloads", key), problems):
+            study.workloads[name] = workload
+    problems.stop()
+    draft = _Draft(typed, study, keys, problems)
+    _check_size(draft)
+    return draft
+
+
+def _names(things: Mapping[str, T], section: str, problems: Problems) -> dict[str, str]:
+    """Each name in a section, and the key under which it was typed."""
+    found: dict[str, str] = {}
+    folded: dict[str, str] = {}
+    if not things and section != "claims":
+        problems.add((section,), "is empty. A study needs at least one.")
+    for key in things:
+        with problems.at(section, key):
+            name = values.name(key)
+            if folded.setdefault(name.casefold(), key) != key:
+                raise FsrigError(f"repeats the name {quote(folded[name.casefold()])}. Rename one of them.")
+            found[name.lower() if section == "filesystems" and name.lower() in schema.TYPES else name] = key
+    return found
+
+
+def _filesystem(name: str, typed: schema.Filesystem) -> Filesystem:
+    if typed.type is None and name not in schema.TYPES:
+        raise FsrigError(f"has no `type`, and its name is not one. {suggest(name, schema.TYPES)}")
+    recipe = Filesystem(**typed.model_dump() | {"type": typed.type or name})
+    if recipe.extsize and recipe.type != "xfs":
+        raise FsrigError(f"has an extsize, which only XFS takes. Remove it for {recipe.type}.")
+    return recipe
+
+
+def _check_size(draft: _Draft) -> None:
+    study = draft.study
+    for name, workload in study.workloads.items():
+        workload.filesystems = list(draft.typed.workloads[draft.keys[name]].filesystems)
+    samples = count_samples(study, study.rounds)
+    if samples > MOST_SAMPLES:
+        largest = max(study.workloads, key=lambda name: workloads.count_points(study.workloads[name]))
+        few = count_samples(study, 6) <= MOST_SAMPLES
+        draft.problems.add(
+            ("rounds",) if few else ("workloads", draft.keys[largest], "matrix"),
+            f"the study has {f'{samples:,}' if samples < 10**15 else 'far more than a million'} samples, "
+            f"and the limit is {MOST_SAMPLES:,}. Use fewer values or rounds.",
+        )
+        draft.problems.stop()
+
+
+def _unique(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(names))
+
+
+def _add_claims(drafts: list[_Draft]) -> None:
+    """Read what refers to filesystems and workloads. It may name those of any scale."""
+    filesystems = _unique(name for draft in drafts for name in draft.study.filesystems)
+    for draft in drafts:
+        for name, workload in draft.study.workloads.items():
+            with draft.problems.at("workloads", draft.keys[name], "filesystems"):
+                named = (pick(fs, filesystems, "a filesystem of this study") for fs in workload.filesystems)
+                workload.filesystems = _unique(named)
+        draft.problems.stop()
+    subjects = {
+        name: claims.Subject(name, [d.study.workloads[name] for d in drafts if name in d.keys], filesystems)
+        for name in _unique(name for draft in drafts for name in draft.keys)
+    }
+    for draft in drafts:
+        for name, key in _names(draft.typed.claims, "claims", draft.problems).items():
+            if claim := claims.build_claim(key, draft.typed.claims[key], subjects, draft.problems):
+                draft.study.claims[name] = claim
+        for index, typed in enumerate(draft.typed.figures):
+            if figure := claims.build_figure(index, typed, subjects, draft.problems):
+                draft.study.figures.append(figure)
+        draft.problems.stop()
+    for workload in drafts[0].study.workloads.values():
+        workloads.expand_ranges(workload)

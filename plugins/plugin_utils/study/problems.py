@@ -1,0 +1,77 @@
+"""What is wrong with a study, gathered so that one message lists it all with file and line."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from ...module_utils.errors import FsrigError
+from .document import Place, Table, line_of
+
+MOST_SHOWN = 20
+
+
+def quote(text: object) -> str:
+    """A user's text inside a message: short, and on one line."""
+    shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text)[:81])
+    return f'"{shown}"' if len(shown) <= 80 else f'"{shown[:77]}..."'
+
+
+def suggest(word: object, names: Iterable[object]) -> str:
+    """A sentence that gives the nearest valid name, or else the valid names."""
+    known = {str(name).casefold(): str(name) for name in names}
+    near = difflib.get_close_matches(str(word)[:80].casefold(), list(known)[:1000], n=1)
+    if near:
+        return f"Did you mean {quote(known[near[0]])}?"
+    if not known:
+        return "There are none."
+    shown = list(known.values())
+    return f"Choose from: {', '.join(shown[:24])}{', ...' if len(shown) > 24 else '.'}"
+
+
+def pick(word: object, names: Iterable[str], what: str) -> str:
+    """The name that a word stands for, whatever its case."""
+    names = list(names)
+    text = str(word).strip()
+    if text in names:
+        return text
+    for name in names:
+        if name.casefold().replace("_", "-") == text.casefold().replace("_", "-").replace(" ", "-"):
+            return name
+    raise FsrigError(f"{quote(word)} is not {what}. {suggest(text, names)}")
+
+
+class Problems:
+    """Collects the faults of one document."""
+
+    def __init__(self, file: str, document: Table) -> None:
+        self.file = file
+        self.document = document
+        self.found: dict[tuple[int, str], None] = {}
+
+    def add(self, place: Place, cause: str) -> None:
+        keys = ".".join(quote(key)[1:-1] for key in place if isinstance(key, str))
+        self.found[line_of(self.document, place), f"{keys}: {cause}" if keys else cause] = None
+        if len(self.found) >= MOST_SHOWN:
+            self.stop()
+
+    @contextmanager
+    def at(self, *place: str | int) -> Iterator[None]:
+        """Record an error raised inside as a fault at this place, and go on."""
+        try:
+            yield
+        except StudyError:
+            raise
+        except FsrigError as error:
+            self.add(place, str(error))
+
+    def stop(self) -> None:
+        """Raise what has been found, if anything has."""
+        if self.found:
+            lines = (f"{self.file}:{line}: {cause}" for line, cause in sorted(self.found))
+            raise StudyError("\n".join(lines))
+
+
+class StudyError(FsrigError):
+    """Faults that already carry their file and line."""

@@ -1,0 +1,290 @@
+"""The keys of a study file. Checks the shape of what was typed, and is the source of the JSON Schema."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
+from pydantic import model_validator as validator
+from pydantic_core import PydanticCustomError
+
+from ...module_utils.errors import FsrigError
+from . import values
+from .document import Place, is_null
+from .problems import Problems, pick, quote, suggest
+
+FilesystemType = Literal["xfs", "ext4", "ext3", "btrfs"]
+TYPES: tuple[str, ...] = get_args(FilesystemType)
+KINDS = ("pmem", "memmap", "disk", "raid", "loop")
+WORDS = ("better", "worse", "same", "no-worse")
+BOUNDS = ("ratio", "scaling", "value")
+
+_SCALAR = {"type": ["string", "number", "boolean"]}
+_SCALARS = {"anyOf": [_SCALAR, {"type": "array", "items": _SCALAR, "minItems": 1}]}
+_AMOUNT = {"type": ["string", "number"]}
+_PAIR = {"type": "array", "minItems": 2, "maxItems": 2}
+
+
+def read(parse: Callable[[Any], Any]) -> BeforeValidator:
+    def validate(value: Any) -> Any:
+        try:
+            return parse(value)
+        except FsrigError as error:
+            raise PydanticCustomError("fsrig", "{cause}", {"cause": str(error)}) from None
+
+    return BeforeValidator(validate)
+
+
+def one_of(words: tuple[str, ...], what: str) -> BeforeValidator:
+    return read(lambda value: pick(values.text(value), words, what))
+
+
+def _mkfs(value: object) -> str:
+    typed = " ".join(values.text(part).strip() for part in values.listed(value))
+    if re.search(r"(^|\s)[\u2010-\u2015\u2212]", typed):
+        raise FsrigError(f"{quote(typed)} has a typographic dash where an option starts. Type a plain -.")
+    try:
+        return shlex.join(shlex.split(typed))
+    except ValueError:
+        raise FsrigError(f"{quote(typed)} has a quote that is never closed.") from None
+
+
+def _mount(value: object) -> str:
+    typed = ",".join(values.text(part) for part in values.listed(value))
+    return re.sub(r"\s*,\s*", ",", re.sub(r"^\s*-o\s+", "", typed)).strip(", \n")
+
+
+def _by_name(value: object) -> object:
+    """`[xfs, ext4]` and `xfs:` stand for filesystems with the defaults of that type."""
+    if isinstance(value, dict):
+        return {
+            name: {"type": it} if isinstance(it, str) and not is_null(it) else it
+            for name, it in value.items()
+        }
+    return {values.text(name): None for name in values.listed(value)}
+
+
+Text = Annotated[str, read(values.text), WithJsonSchema(_SCALAR)]
+Texts = Annotated[list[Text], BeforeValidator(values.listed), WithJsonSchema(_SCALARS)]
+Truth = Annotated[bool, read(values.truth), WithJsonSchema({"type": ["boolean", "string", "integer"]})]
+Count = Annotated[int, read(values.count), WithJsonSchema({"type": ["integer", "string"], "minimum": 1})]
+Size = Annotated[int, read(values.size), WithJsonSchema(_AMOUNT)]
+Time = Annotated[float, read(values.seconds), WithJsonSchema(_AMOUNT)]
+# What these mean depends on the workload's tool, so they are read once that is known.
+Choices = Annotated[Any, WithJsonSchema(_SCALARS)]
+Pair = Annotated[Any, WithJsonSchema({**_PAIR, "items": _SCALAR})]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, defer_build=True)
+
+    @validator(mode="before")
+    @classmethod
+    def _known_keys(cls, typed: Any) -> Any:
+        """A key without a value is as if it were absent. An unknown one carries its nearest valid name."""
+        if is_null(typed):
+            return {}
+        if not isinstance(typed, dict):
+            return typed
+        return {
+            key: value if key in cls.model_fields else suggest(key, cls.model_fields) + _comma_hint(value)
+            for key, value in typed.items()
+            if not (key in cls.model_fields and is_null(value))
+        }
+
+
+def _comma_hint(value: object) -> str:
+    return " Inside { }, put quotes around text that holds a comma." if value is None else ""
+
+
+class Source(Section):
+    """The publication that the study reproduces."""
+
+    title: Text
+    authors: Texts = []
+    publisher: Text = ""
+    date: Text = ""
+    hardware: dict[str, Text] = {}
+    """The published machine, part by part."""
+    kernel: Text = ""
+    statistic: Annotated[
+        Literal["best", "mean", "single"], one_of(("best", "mean", "single"), "a statistic")
+    ] = "mean"
+    """How the publication summed up its repeats."""
+    repeats: Count | None = None
+
+
+class Needs(Section):
+    """What a target must have."""
+
+    dax: Truth = False
+    cores: Count = 1
+    kinds: Annotated[
+        list[Annotated[str, one_of(KINDS, "a kind of target")]],
+        BeforeValidator(values.listed),
+        WithJsonSchema({"anyOf": [{"enum": list(KINDS)}, {"type": "array", "items": {"enum": list(KINDS)}}]}),
+    ] = []
+    """Any one of these kinds of target."""
+
+
+class Filesystem(Section):
+    """How to make and mount a filesystem."""
+
+    type: Annotated[FilesystemType, one_of(TYPES, "a type of filesystem")] | None = None
+    """May be left out where the name is the type."""
+    mkfs: Annotated[str, read(_mkfs), WithJsonSchema(_SCALARS)] = ""
+    """Options for mkfs, without the device."""
+    mount: Annotated[str, read(_mount), WithJsonSchema(_SCALARS)] = ""
+    """Mount options, with commas."""
+    extsize: Size | None = None
+    """XFS only: the extent size hint for new files."""
+    align: Truth = True
+    """Give an array's geometry to mkfs, unless mkfs has its own."""
+    optional: Truth = False
+    """Runs only when bench_only names it."""
+
+
+class Metric(Section):
+    """A number in a command's output."""
+
+    pattern: Text | None = None
+    """A regular expression with one group, which holds the number."""
+    unit: Text = ""
+    better: Annotated[Literal["higher", "lower"], one_of(("higher", "lower"), "a direction")] | None = None
+    mechanism: Truth = False
+    """Not a timing, so it holds on emulated storage too."""
+
+
+class HostSize(Section):
+    """A size that follows the host, in whole MiB."""
+
+    of: Annotated[Literal["target", "ram"], one_of(("target", "ram"), "something that a size can follow")]
+    times: Annotated[float, read(values.number), WithJsonSchema(_AMOUNT)] = 1.0
+    min: Size | None = None
+    max: Size | None = None
+
+
+class Workload(Section):
+    """A tool, and the points at which it is measured."""
+
+    tool: Text
+    matrix: dict[str, Choices] = {}
+    """Axes and their values. Every combination is a point. Ranges are 1..28 and 1..cores."""
+    options: dict[str, Annotated[Any, WithJsonSchema({"type": [*_SCALAR["type"], "object", "null"]})]] = {}
+    """The tool's settings that are the same at every point."""
+    env: dict[str, Text] = {}
+    """Environment variables. Values may refer to $FSRIG_DIR and $FSRIG_CPUS."""
+    run: Text | None = None
+    """For the command tool: a shell command. Each axis is an environment variable."""
+    job: Text | None = None
+    """For fio: a job file's path, relative to the study, or its text."""
+    metrics: dict[str, Metric] = {}
+    filesystems: Texts = []
+    """Only these filesystems."""
+    block: Annotated[
+        Literal["shared", "own", "fresh"], one_of(("shared", "own", "fresh"), "a kind of block")
+    ] = "shared"
+    """own: a new filesystem for this workload. fresh: a new one for each point."""
+    per_core: Texts = []
+    """Axes that count threads. Values above the target's cores are left out."""
+    monitors: Texts = []
+    """Run in a second, untimed pass over each sample."""
+    timeout: Time | None = None
+    """A sample that takes longer is killed."""
+    estimate: Time | None = None
+    """How long a sample takes, where the tool cannot tell."""
+    optional: Truth = False
+    """Runs only when bench_only names it."""
+
+
+_BOUNDS = {
+    "type": "object",
+    "properties": {kind: {**_PAIR, "items": {"type": ["number", "string", "null"]}} for kind in BOUNDS},
+    "additionalProperties": False,
+}
+
+
+class Claim(Section):
+    """A statement that gets a verdict."""
+
+    says: Text = ""
+    workload: Text = ""
+    """May be left out where the study has one workload."""
+    metric: Text
+    where: dict[str, Choices] = {}
+    """Only these values of an axis. Takes ranges such as 16.., min and max."""
+    each: Texts = []
+    """The claim must hold at each value of these axes. Other axes are pooled."""
+    compare: dict[str, Pair] = {}
+    """One axis and two of its values: the first is set against the second."""
+    expect: Annotated[Any, WithJsonSchema({"anyOf": [{"enum": list(WORDS)}, _BOUNDS]})]
+    """A word, or a range of the ratio, the scaling or the value."""
+    margin: Annotated[float, read(values.margin), WithJsonSchema(_AMOUNT)] = 0.05
+    """What counts as the same, such as 5%."""
+    published: Text = ""
+    """The publication's own figure, in words."""
+    needs: Needs = Field(default_factory=Needs)
+
+
+class Figure(Section):
+    """A chart in the report."""
+
+    title: Text
+    workload: Text = ""
+    metric: Texts = []
+    metrics: Texts = []
+    x: Text = "filesystem"
+    series: Text | None = None
+    """A line or bar for each value of this axis."""
+    panels: Texts = []
+    """At most two axes: rows, then columns."""
+    where: dict[str, Choices] = {}
+    linear: Truth = False
+    """Also draw perfect scaling."""
+    log: Truth = False
+
+
+class StudyFile(Section):
+    """An fsrig study: filesystems, workloads, and the claims to test on them."""
+
+    name: Annotated[str, read(values.name)] = ""
+    """By default the file's name."""
+    title: Text = ""
+    question: Text = ""
+    source: Source | None = None
+    needs: Needs = Field(default_factory=Needs)
+    guesses: Texts = []
+    """Settings that the source leaves open, and what was chosen."""
+    deviations: Texts = []
+    """Where the study departs from its source."""
+    rounds: Count = 6
+    filesystems: Annotated[dict[str, Filesystem], read(_by_name)]
+    workloads: dict[str, Workload]
+    figures: Annotated[list[Figure], BeforeValidator(values.listed)] = []
+    claims: dict[str, Claim] = {}
+    scales: Any = None
+    """Overlays for smoke, quick and published: mappings merge, lists and values replace, null removes."""
+
+
+SCALED = ("rounds", "needs", "guesses", "deviations", "filesystems", "workloads", "figures", "claims")
+
+
+def report(error: ValidationError, place: Place, problems: Problems) -> None:
+    """Put pydantic's findings into plain words."""
+    found = error.errors(include_url=False)
+    misspelt = {(item["loc"][:-1], item["input"]) for item in found if item["type"] == "extra_forbidden"}
+    for item in found:
+        *parent, key = item["loc"] or ("",)
+        cause = item["msg"]
+        if item["type"] == "extra_forbidden":
+            cause = f"unknown key. {item['input']}"
+        elif item["type"] == "missing":
+            if any(at == tuple(parent) and f"mean {quote(key)}" in hint for at, hint in misspelt):
+                continue
+            cause = "is missing. Add it."
+        elif item["type"] in ("dict_type", "model_type"):
+            cause = "must be a mapping: `name: value` on indented lines, with a space after each colon."
+        problems.add((*place, *item["loc"]), cause)

@@ -1,0 +1,53 @@
+"""Choosing points by their values, and naming those values for people."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from .model import Span, Value, Workload
+
+
+def allows(choices: Iterable[Value | Span], value: object) -> bool:
+    """Whether a value is one of the choices, or inside one of their ranges."""
+    return any(_inside(choice, value) if isinstance(choice, Span) else choice == value for choice in choices)
+
+
+def _inside(span: Span, value: object) -> bool:
+    # No planned value is above the target's cores, so that end is as good as open.
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return False
+    return span.first <= value and (not isinstance(span.last, int) or value <= span.last)
+
+
+def matches(where: Mapping[str, Sequence[Value | Span]], point: Mapping[str, Any]) -> bool:
+    """Whether a point has one of the given values on every axis that `where` names."""
+    return all(axis in point and allows(choices, point[axis]) for axis, choices in where.items())
+
+
+def with_ends(choices: Iterable[Value | Span], axis: Iterable[object]) -> list[Any]:
+    """The choices, with "min" and "max" replaced by the ends of a numeric axis."""
+    numbers = [value for value in axis if isinstance(value, int | float)]
+    ends = {"min": min(numbers), "max": max(numbers)} if numbers else {}
+    return [ends.get(choice, choice) if isinstance(choice, str) else choice for choice in choices]
+
+
+def label(workload: Workload | None, axis: str, value: object) -> str:
+    """A value as a person would type it: 4k for 4096 bytes. Reading it back gives the same value."""
+    kind = workload.kinds.get(axis) if workload else None
+    if isinstance(value, Span):
+        return f"{value.first}..{'' if value.last is None else value.last}"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if kind == "size" and isinstance(value, int) and value:
+        for power, suffix in ((4, "t"), (3, "g"), (2, "m"), (1, "k")):
+            if value % 1024**power == 0:
+                return f"{value // 1024**power}{suffix}"
+    if kind == "time" and isinstance(value, int | float):
+        return f"{value:f}".rstrip("0").rstrip(".") + "s"
+    return str(value)
+
+
+def describe(workload: Workload | None, point: Mapping[str, Any]) -> str:
+    """A point on one line, such as `bs=4k numjobs=2`."""
+    return " ".join(f"{axis}={label(workload, axis, value)}" for axis, value in point.items())

@@ -1,0 +1,266 @@
+"""A workload as typed, read with the knowledge of its tool."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from ...module_utils.errors import FsrigError
+from ...module_utils.monitors import MONITORS
+from ...module_utils.tools import TOOLS
+from ...module_utils.tools.base import COMMON_METRICS, Setting
+from . import schema, values
+from .document import Bare, Place, read_text
+from .model import CORES, Metric, Span, Value, Workload
+from .problems import Problems, pick, quote, suggest
+
+COLUMNS = (
+    *("host", "target", "kernel", "round", "attempt", "sample", "filesystem", "workload"),
+    *("metric", "value", "unit", "status", "counted"),
+)
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
+# Variables that steer the shell, the loader or the C library.
+_STEERING = re.compile(
+    r"_|PATH|HOME|USER|LOGNAME|SHELL|SHELLOPTS|SHLVL|IFS|ENV|PWD|OLDPWD|CDPATH|PS[0-4]|OPTIND|OPTARG|RANDOM"
+    r"|SECONDS|LINENO|E?UID|PPID|GROUPS|TERM|TMPDIR|TZ|LANG|LANGUAGE|POSIXLY_CORRECT|GLIBC_TUNABLES|PERL5\w+"
+    r"|(LD|LC|FSRIG)_\w*|(BASH|PYTHON)\w*"
+)
+
+
+def known_setting(workload: Workload, name: str) -> Setting | None:
+    """What the workload's tool knows of an option or axis."""
+    tool = TOOLS[workload.tool]
+    by_workload = getattr(tool, "setting", None)
+    found: Setting | None = by_workload(workload.model_dump(), name) if by_workload else None
+    return found or tool.settings.get(name)
+
+
+def build(typed: schema.Workload, folder: Path, place: Place, problems: Problems) -> Workload | None:
+    """The workload, or None if its tool is unknown. Ranges stay ranges, so that they can be counted first."""
+    workload = None
+    with problems.at(*place, "tool"):
+        plain = typed.model_dump(include={"env", "run", "block", "timeout", "estimate", "optional"})
+        workload = Workload(tool=pick(typed.tool, TOOLS, "a tool"), **plain)
+    if workload is None:
+        return None
+    with problems.at(*place, "job"):
+        workload.job = _job(typed.job, folder)
+    with problems.at(*place, "monitors"):
+        workload.monitors = list(dict.fromkeys(pick(name, MONITORS, "a monitor") for name in typed.monitors))
+    if typed.timeout == 0:
+        problems.add(
+            (*place, "timeout"), "is zero, which would kill every sample. Leave it out for the default."
+        )
+    for name in typed.env:
+        if not _VARIABLE.fullmatch(name) or name.startswith("FSRIG_"):
+            cause = "cannot be set. Use letters, digits and _; names that start with FSRIG_ are fsrig's own."
+            problems.add((*place, "env", name), cause)
+        elif name in typed.matrix:
+            problems.add(
+                (*place, "env", name), "is an axis too, and so already a variable. Keep one of them."
+            )
+    for name, given in typed.matrix.items():
+        workload.matrix[name] = []
+        with problems.at(*place, "matrix", name):
+            _check_axis_name(name)
+            workload.matrix[name] = _axis(given, _setting(workload, name, is_axis=True))
+    for name, given in typed.options.items():
+        with problems.at(*place, "options", name):
+            known = _setting(workload, name, is_axis=False)
+            if isinstance(given, dict):
+                workload.options[name] = _host_size(given, known, (*place, "options", name), problems)
+            elif isinstance(given, list) and len(given) != 1:
+                raise FsrigError(
+                    "is a list, and an option has one value. To try several, move it to `matrix`."
+                )
+            else:
+                workload.options[name] = values.setting(values.listed(given)[0], known)
+    with problems.at(*place, "per_core"):
+        workload.per_core = _per_core(workload, typed.per_core)
+    _add_metrics(workload, typed, place, problems)
+    return workload
+
+
+def _job(typed: str | None, folder: Path) -> str | None:
+    if typed is None or "\n" in typed.strip():
+        return typed
+    path = folder / typed.strip()
+    return read_text(Path(typed.strip()).expanduser() if typed.startswith("~/") else path)
+
+
+def _check_axis_name(name: str) -> None:
+    if not _VARIABLE.fullmatch(name):
+        raise FsrigError("an axis becomes an environment variable, so name it with letters, digits and _.")
+    if name.lower() in (*COLUMNS, "backing"):
+        raise FsrigError(
+            f'"{name.lower()}" already means something in samples.csv or in claims. Rename the axis.'
+        )
+    if _STEERING.fullmatch(name):
+        raise FsrigError(
+            f"an axis becomes an environment variable, and {name} would change how programs run. "
+            "Rename the axis, or write it in lower case."
+        )
+
+
+def _setting(workload: Workload, name: str, is_axis: bool) -> Setting | None:
+    tool = TOOLS[workload.tool]
+    known = known_setting(workload, name)
+    if known:
+        workload.kinds[name] = known.kind
+    elif not tool.takes_other_settings:
+        raise FsrigError(f"the tool {tool.name} has no such setting. {suggest(name, tool.settings)}")
+    elif not is_axis and not re.fullmatch(r"\w[\w.-]*", name):
+        raise FsrigError("cannot be an option's name. Write `name: value`, with a space after the colon.")
+    return known
+
+
+def _axis(given: Any, known: Setting | None) -> list[Value | Span]:
+    if isinstance(given, Bare) and (", " in given or (known and known.kind != "word" and "," in given)):
+        raise FsrigError(
+            f"{quote(given)} looks like a list. Write [{given[:80]}], or quote it if it is one value."
+        )
+    found: list[Value | Span] = []
+    for item in values.listed(given):
+        span = values.span(item) if known is None or known.kind == "int" else None
+        if span and span.last is None:
+            raise FsrigError(f"{quote(item)} has no end. Write {span.first}..28 or {span.first}..cores.")
+        found.append(span or values.setting(item, known))
+    if not found:
+        raise FsrigError("has no values. Give it some, or remove the axis.")
+    if known is None and counts_things([CORES if str(v).lower() == CORES else v for v in found]):
+        return [CORES if isinstance(value, str) else value for value in found]
+    return found
+
+
+def counts_things(axis: list[Value | Span]) -> bool:
+    """Whether an axis holds only whole numbers, ranges and `cores`."""
+    return all(type(value) in (int, Span) or value == CORES for value in axis)
+
+
+def _per_core(workload: Workload, named: list[str]) -> list[str]:
+    chosen = [pick(name, workload.matrix, "an axis of this workload") for name in named]
+    for name, axis in workload.matrix.items():
+        open_range = any(isinstance(value, Span) and value.last == CORES for value in axis)
+        if (name in chosen or open_range) and not counts_things(axis):
+            raise FsrigError(f"the axis {name} counts cores, so all its values must be whole numbers.")
+        if open_range or (CORES in axis and counts_things(axis) and workload.kinds.get(name) != "word"):
+            chosen.append(name)
+    return [name for name in workload.matrix if name in chosen]
+
+
+def _host_size(given: dict[str, Any], known: Setting | None, place: Place, problems: Problems) -> Any:
+    if (known and known.kind != "size") or (known is None and "of" not in given):
+        values.text(given)
+    try:
+        rule = schema.HostSize.model_validate(given)
+    except ValidationError as error:
+        schema.report(error, place, problems)
+        return None
+    if not 0 < rule.times <= (1 if rule.of == "target" else 1000):
+        raise FsrigError(f"{rule.times:g} times the {rule.of} cannot be. Write a share such as 0.5 or 50%.")
+    if rule.min and rule.max and rule.min > rule.max:
+        raise FsrigError("its min is above its max.")
+    return rule.model_dump(exclude_none=True)
+
+
+def described(metrics: Mapping[str, Any]) -> dict[str, Metric]:
+    """An adapter's or a monitor's metrics, as the study records them."""
+    return {name: Metric(unit=m.unit, better=m.better, mechanism=m.mechanism) for name, m in metrics.items()}
+
+
+def _add_metrics(workload: Workload, typed: schema.Workload, place: Place, problems: Problems) -> None:
+    built_in = described({**TOOLS[workload.tool].metrics, **COMMON_METRICS})
+    for name, metric in typed.metrics.items():
+        with problems.at(*place, "metrics", name):
+            workload.metrics[values.name(name)] = Metric(**metric.model_dump())
+            if name in built_in:
+                raise FsrigError("fsrig already measures a metric of this name. Rename yours.")
+        with problems.at(*place, "metrics", name, "pattern"):
+            _check_pattern(metric.pattern)
+    workload.metrics |= built_in
+    add_monitors(workload, workload.monitors)
+
+
+def _check_pattern(pattern: str | None) -> None:
+    try:
+        groups = re.compile(pattern).groups if pattern is not None else 1
+    except (re.error, OverflowError, RecursionError) as error:
+        raise FsrigError(f"{quote(pattern)} is not a regular expression: {error}.") from None
+    if not groups:
+        raise FsrigError(f"{quote(pattern)} has no group. Put brackets around the number: ([0-9.]+)")
+
+
+def add_monitors(workload: Workload, names: list[str]) -> None:
+    workload.monitors = list(dict.fromkeys([*workload.monitors, *names]))
+    for name in workload.monitors:
+        workload.metrics |= described(MONITORS[name].metrics)
+
+
+def count_points(workload: Workload, cores: int = 1) -> int:
+    """How many points there are at most, without listing them."""
+
+    def length(value: Value | Span) -> int:
+        if not isinstance(value, Span):
+            return 1
+        return max(1, (value.last if isinstance(value.last, int) else cores) - value.first + 1)
+
+    return math.prod(sum(map(length, axis)) for axis in workload.matrix.values())
+
+
+def expand_ranges(workload: Workload) -> None:
+    """Write out the ranges that do not depend on the host, and drop repeated values."""
+    for name, axis in workload.matrix.items():
+        unique: dict[str, Value | Span] = {}
+        for value in axis:
+            if isinstance(value, Span) and isinstance(value.last, int):
+                unique |= {repr(number): number for number in range(value.first, value.last + 1)}
+            else:
+                unique[repr(value)] = value
+        workload.matrix[name] = list(unique.values())
+
+
+def defaults(workload: Workload) -> dict[str, Any]:
+    """The tool's defaults."""
+    known = TOOLS[workload.tool].settings
+    return {name: setting.default for name, setting in known.items() if setting.default is not None}
+
+
+def check_points(workload: Workload, place: Place, problems: Problems) -> None:
+    """Ask the tool about every point. What follows the host's cores stands at its least."""
+    as_dict = workload.model_dump()
+    options = {name: 1 if is_cores(workload, name) else value for name, value in workload.options.items()}
+    settings = defaults(workload) | options
+    axes = [
+        [
+            v.first if isinstance(v, Span) else 1 if v == CORES and name in workload.per_core else v
+            for v in axis
+        ]
+        for name, axis in workload.matrix.items()
+    ]
+    seen: set[str] = set()
+    for point in itertools.product(*axes):
+        for cause in TOOLS[workload.tool].check(
+            as_dict, settings | dict(zip(workload.matrix, point, strict=True))
+        ):
+            if cause not in seen:
+                seen.add(cause)
+                problems.add((*place, *_about(workload, cause)), cause)
+
+
+def is_cores(workload: Workload, option: str) -> bool:
+    """Whether an option stands for the number of the target's cores."""
+    return workload.options[option] == CORES and workload.kinds.get(option, "int") == "int"
+
+
+def _about(workload: Workload, cause: str) -> Place:
+    """The first setting that a tool's sentence names, for the sake of its line."""
+    for word in re.findall(r"\w+", cause):
+        if word in workload.matrix or word in workload.options:
+            return ("matrix" if word in workload.matrix else "options", word)
+    return ()
