@@ -9,10 +9,21 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import os
+import time
 from pathlib import Path
-from typing import Iterator
+from typing import Any, Iterator, Mapping
+
+from .errors import FsrigError
+from .files import read_json, read_text, write_json
+from .units import format_time
 
 HOLD = "hold.json"
+RUNNER = "runner.pid"
+
+
+def blocks_folder(state_dir: Path, run: str) -> Path:
+    """Where the runner keeps a run's results until the control node has them."""
+    return state_dir / "blocks" / run
 
 
 @contextlib.contextmanager
@@ -28,3 +39,80 @@ def busy(state_dir: Path) -> Iterator[None]:
         finally:
             with contextlib.suppress(OSError):
                 os.utime(state_dir / HOLD)
+
+
+def _is_locked(path: Path, against: int = fcntl.LOCK_EX) -> bool:
+    try:
+        with path.open() as lock:
+            fcntl.flock(lock, against | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False
+
+
+def is_measuring(state_dir: Path) -> bool:
+    return _is_locked(state_dir / RUNNER, fcntl.LOCK_SH)
+
+
+@contextlib.contextmanager
+def _in_turn(state_dir: Path) -> Iterator[None]:
+    descriptor = os.open(state_dir, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def obstacle(
+    state_dir: Path, owner: Mapping[str, Any], timeout: float, dead: str = ""
+) -> dict[str, Any] | None:
+    """The hold that keeps `owner` out, with a `message`. `dead` is a playbook known to have ended."""
+    held: dict[str, Any] | None = read_json(state_dir / HOLD)
+    if not held or held["playbook"] == owner["playbook"]:
+        return None
+    left = timeout - (time.time() - (state_dir / HOLD).stat().st_mtime)
+    abandoned = held["playbook"] == dead or left <= 0
+    if is_measuring(state_dir):
+        # The same run may pick its own runner up again.
+        if abandoned and held["run"] == owner["run"]:
+            return None
+        pid = read_text(state_dir / RUNNER)
+        advice = f"Its runner is measuring. Wait for it, resume that run, or end it on the host: kill {pid}"
+    elif _is_locked(state_dir / "busy"):
+        advice = "It is working on the storage. Wait for it to end."
+    elif abandoned:
+        return None
+    else:
+        advice = f"Wait for it to end. If it is dead, its hold expires in {format_time(left)}."
+    message = f"held by {held['purpose']}, started by {held['who']} at {held['since']}. Nothing was changed."
+    return {**held, "message": f"{message} {advice}"}
+
+
+def take(state_dir: Path, owner: Mapping[str, Any], timeout: float, dead: str = "") -> dict[str, Any] | None:
+    """Take the hold, or return the obstacle."""
+    state_dir.mkdir(parents=True, exist_ok=True)
+    with _in_turn(state_dir):
+        held = obstacle(state_dir, owner, timeout, dead)
+        if not held:
+            write_json(state_dir / HOLD, {**owner, "since": time.strftime("%Y-%m-%d %H:%M:%S %Z")})
+        return held
+
+
+def release(state_dir: Path, owner: Mapping[str, Any]) -> None:
+    """Give the hold up, unless it is another's or its runner is still measuring."""
+    if state_dir.is_dir():
+        with _in_turn(state_dir):
+            held = read_json(state_dir / HOLD)
+            if held and held["playbook"] == owner["playbook"] and not is_measuring(state_dir):
+                (state_dir / HOLD).unlink()
+
+
+def require(state_dir: Path, run: str) -> None:
+    """Refuse to go on for a run whose hold has expired and passed to another."""
+    held = read_json(state_dir / HOLD)
+    if not held or held["run"] != run:
+        other = f", which {held['purpose']} now has" if held else ""
+        raise FsrigError(f"This run has lost its hold on the host{other}. Resume it when the host is free.")

@@ -56,8 +56,15 @@ class Block:
     ended: float | None = None
     outcome: str | None = None  # done, interrupted or stopped; None while it runs
     reason: str = ""
+    boot_id: str = ""
+    console_offset: int = 0  # the length of the host's console log when the block began
+    ready_seconds: float = 0.0  # from `started` until the runner began: checks, mkfs and mount
     # From the filesystem role: device, path, type, options, dax, commands, mkfs_seconds.
     mounted: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, record: dict[str, Any]) -> Block:
+        return cls(**{**record, "tasks": [Task(**task) for task in record["tasks"]]})
 
 
 @dataclass(slots=True)

@@ -6,3 +6,4 @@ fsrig_mount_root: /mnt/fsrig
 fsrig_prefix: /opt/fsrig
 fsrig_cache_dir: "{{ lookup('env', 'XDG_CACHE_HOME') or lookup('env', 'HOME') ~ '/.cache' }}/fsrig"
 fsrig_hold_timeout: 600
+fsrig_needs: []

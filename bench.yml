@@ -1,0 +1,3 @@
+---
+- name: Run a study
+  ansible.builtin.import_playbook: playbooks/bench.yml

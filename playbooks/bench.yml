@@ -1,0 +1,47 @@
+---
+- name: Check the study
+  hosts: all
+  gather_facts: false
+  tasks:
+    - name: Name or find the run
+      ansible.builtin.import_role:
+        name: fsrig.testbed.bench
+        tasks_from: open
+
+- name: Measure
+  hosts: all
+  gather_facts: false
+  become: true
+  # Each host goes at its own pace.
+  strategy: free
+  tasks:
+    - name: Provision the host and run its blocks
+      when: inventory_hostname not in bench_opened.finished
+      block:
+        - name: Start the lab's VM
+          ansible.builtin.include_role:
+            name: fsrig.testbed.vm
+          when: vm_managed | default(false) | bool
+
+        - name: Run the study
+          ansible.builtin.import_role:
+            name: fsrig.testbed.bench
+      rescue:
+        # A failed host would be left out of the next play, and the last one would end the playbook.
+        - name: Keep the cause for the report
+          ansible.builtin.set_fact:
+            bench_stopped: "{{ ansible_failed_result.msg | default('a task failed') }}"
+      always:
+        - name: Let go of the host
+          ansible.builtin.import_role:
+            name: fsrig.testbed.fsrig
+            tasks_from: release
+
+- name: Report
+  hosts: all
+  gather_facts: false
+  tasks:
+    - name: Say which claims hold
+      ansible.builtin.import_role:
+        name: fsrig.testbed.results
+        tasks_from: report

@@ -1,0 +1,36 @@
+---
+- name: Provision
+  hosts: all
+  gather_facts: false
+  become: true
+  strategy: free
+  tasks:
+    - name: Start the lab's VM
+      ansible.builtin.include_role:
+        name: fsrig.testbed.vm
+      when: vm_managed | default(false) | bool
+
+    - name: Hold the host
+      ansible.builtin.import_role:
+        name: fsrig.testbed.fsrig
+        tasks_from: hold
+
+    - name: Leave each target mounted
+      block:
+        - name: Check all that can be known
+          ansible.builtin.import_role:
+            name: fsrig.testbed.preflight
+
+        - name: Make the targets
+          ansible.builtin.import_role:
+            name: fsrig.testbed.bench
+            tasks_from: targets
+
+        - name: Make and mount the filesystems
+          ansible.builtin.import_role:
+            name: fsrig.testbed.filesystem
+      always:
+        - name: Let go of the host
+          ansible.builtin.import_role:
+            name: fsrig.testbed.fsrig
+            tasks_from: release

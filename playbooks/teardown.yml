@@ -1,0 +1,29 @@
+---
+- name: Tear down
+  hosts: all
+  gather_facts: false
+  become: true
+  strategy: free
+  tasks:
+    - name: Start the lab's VM
+      ansible.builtin.include_role:
+        name: fsrig.testbed.vm
+      when: vm_managed | default(false) | bool
+
+    - name: Hold the host
+      ansible.builtin.import_role:
+        name: fsrig.testbed.fsrig
+        tasks_from: hold
+
+    - name: Remove what fsrig made
+      block:
+        - name: Undo each role, last first
+          ansible.builtin.include_role:
+            name: fsrig.testbed.{{ item }}
+            tasks_from: teardown
+          loop: [cpu, filesystem, storage, ndctl, memmap, kernel]
+      always:
+        - name: Let go of the host
+          ansible.builtin.import_role:
+            name: fsrig.testbed.fsrig
+            tasks_from: release

@@ -1,0 +1,52 @@
+"""Fetch a running block's samples until it ends."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from ..module_utils.errors import FsrigError
+from ..module_utils.units import parse_time
+from ..plugin_utils.runs import opening, progress
+from ..plugin_utils.runs.action import Action
+from ..plugin_utils.runs.following import Follower
+from ..plugin_utils.runs.link import Link
+
+
+class ActionModule(Action):
+    _requires_connection = True
+
+    def act(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+        run = self.opened_run()
+        host = run.host(self.host_name)
+        block = host.open_block
+        if block is None or self._task.check_mode:
+            return {"rebooted": False}
+        opening.claim(run)
+        interval = max(parse_time(arguments["interval"]), 0.1)
+        link = Link(
+            self._low_level_execute_command,
+            self._connection.reset,
+            lambda news: self.say(f"{host.name} {news}"),
+            interval,
+            parse_time(arguments["patience"]),
+        )
+        shown = [progress.describe(run, host)]
+
+        def show() -> None:
+            line = progress.describe(run, host)
+            if line != shown[0]:
+                shown[0] = line
+                self.say(line)
+
+        follower = Follower(host, block, run.request.id, Path(arguments["state_dir"]), link)
+        boot_id = follower.follow(interval, show, Path(arguments["console_log"]))
+        rebooted = boot_id != arguments["boot_id"]
+        if block.outcome != "done":
+            cut_short = (
+                f"{block.filesystem} on {block.target} was cut short in round {block.round}. {block.reason}"
+            )
+            if not rebooted and not arguments["resuming"]:
+                raise FsrigError(cut_short)
+            self.say(f"{host.name}: {cut_short} It will be done again.")
+        return {"changed": True, "rebooted": rebooted}

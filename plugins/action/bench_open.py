@@ -1,0 +1,49 @@
+"""Check the study, and name or find the run."""
+
+from __future__ import annotations
+
+import shlex
+import sys
+from typing import Any
+
+from ..module_utils.errors import FsrigError
+from ..plugin_utils.plan.needs import study_needs
+from ..plugin_utils.runs import opening
+from ..plugin_utils.runs.action import Action, pack
+
+
+def resume_command(argv: list[str], name: str) -> str:
+    setting = f"bench_run={name}"
+    if shlex.quote(name) != name:
+        # Ansible splits key=value pairs at spaces, and takes braces for a template.
+        setting = "{bench_run: !unsafe '" + name.replace("'", "''") + "'}"
+    return shlex.join(["ansible-playbook", *argv[1:], *([] if setting in argv else ["-e", setting])])
+
+
+class ActionModule(Action):
+    def act(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+        hosts = [str(host) for host in variables["ansible_play_hosts"]]
+        self._require_agreement(hosts, [f"bench_{name}" for name in arguments], variables["hostvars"])
+        run = opening.open_run(arguments, hosts)
+        opened = {
+            **pack(run),
+            "needs": study_needs(run.study),
+            "finished": [host for host in hosts if opening.is_finished(run, host)],
+            "running": [host for host in hosts if run.host(host).open_block],
+            "resume": resume_command(sys.argv, run.request.name),
+        }
+        self.say(
+            f"Run {run.request.name}: {run.study.title} ({run.request.scale} scale, seed {run.request.seed})"
+        )
+        return {"ansible_facts": {"bench_opened": opened}}
+
+    def _require_agreement(self, hosts: list[str], names: list[str], hostvars: Any) -> None:
+        first = hostvars[hosts[0]] if hosts[1:] else {}
+        for host in hosts[1:]:
+            other = hostvars[host]
+            for name in names:
+                if first.get(name) != other.get(name):
+                    raise FsrigError(
+                        f"{name} differs between {hosts[0]} and {host}, but a run has one value for all its "
+                        "hosts. Set it for all of them, or run them apart with --limit."
+                    )

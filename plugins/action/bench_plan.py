@@ -1,0 +1,33 @@
+"""Record a host's environment and plan its samples."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils.runs import hosting, opening
+from ..plugin_utils.runs.action import Action
+
+# Room for blocks that are done again after a crash.
+_SPARE_BLOCKS = 8
+
+
+class ActionModule(Action):
+    def act(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+        run = self.opened_run()
+        host = run.host(self.host_name)
+        environment = hosting.describe_host(**arguments)
+        plan = hosting.make_plan(run, host, environment)
+        self.say(hosting.describe_plan(host, plan))
+        if self._task.check_mode:
+            return {
+                "changed": True,
+                "msg": f"Would format {', '.join(environment['targets'])} for each block.",
+            }
+        opening.claim(run)
+        if not host.samples:
+            host.save_environment(environment)
+        host.save_plan(plan)
+        return {
+            "resume": variables["bench_opened"]["resume"],
+            "turns": plan["max_blocks"] + _SPARE_BLOCKS + 1,
+        }

@@ -1,0 +1,59 @@
+"""Write the report and tell whether everything was measured."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.module_utils.parsing.convert_bool import boolean
+
+from ..plugin_utils.runs import opening, progress
+from ..plugin_utils.runs.action import Action
+from ..plugin_utils.runs.folder import Run
+
+
+class ActionModule(Action):
+    def act(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+        run, opened = self.opened_run(), variables["bench_opened"]
+        hosts = [str(host) for host in variables["ansible_play_hosts_all"]]
+        stopped = {host: variables["hostvars"][host].get("bench_stopped") for host in hosts}
+        problems = [_named(host, str(cause)) for host, cause in stopped.items() if cause]
+        if self._task.check_mode or not (run.path / "run.json").exists():
+            return {"failed": bool(problems), "msg": "\n".join(problems) or "Nothing was measured."}
+
+        unfinished = [host for host in hosts if not opening.is_finished(run, host)]
+        problems += [f"{host}: did not finish." for host in unfinished if not stopped[host]]
+        problems += [
+            f"{host}: {gap}" for host in hosts if not stopped[host] for gap in progress.gaps(run.host(host))
+        ]
+        untouched = set(opened["finished"]) == set(hosts) and (run.path / "report.html").exists()
+        if untouched:
+            self.say(
+                f"Run {run.request.name} is finished, and was left as it is. Raise bench_rounds to add to it."
+            )
+        else:
+            problems += self._report(run, boolean(arguments["anonymous"]))
+        opening.unclaim(run.path)
+        if (run.path / "report.html").exists():
+            self.say(f"Report: {run.path / 'report.html'}")
+        return {
+            "changed": not untouched,
+            "failed": bool(problems),
+            "msg": "\n".join(problems) or "Everything was measured.",
+            "resume": opened["resume"] if unfinished else "",
+        }
+
+    def _report(self, run: Run, anonymous: bool) -> list[str]:
+        # Only this last task of a run needs the statistics, which are slow to import.
+        from ..plugin_utils.report.build import write_report
+
+        try:
+            self.say(write_report(run.path, anonymous))
+        except Exception as error:
+            return [
+                f"The samples are saved, but the report failed: {error}. Try again: fsrig report {run.path}"
+            ]
+        return []
+
+
+def _named(host: str, cause: str) -> str:
+    return cause if cause.startswith(f"{host}: ") else f"{host}: {cause}"

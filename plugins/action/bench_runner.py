@@ -1,0 +1,42 @@
+"""Record a block, and start the runner on it."""
+
+from __future__ import annotations
+
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+from ..plugin_utils.runs import hosting, last_words, progress
+from ..plugin_utils.runs.action import Action
+from ..plugin_utils.runs.records import Block
+
+
+class ActionModule(Action):
+    _requires_connection = True
+
+    def act(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+        run = self.opened_run()
+        host = run.host(self.host_name)
+        block = Block.load(json.loads(arguments["block"]))
+        block.mounted, block.boot_id = arguments["mounted"], arguments["boot_id"]
+        if "unsupported" in block.mounted:
+            self.say(
+                f"{host.name}: {block.filesystem} on {block.target} is skipped: {block.mounted['unsupported']}"
+            )
+            hosting.skip_block(host, block, block.mounted["unsupported"])
+            return {}
+        block.ready_seconds = time.time() - (block.started or 0)
+        block.console_offset = last_words.console_size(Path(arguments["console_log"]))
+        # First, so that a runner never measures without the control node knowing of it.
+        host.save_block(block)
+        self.say(progress.describe(run, host))
+        job = hosting.job_for(run, host, block, int(arguments["max_failures"]))
+        # Device names and paths may have moved since the environment was recorded.
+        job["environment"] = hosting.with_current(
+            job["environment"], arguments["targets"], arguments["tools"]
+        )
+        module_args = {"state_dir": arguments["state_dir"], "job": json.dumps(job)}
+        result: dict[str, Any] = self._execute_module(module_args=module_args, task_vars=variables)
+        result.pop("invocation", None)
+        return result

@@ -1,0 +1,76 @@
+"""Which CPUs there are, and which of them a target's work is pinned to."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any, Mapping, Sequence
+
+from ..errors import FsrigError
+from ..files import read_text
+
+SYSTEM = Path("/sys/devices/system")
+
+
+def parse_list(text: str) -> list[int]:
+    """The kernel's notation: "0-2,5" is [0, 1, 2, 5]."""
+    cpus: list[int] = []
+    for part in text.replace(",", " ").split():
+        first, _, last = part.partition("-")
+        if not first.isdigit() or not (last or first).isdigit() or int(last or first) < int(first):
+            raise FsrigError(f'"{text}" is not a list of CPUs. Write it like 0-3,8.')
+        cpus += range(int(first), int(last or first) + 1)
+    return cpus
+
+
+def read_nodes(system: Path = SYSTEM) -> dict[str, dict[str, Any]]:
+    return {
+        node.name[4:]: {
+            "cpus": parse_list(read_text(node / "cpulist")),
+            "memory": int(read_text(node / "meminfo").partition("MemTotal:")[2].split()[0]) * 1024,
+        }
+        for node in sorted(system.glob("node/node[0-9]*"))
+    }
+
+
+def read_cpus(system: Path = SYSTEM) -> list[dict[str, int]]:
+    """The online CPUs. A core is named after its first thread, as core_id repeats across dies."""
+    node_of = {cpu: int(node) for node, facts in read_nodes(system).items() for cpu in facts["cpus"]}
+    cpus = []
+    for cpu in parse_list(read_text(system / "cpu/online")):
+        folder = system / f"cpu/cpu{cpu}/topology"
+        cpus.append(
+            {
+                "cpu": cpu,
+                "core": min(parse_list(read_text(folder / "thread_siblings_list")), default=cpu),
+                "socket": max(int(read_text(folder / "physical_package_id", "0")), 0),
+                "node": node_of.get(cpu, 0),
+            }
+        )
+    return cpus
+
+
+def usable() -> list[int]:
+    """The CPUs that a child can be pinned to: a cpuset limits them, but an inherited affinity does not."""
+    before = os.sched_getaffinity(0)
+    try:
+        os.sched_setaffinity(0, parse_list(read_text(SYSTEM / "cpu/online")))
+        return sorted(os.sched_getaffinity(0))
+    finally:
+        os.sched_setaffinity(0, before)
+
+
+def pin(cpus: Sequence[Mapping[str, int]], node: int | None, chosen: str = "") -> list[int]:
+    """One thread of each core of a node, or of the host for a target on no node; or the user's choice."""
+    if chosen:
+        missing = sorted(set(parse_list(chosen)) - {cpu["cpu"] for cpu in cpus})
+        if missing:
+            raise FsrigError(f"cpu_list names CPUs {missing}, which are offline or absent. Leave them out.")
+        return sorted(set(parse_list(chosen)))
+    first_thread: dict[int, int] = {}
+    for cpu in cpus:
+        if node in (None, cpu["node"]):
+            first_thread.setdefault(cpu["core"], cpu["cpu"])
+    if not first_thread:
+        raise FsrigError(f"NUMA node {node} has no usable CPU. Choose some with cpu_list.")
+    return sorted(first_thread.values())

@@ -1,0 +1,94 @@
+"""Running one block: each result is appended durably, off the target, as it ends."""
+
+from __future__ import annotations
+
+import errno
+import os
+import signal
+import time
+from pathlib import Path
+from typing import Any, Mapping
+
+from ..cpu import tuning
+from ..errors import FsrigError
+from ..files import append_lines
+from . import children
+from .sample import Sampler
+
+RESULTS = "results.jsonl"
+FAILURES = ("failed", "invalid", "timeout")
+_RESERVE = 4 * 1024 * 1024
+
+
+class _Terminated(BaseException):
+    """Not an Exception, so that it is never taken for a tool's failure."""
+
+
+class _Results:
+    """Keeps some space in reserve, so that the sample which finds the disk full is still saved."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path, self._reserve = folder / RESULTS, folder / "reserve"
+        self.full = False
+        with self._reserve.open("wb") as stream:
+            os.posix_fallocate(stream.fileno(), 0, _RESERVE)
+
+    def add(self, record: dict[str, Any]) -> None:
+        try:
+            append_lines(self._path, [record])
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT) or self.full:
+                raise
+            self.full = True
+            self._reserve.unlink()
+            append_lines(self._path, [record])
+
+
+def count_failures(so_far: int, status: str) -> int:
+    """The length of the current streak of failures."""
+    if status in FAILURES:
+        return so_far + 1
+    return 0 if status == "ok" else so_far
+
+
+def run_block(job: Mapping[str, Any], folder: Path, state_dir: Path) -> None:
+    """Take the samples in order. The last record has the block's `outcome`."""
+    began, results = time.monotonic(), _Results(folder)
+    children.adopt_orphans()
+
+    def terminate(*_: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        raise _Terminated
+
+    signal.signal(signal.SIGTERM, terminate)
+    try:
+        if not job["environment"]["control_node"]:
+            tuning.apply(state_dir, job["environment"]["tuning"])
+        reason = _take_samples(job, results, folder)
+        outcome = "stopped" if reason else "done"
+    except _Terminated:
+        outcome, reason = "interrupted", "The runner was told to end, by a shutdown or by kill."
+    except (FsrigError, OSError) as error:
+        outcome, reason = "stopped", str(error)
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        children.kill_all()
+        tuning.restore(state_dir)
+    results.add({"outcome": outcome, "reason": reason, "seconds": time.monotonic() - began})
+
+
+def _take_samples(job: Mapping[str, Any], results: _Results, folder: Path) -> str:
+    """Returns why the block stopped early, or nothing."""
+    sampler = Sampler(job)
+    failures = job["failures"]
+    for task in job["block"]["tasks"]:
+        if results.full:
+            return f"The disk that holds {folder} is full. Free some space."
+        record = sampler.take(task)
+        results.add(record)
+        failures = count_failures(failures, record["status"])
+        if sampler.broken:
+            return sampler.broken
+        if record["status"] in FAILURES and failures >= job["max_failures"]:
+            return f"{failures} samples in a row failed. The last: {record['reason']}"
+    return ""

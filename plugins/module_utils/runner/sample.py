@@ -1,0 +1,144 @@
+"""Taking one sample: the timed pass, then a pass for each monitor."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import signal
+import tempfile
+import time
+import traceback
+from pathlib import Path
+from typing import Any, Iterator, Mapping
+
+from ..errors import FsrigError
+from ..monitors import MONITORS
+from ..tools import TOOLS
+from ..tools.base import Invalid, SampleError, TimedOut
+from ..units import format_time
+from . import children, counters
+from .context import Context
+from .volume import Volume
+
+CLEAN_UP_SECONDS = 120
+
+
+@contextlib.contextmanager
+def _deadline(seconds: float) -> Iterator[None]:
+    def expire(*_: object) -> None:
+        raise TimedOut(f"Still running after {format_time(seconds)}, so it was killed with all its children.")
+
+    signal.signal(signal.SIGALRM, expire)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+class Sampler:
+    """Takes the samples of one block. `broken` says why the block cannot go on, if it cannot."""
+
+    def __init__(self, job: Mapping[str, Any]) -> None:
+        self._job = job
+        self._volume = Volume(job["block"]["mounted"])
+        self._memo: dict[str, Any] = {}
+        self.broken = ""
+
+    def take(self, task: Mapping[str, Any]) -> dict[str, Any]:
+        """The measured part of a sample's record. `raw` has the output of its commands."""
+        started, clock = time.time(), time.monotonic()
+        if task["skip"]:
+            record: dict[str, Any] = {"status": "skipped", "reason": task["skip"]}
+        else:
+            record = self._pass(task, None)
+            for name in self._job["workloads"][task["workload"]]["monitors"]:
+                if record["status"] == "ok" and not self.broken:
+                    self._observe(task, name, record)
+        seconds = time.monotonic() - clock
+        return {
+            "id": task["id"],
+            "kernel": os.uname().release,
+            "started": started,
+            "seconds": seconds,
+            **record,
+        }
+
+    def _observe(self, task: Mapping[str, Any], name: str, record: dict[str, Any]) -> None:
+        seen = self._pass(task, name)
+        record["raw"] += [{**output, "monitor": name} for output in seen["raw"]]
+        if seen["status"] == "ok":
+            record["metrics"].update(seen["metrics"])
+            record["monitors"].update(seen["monitors"])
+        else:
+            flag = "monitor-skipped" if seen["status"] == "skipped" else "monitor-failed"
+            record["flags"][flag] = f"{name}: {seen['reason']}"
+
+    def _pass(self, task: Mapping[str, Any], monitor: str | None) -> dict[str, Any]:
+        record: dict[str, Any] = {"status": "ok", "reason": "", "metrics": {}, "monitors": {}}
+        raw = []
+        with tempfile.TemporaryDirectory(prefix="fsrig-", dir="/tmp") as temp:
+            # Database servers, under their own users, keep their sockets here.
+            Path(temp).chmod(0o755)
+            context = Context(self._job, task, self._volume, Path(temp), self._memo)
+            try:
+                self._measure(context, task["timeout"], monitor, record)
+            except SampleError as error:
+                record.update(status=error.status, reason=str(error), metrics={})
+            except (FsrigError, OSError) as error:
+                record.update(status="failed", reason=str(error), metrics={})
+            except Exception as error:
+                record.update(status="failed", reason=f"The adapter broke: {error!r}", metrics={})
+                raw.append({"argv": [], "stdout": "", "stderr": traceback.format_exc()})
+            finally:
+                self._tidy()
+            return {
+                **record,
+                "proof": context.proof,
+                "flags": context.flags,
+                "files": context.files,
+                "commands": [process.record() for process in context.processes],
+                "raw": [process.output() for process in context.processes] + raw,
+            }
+
+    def _measure(self, context: Context, timeout: float, monitor: str | None, record: dict[str, Any]) -> None:
+        context.proof.update(self._volume.prove_mount(), cpus=context.cpus, page_size=None)
+        self._volume.make_folders()
+        context.proof["dax"] = self._volume.prove_dax()
+        tool = TOOLS[context.workload["tool"]](context)
+        try:
+            with _deadline(timeout):
+                if monitor:
+                    context.monitor = MONITORS[monitor](context)
+                tool.prepare()
+                # What earlier work left dirty would be written during this sample.
+                self._volume.sync()
+                values = dict(tool.measure())
+                self._volume.prove_mount()
+                tool.prove(values)
+                if monitor:
+                    values, record["monitors"][monitor] = context.monitor.result()
+                else:
+                    values = {**counters.totals(context.windows), **values}
+        finally:
+            try:
+                with _deadline(CLEAN_UP_SECONDS):
+                    tool.clean_up()
+            except (SampleError, FsrigError, OSError) as error:
+                context.flags["clean-up"] = f"The tool did not stop in good order: {error}"
+        for name, value in values.items():
+            if value is not None and not math.isfinite(value):
+                raise Invalid(f"The tool gave {value} for {name}.")
+        record["metrics"] = dict(values)
+
+    def _tidy(self) -> None:
+        stuck = children.kill_all()
+        if stuck:
+            self.broken = f"Processes {stuck} cannot be killed: they are stuck in the kernel. See dmesg."
+            return
+        try:
+            self._volume.mount()
+            self._volume.clear_folder()
+        except (SampleError, FsrigError, OSError) as error:
+            self.broken = f"The target is not fit for another sample: {error}"

@@ -1,0 +1,14 @@
+"""The adapters, by the name that a study gives as `tool`.
+
+They are imported by name because Ansible sends a host only the files that it sees imported.
+"""
+
+from __future__ import annotations
+
+from . import fio, micro, server
+from .base import Tool
+from .command import Command
+
+TOOLS: dict[str, type[Tool]] = {
+    tool.name: tool for tool in (Command, *fio.TOOLS, *micro.TOOLS, *server.TOOLS)
+}

@@ -1,0 +1,34 @@
+"""The fsrig command."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from importlib import import_module
+
+from ...module_utils.errors import FsrigError
+
+COMMANDS = ("init", "studies", "plan", "status", "report", "compare")
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="fsrig", description="Plan runs and read their results. To measure, use ansible-playbook."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name in COMMANDS:
+        module = import_module(f"{__package__}.{name}")
+        summary = (module.__doc__ or "").partition("\n")[0]
+        command = commands.add_parser(name, help=summary, description=summary)
+        module.configure(command)
+        command.set_defaults(carry_out=module.run)
+    arguments = parser.parse_args(argv)
+    try:
+        return int(arguments.carry_out(arguments))
+    except BrokenPipeError:
+        return 141
+    except (FsrigError, OSError) as error:
+        print(f"fsrig: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

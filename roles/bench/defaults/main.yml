@@ -1,0 +1,15 @@
+---
+bench_study: pmem-fio
+bench_scale: quick
+bench_only: ""
+bench_rounds: ""
+bench_budget: ""
+bench_run: ""
+bench_results: results
+bench_seed: ""
+bench_monitors: []
+bench_noise: ""
+bench_anonymous: false
+bench_max_failures: 5
+bench_poll_interval: 15
+bench_console_log: "{{ vm_console_log | default('') }}"

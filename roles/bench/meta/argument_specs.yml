@@ -1,0 +1,67 @@
+---
+argument_specs:
+  main:
+    short_description: Run a study's rounds of blocks through the detached runner
+    description: >-
+      Holds the host, provisions it and measures. `playbooks/bench.yml` shows how to put it together with
+      `results`. An empty value means the default.
+    options:
+      bench_study:
+        description: A shipped study's name, or the path of a study file.
+        type: raw
+        default: pmem-fio
+      bench_scale:
+        description: "`smoke` proves that it runs, `quick` is sized to the host, and `published` is exact."
+        type: raw
+        default: quick
+      bench_only:
+        description: Keeps part of the matrix. A mapping, or text such as `bs=4k,8k;workload=writes`.
+        type: raw
+        default: ""
+      bench_rounds:
+        description: A fixed number of rounds. By default the study's, else 6.
+        type: raw
+        default: ""
+      bench_budget:
+        description: Wall time to stay within, such as `8h`.
+        type: raw
+        default: ""
+      bench_run:
+        description: >-
+          The run's name; by default the date, time and study. An existing run is resumed, and a finished one
+          is left as it is unless more rounds are asked for.
+        type: raw
+        default: ""
+      bench_results:
+        description: Where runs are kept, from the current folder.
+        type: raw
+        default: results
+      bench_seed:
+        description: Seeds the order of filesystems and points. By default it is drawn, and recorded.
+        type: raw
+        default: ""
+      bench_monitors:
+        description: Monitors, such as `perf`, to watch each sample in a second, untimed pass.
+        type: raw
+        default: []
+      bench_noise:
+        description: A filesystem of the study to compare with itself, as a noise check.
+        type: raw
+        default: ""
+      bench_anonymous:
+        description: Leaves host names and serial numbers out of the report.
+        type: bool
+        default: false
+      bench_max_failures:
+        description: The run stops after this many failed samples in a row.
+        type: int
+        default: 5
+      bench_poll_interval:
+        description: The time between fetches while a block runs. The end of a block is noticed at once.
+        type: raw
+        default: 15
+      bench_console_log:
+        description: >-
+          A file on the control node to which the host's console is logged. After a crash, the kernel's last
+          words are looked for there, then in pstore and the journal. The lab's VM sets it by itself.
+        type: str

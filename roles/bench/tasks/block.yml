@@ -1,0 +1,37 @@
+---
+- name: Choose the next block
+  fsrig.testbed.bench_next:
+  register: __bench_next
+
+- name: Leave when all is measured
+  ansible.builtin.meta: end_role
+  when: __bench_next.finished
+
+- name: Make a fresh filesystem
+  ansible.builtin.include_role:
+    name: fsrig.testbed.filesystem
+  vars:
+    filesystem_target: "{{ __bench_next.target }}"
+    filesystem_recipe: "{{ __bench_next.recipe }}"
+    filesystem_fresh: true
+
+- name: Start the runner
+  fsrig.testbed.bench_runner:
+    block: "{{ __bench_next.block }}"
+    mounted: "{{ filesystem_mounted[__bench_next.target] }}"
+    targets: "{{ storage_devices }}"
+    tools: "{{ tools_installed | default({}) }}"
+    boot_id: "{{ fsrig_host.boot_id }}"
+    state_dir: "{{ fsrig_state_dir }}"
+    max_failures: "{{ bench_max_failures }}"
+    console_log: "{{ bench_console_log }}"
+  # The runner may well have started. The next task waits for the host, and finds out.
+  ignore_unreachable: true
+
+- name: Fetch the samples
+  ansible.builtin.import_role:
+    name: fsrig.testbed.results
+
+- name: Bring the host back after a crash
+  ansible.builtin.include_tasks: recover.yml
+  when: __results_fetched.rebooted

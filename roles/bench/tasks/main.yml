@@ -1,0 +1,33 @@
+---
+- name: Open the run, where the play has not
+  ansible.builtin.include_tasks: open.yml
+  when: bench_opened is not defined
+
+- name: Hold the host
+  ansible.builtin.import_role:
+    name: fsrig.testbed.fsrig
+    tasks_from: hold
+
+- name: Follow the block that was left running
+  ansible.builtin.include_role:
+    name: fsrig.testbed.results
+  vars:
+    __results_resuming: true
+  when: inventory_hostname in bench_opened.running
+
+- name: Check all that can be known
+  ansible.builtin.import_role:
+    name: fsrig.testbed.preflight
+  vars:
+    preflight_filesystems: "{{ bench_opened.needs.filesystems }}"
+    preflight_dax: "{{ bench_opened.needs.dax }}"
+    preflight_space: "{{ bench_opened.needs.space }}"
+
+- name: Get ready to measure
+  ansible.builtin.import_tasks: prepare.yml
+
+- name: Run the rounds
+  ansible.builtin.include_role:
+    name: fsrig.testbed.bench
+    tasks_from: rounds
+  when: not ansible_check_mode

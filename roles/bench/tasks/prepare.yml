@@ -1,0 +1,31 @@
+---
+- name: Make the targets
+  ansible.builtin.import_tasks: targets.yml
+
+- name: Install the study's packages
+  ansible.builtin.import_role:
+    name: fsrig.testbed.fsrig
+    tasks_from: packages
+  vars:
+    fsrig_needs: "{{ bench_opened.needs.packages }}"
+
+- name: Deploy the study's tools
+  ansible.builtin.import_role:
+    name: fsrig.testbed.tools
+  vars:
+    tools_wanted: "{{ bench_opened.needs.tools }}"
+
+- name: Choose the CPUs
+  ansible.builtin.import_role:
+    name: fsrig.testbed.cpu
+  vars:
+    cpu_state: planned
+
+- name: Record the host and plan its samples
+  fsrig.testbed.bench_plan:
+    facts: "{{ fsrig_host }}"
+    targets: "{{ storage_devices }}"
+    cpu: "{{ cpu_settings }}"
+    tools: "{{ tools_installed | default({}) }}"
+    packages: "{{ bench_opened.needs.packages | fsrig.testbed.packages(fsrig_host) }}"
+  register: __bench_plan

@@ -1,0 +1,23 @@
+---
+- name: Set the goals of persistent memory
+  ansible.builtin.include_role:
+    name: fsrig.testbed.ipmctl
+  when: "'pmem' in __bench_kinds"
+
+- name: Set memory aside for memmap targets
+  ansible.builtin.include_role:
+    name: fsrig.testbed.memmap
+  when: "'memmap' in __bench_kinds"
+
+- name: Boot the run's kernel
+  ansible.builtin.import_role:
+    name: fsrig.testbed.kernel
+
+- name: Make the namespaces
+  ansible.builtin.include_role:
+    name: fsrig.testbed.ndctl
+  when: "'pmem' in __bench_kinds or 'memmap' in __bench_kinds"
+
+- name: Bring up the targets
+  ansible.builtin.import_role:
+    name: fsrig.testbed.storage

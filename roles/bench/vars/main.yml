@@ -1,0 +1,2 @@
+---
+__bench_kinds: "{{ storage_targets | fsrig.testbed.kinds }}"

@@ -1,0 +1,28 @@
+---
+argument_specs:
+  main:
+    short_description: Pin work to a target's NUMA node, tune the CPUs and put them back
+    description: >-
+      Sets the fact `cpu_settings`: the `pinned` CPUs of each target in `storage_devices`, one thread of each
+      core of its node, and the `tuning`. In a run, the runner applies the tuning for each block and puts it
+      back afterwards. The control node is never retuned.
+    options:
+      cpu_state:
+        description: "`tuned` applies the settings, `planned` only works them out, and `restored` puts all back."
+        type: str
+        choices: [tuned, planned, restored]
+        default: tuned
+      cpu_list:
+        description: The CPUs to use in place of the target's node, such as `0-3,8`.
+        type: raw
+        default: ""
+      cpu_governor:
+        description: The cpufreq governor, where the host has one. Empty leaves it alone.
+        type: str
+        default: performance
+      cpu_turbo:
+        description: Turns turbo on or off. Left alone by default.
+        type: bool
+      cpu_smt:
+        description: Turns sibling threads on or off. Left alone by default.
+        type: bool

@@ -1,0 +1,40 @@
+---
+argument_specs:
+  main:
+    short_description: Settings and facts that all roles share
+    description: >-
+      Every role depends on this one. It sets the fact `fsrig_host`. Its other entry points are `hold` and
+      `release`, `packages`, and `reboot`.
+    options:
+      fsrig_allow_reboot:
+        description: Lets goals, memmap and kernel changes reboot the host. The control node is never rebooted.
+        type: bool
+        default: false
+      fsrig_reboot_timeout:
+        description: Seconds to wait for a host that reboots or has crashed.
+        type: int
+        default: 1800
+      fsrig_state_dir:
+        description: Where the host keeps fsrig's records, journal and unfetched results. It must not be on a target.
+        type: path
+        default: /var/lib/fsrig
+      fsrig_mount_root:
+        description: Each target is mounted on a folder of its name below this.
+        type: path
+        default: /mnt/fsrig
+      fsrig_prefix:
+        description: Where fio and the other tools are put on the host.
+        type: path
+        default: /opt/fsrig
+      fsrig_cache_dir:
+        description: Where the control node keeps downloads, builds and VM images. By default `~/.cache/fsrig`.
+        type: path
+      fsrig_hold_timeout:
+        description: Seconds after its last sign of life at which a run's hold on the host expires.
+        type: int
+        default: 600
+      fsrig_needs:
+        description: For `packages`, the keys of the distribution's vars file to install.
+        type: list
+        elements: str
+        default: []

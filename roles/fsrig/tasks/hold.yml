@@ -1,0 +1,6 @@
+---
+- name: Take the hold and read the host's facts
+  fsrig.testbed.host:
+    hold: taken
+    state_dir: "{{ fsrig_state_dir }}"
+    timeout: "{{ fsrig_hold_timeout }}"

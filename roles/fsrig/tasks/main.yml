@@ -1,0 +1,4 @@
+---
+- name: Read the host's facts
+  fsrig.testbed.host:
+  when: fsrig_host is not defined

@@ -1,0 +1,6 @@
+---
+- name: Release the hold
+  fsrig.testbed.host:
+    hold: released
+    state_dir: "{{ fsrig_state_dir }}"
+  when: fsrig_host is defined and not ansible_check_mode

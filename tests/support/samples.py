@@ -1,0 +1,127 @@
+"""Real samples through the real runner, on a loop file, without Ansible."""
+
+import contextlib
+import json
+import os
+import shutil
+import tempfile
+import traceback
+from pathlib import Path
+
+import pytest
+from ansible_collections.fsrig.testbed.plugins.module_utils import facts
+from ansible_collections.fsrig.testbed.plugins.module_utils.cpu import topology, tuning
+from ansible_collections.fsrig.testbed.plugins.module_utils.files import read_lines, read_text
+from ansible_collections.fsrig.testbed.plugins.module_utils.process import run
+
+
+@contextlib.contextmanager
+def loop_filesystem(kind="ext4", size="1G"):
+    """A fresh filesystem, described as the filesystem role would describe it."""
+    from ansible_collections.fsrig.testbed.plugins.module_utils.storage.mounts import mount_of
+
+    with contextlib.ExitStack() as stack:
+        home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fsrig-test-")))
+        home.chmod(0o755)
+        path = home / "mnt"
+        path.mkdir()
+        run(["truncate", "-s", size, home / "image"])
+        device = run(["losetup", "--find", "--show", home / "image"]).stdout.strip()
+        stack.callback(run, ["losetup", "-d", device])
+        mkfs = [f"mkfs.{kind}", "-q", device]
+        mount = ["mount", "-t", kind, device, str(path)]
+        run(mkfs)
+        run(mount)
+        stack.callback(run, ["umount", path], ok=None)
+        (path / "scratch").mkdir()
+        yield {
+            "device": device,
+            "path": str(path),
+            "scratch": str(path / "scratch"),
+            "type": kind,
+            "options": mount_of(path)["options"],
+            "dax": False,
+            "wants_dax": False,
+            "commands": [mkfs, mount],
+            "mount_command": mount,
+            "mkfs_seconds": 0.25,
+        }
+
+
+class Rig:
+    """Runs blocks on one mounted filesystem. Set `tools` to stand in for the tools role."""
+
+    def __init__(self, mounted):
+        self.mounted = mounted
+        self.tools = {}
+        self.host = facts.gather(read_text(tuning.BOOT_ID))
+
+    def job(self, tool, points, timeout=120, max_failures=5, **workload):
+        from ansible_collections.fsrig.testbed.plugins.module_utils.tools import TOOLS
+
+        defaults = {
+            name: each.default for name, each in TOOLS[tool].settings.items() if each.default is not None
+        }
+        target = {
+            "name": "t",
+            "kind": "loop",
+            "device": self.mounted["device"],
+            "dax": False,
+            "emulated": True,
+        }
+        target.update(cpus=topology.pin(self.host["cpu"]["cpus"], None), backing="disk", geometry=None)
+        blank = {
+            "matrix": {},
+            "options": {},
+            "env": {},
+            "run": None,
+            "job": None,
+            "metrics": {},
+            "monitors": [],
+        }
+        workload = {**blank, "tool": tool, **workload}
+        tasks = [
+            {"id": f"s{index}", "workload": "w", "point": point, "timeout": timeout, "skip": None}
+            for index, point in enumerate(points)
+        ]
+        for task in tasks:
+            task["settings"] = {**defaults, **workload["options"], **task["point"]}
+        return {
+            "run": "test",
+            "block": {"id": "b", "target": "t", "mounted": self.mounted, "tasks": tasks},
+            "workloads": {"w": workload},
+            "environment": {**self.host, "targets": {"t": target}, "tools": self.tools, "tuning": {}},
+            "failures": 0,
+            "max_failures": max_failures,
+        }
+
+    def block(self, tool, points, **workload):
+        """The runner's records: one for each point, then the block's outcome."""
+        from ansible_collections.fsrig.testbed.plugins.module_utils.runner.block import RESULTS, run_block
+
+        job = json.loads(json.dumps(self.job(tool, points, **workload)))
+        folder = Path(tempfile.mkdtemp(prefix="fsrig-test-"))
+        # The runner kills all of its descendants, so it must not be the test process itself.
+        pid = os.fork()
+        if pid == 0:
+            try:
+                run_block(job, folder, folder)
+            except BaseException:
+                traceback.print_exc()
+            finally:
+                os._exit(0)
+        os.waitpid(pid, 0)
+        records = read_lines(folder / RESULTS)
+        shutil.rmtree(folder)
+        return records
+
+    def sample(self, tool, point=None, **workload):
+        """One sample. `workload` takes options (sizes in bytes), env, run, job, metrics and monitors."""
+        return self.block(tool, [point or {}], **workload)[0]
+
+
+@pytest.fixture
+def rig(request):
+    """A Rig on ext4, or on the type given by indirect parametrisation."""
+    with loop_filesystem(getattr(request, "param", "ext4")) as mounted:
+        yield Rig(mounted)
