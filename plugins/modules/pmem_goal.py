@@ -1,0 +1,90 @@
+"""Lay out the Optane modules on the targets' sockets."""
+
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: pmem_goal
+short_description: Lay out the Optane modules on the targets' sockets
+description:
+  - The host's side of the role C(ipmctl). It makes a goal only where the layout differs, and does not reboot.
+  - The namespaces that a goal would destroy are first put to fsrig's safety rule.
+author: The fsrig authors
+options:
+  state:
+    description: With V(absent), withdraw the goals that fsrig has made and that are still pending.
+    type: str
+    choices: [present, absent]
+    default: present
+  targets:
+    description: The host's C(storage_targets). Those of other kinds are passed over.
+    type: list
+    elements: dict
+    default: []
+  retry:
+    description: Make a goal although the BIOS has ignored the same one before.
+    type: bool
+    default: false
+  erase:
+    description: Consent tokens, as a list or with commas.
+    type: raw
+  state_dir:
+    description: Where fsrig keeps its records.
+    type: path
+    required: true
+"""
+
+EXAMPLES = """
+- name: Ask for a quarter of socket 0 in Memory Mode
+  fsrig.testbed.pmem_goal:
+    state_dir: /var/lib/fsrig
+    targets: [{name: socket0, kind: pmem, socket: 0, memory_mode: 25}]
+"""
+
+RETURN = """
+changes:
+  description: What was done, or in check mode what would be erased and done.
+  returned: success
+  type: list
+  elements: str
+notes:
+  description: What the user should know, such as a module that is wearing out.
+  returned: when O(state=present)
+  type: list
+  elements: str
+needs_tool:
+  description: Whether the host has Optane modules and no ipmctl, so that nothing was done.
+  returned: when O(state=present)
+  type: bool
+pending:
+  description: A sentence on the goals that wait for a reboot. Empty if none does.
+  returned: when O(state=present)
+  type: str
+"""
+
+from typing import Any
+
+from ..module_utils.entry import serve
+from ..module_utils.pmem import layouts
+from ..module_utils.pmem.wishes import wishes_of
+from ..module_utils.storage import targets
+
+
+def work(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    if params["state"] == "absent":
+        return layouts.withdraw(params, check_mode)
+    return layouts.provide(wishes_of(targets.parse(params["targets"])), params, check_mode)
+
+
+def main() -> None:
+    arguments = {
+        "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+        "targets": {"type": "list", "elements": "dict", "default": []},
+        "retry": {"type": "bool", "default": False},
+        "erase": {"type": "raw"},
+        "state_dir": {"type": "path", "required": True},
+    }
+    serve(arguments, work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+"""Give each pmem or memmap target one fsdax namespace."""
+
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: pmem_namespace
+short_description: Give each pmem or memmap target one fsdax namespace
+description:
+  - The host's side of the role C(ndctl). Whatever a change would destroy is first put to fsrig's safety rule.
+author: The fsrig authors
+options:
+  state:
+    description: With V(absent), remove the namespaces that fsrig has made, whatever O(targets) holds.
+    type: str
+    choices: [present, absent]
+    default: present
+  targets:
+    description: The host's C(storage_targets). Those of other kinds are passed over.
+    type: list
+    elements: dict
+    default: []
+  erase:
+    description: Consent tokens, as a list or with commas.
+    type: raw
+  state_dir:
+    description: Where fsrig keeps its records.
+    type: path
+    required: true
+"""
+
+EXAMPLES = """
+- name: Make the namespace on socket 0
+  fsrig.testbed.pmem_namespace:
+    state_dir: /var/lib/fsrig
+    targets: [{name: socket0, kind: pmem, socket: 0, map: dev}]
+"""
+
+RETURN = """
+changes:
+  description: What was done, or in check mode what would be erased and done.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ..module_utils.entry import serve
+from ..module_utils.pmem import fsdax
+from ..module_utils.pmem.wishes import wishes_of
+from ..module_utils.storage import targets
+
+
+def work(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    if params["state"] == "absent":
+        return fsdax.remove(params, check_mode)
+    return fsdax.provide(wishes_of(targets.parse(params["targets"])), params, check_mode)
+
+
+def main() -> None:
+    arguments = {
+        "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+        "targets": {"type": "list", "elements": "dict", "default": []},
+        "erase": {"type": "raw"},
+        "state_dir": {"type": "path", "required": True},
+    }
+    serve(arguments, work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,2 @@
+---
+ipmctl_retry: false

@@ -1,0 +1,25 @@
+---
+argument_specs:
+  main:
+    short_description: Make each pmem or memmap target's region one fsdax namespace
+    description:
+      - A namespace that already fills its region as asked is kept. Any other is replaced, if the safety rule
+        lets it be erased. A region keeps its labels, or stays without.
+    options:
+      storage_targets:
+        description:
+          - The host's targets. A C(pmem) target has C(socket) or C(region). With C(socket), C(module) chooses
+            among several regions.
+          - C(map) is C(mem) (the default) to keep the page map in DRAM, at 16 GiB for each TiB, or C(dev) to keep
+            it on the device.
+        type: list
+        elements: dict
+      storage_erase: &erase
+        description: Consent tokens, as a refusal prints them, in a list or with commas.
+        type: raw
+  teardown:
+    short_description: Remove the namespaces that fsrig made
+    description:
+      - A region without labels goes back to one raw namespace, which is zeroed if it has 16 GiB or less.
+    options:
+      storage_erase: *erase

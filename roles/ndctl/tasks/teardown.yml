@@ -1,0 +1,12 @@
+---
+- name: Remove the namespaces that fsrig made
+  fsrig.testbed.pmem_namespace:
+    state: absent
+    erase: "{{ storage_erase | default([]) }}"
+    state_dir: "{{ fsrig_state_dir }}"
+  register: __ndctl_result
+
+- name: Show the changes to the namespaces
+  when: __ndctl_result.changes | length > 0
+  ansible.builtin.debug:
+    msg: "{{ __ndctl_result.changes }}"

@@ -1,0 +1,2 @@
+---
+__ndctl_kinds: "{{ storage_targets | default([]) | map(attribute='kind', default='') | map('lower') }}"

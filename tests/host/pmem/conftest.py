@@ -1,0 +1,1 @@
+from tests.support.pmem import server  # noqa: F401
