@@ -1,0 +1,243 @@
+"""fio, from options or from an existing job file. docs/fio.md describes it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from pathlib import Path
+from typing import Any, ClassVar, Mapping
+
+from .. import mapping
+from ..cpu.topology import parse_list
+from ..errors import FsrigError
+from ..files import read_text
+from ..units import format_size
+from . import fio_files, fio_job, fio_output, fio_rules
+from .base import Estimate, Invalid, Metric, Needs, SampleError, Setting, Settings, Skipped, Tool, Values
+from .fio_cpus import Placement
+from .fio_options import MAPPING_ENGINES, OWN, TYPED
+
+START_SECONDS = 0.3
+# Samples of this length are checked for drift, over this many intervals.
+SHORT, INTERVALS = (1, 60), 12
+
+
+class Fio(Tool):
+    name = "fio"
+    metrics: ClassVar[Mapping[str, Metric]] = {
+        "bandwidth": Metric("B/s", "higher"),
+        "iops": Metric("op/s", "higher"),
+        "latency_mean": Metric("s", "lower"),
+        **dict.fromkeys(fio_output.PERCENTILES, Metric("s", "lower")),
+        "sync_latency_mean": Metric("s", "lower"),
+        "read_bandwidth": Metric("B/s", "higher"),
+        "write_bandwidth": Metric("B/s", "higher"),
+        "page_size": Metric("B", mechanism=True),
+    }
+    settings: ClassVar[Mapping[str, Setting]] = {**TYPED, **OWN}
+    takes_other_settings = True
+    duration = "runtime"
+    warm_up = "ramp_time"
+
+    @classmethod
+    def setting(cls, workload: Mapping[str, Any], name: str) -> Setting | None:
+        return cls.settings.get(name) or fio_job.setting_behind(workload, name)
+
+    @classmethod
+    def check(cls, workload: Mapping[str, Any], settings: Settings) -> list[str]:
+        try:
+            file = fio_job.compose(workload, settings)
+            return fio_rules.misused_settings(workload, settings, file) or fio_rules.refusals(file)
+        except FsrigError as error:
+            return [str(error)]
+
+    @classmethod
+    def needs(cls, workload: Mapping[str, Any], settings: Settings) -> Needs:
+        libpmem = any(job.engine == "libpmem" for job in fio_job.compose(workload, settings).jobs)
+        return Needs(tools=frozenset(["fio-libpmem" if libpmem else "fio"]))
+
+    @classmethod
+    def estimate(cls, workload: Mapping[str, Any], settings: Settings) -> Estimate:
+        file = fio_job.compose(workload, settings)
+        timed, layout = file.seconds(), fio_files.shared_layout(file, settings)
+        seconds = timed and timed + START_SECONDS
+        if layout:
+            return Estimate(seconds, layout_bytes=layout.size, layout_key=layout.key)
+        return Estimate(seconds, space=fio_files.space(file))
+
+    def prepare(self) -> None:
+        context = self.context
+        self.huge_pages = context.settings.get("huge_pages")
+        self.file = self._compose()
+        if refusals := fio_rules.refusals(self.file):
+            raise SampleError(" ".join(refusals))
+        self.layout = fio_files.shared_layout(self.file, context.settings)
+        self._rule_out()
+        self.folder = context.shared / self.layout.key if self.layout else context.folder
+        for name in (".", *fio_files.folders(self.file)):
+            (self.folder / name).mkdir(parents=True, exist_ok=True)
+        self.path = context.write_file("job.fio", self.file.text)
+        if self.layout:
+            self._write_files(self.layout)
+        elif any(job.reads for job in self.file.jobs):
+            argv = [context.tools["fio"]["path"], "--create_only=1", self.path]
+            context.run(argv, env=self.file.variables, cwd=self.folder)
+
+    def _compose(self) -> fio_job.JobFile:
+        context, settings = self.context, dict(self.context.settings)
+        # clocksource=cpu skips fio's own test of the TSC.
+        steady = context.host["cpu"]["invariant_tsc"]
+        if settings.get("clocksource") == "cpu" and not steady:
+            del settings["clocksource"]
+            context.proof["clocksource"] = "left to fio, as the TSC is not invariant"
+        file = fio_job.compose(context.workload, settings, ",".join(map(str, context.cpus)))
+        if ("clocksource", "cpu") in file.lines and not steady:
+            context.flags["clock"] = "The job times itself by the TSC, which is not invariant on this host."
+        return file
+
+    def _rule_out(self) -> None:
+        context, dax = self.context, self.context.proof["dax"]
+        forced = self.file.variables.get("PMEM_IS_PMEM_FORCE") == "1"
+        sector = _sector_size(context.mounted["device"])
+        for job in self.file.jobs:
+            for obstacle in fio_rules.obstacles(job, dax, sector, forced):
+                raise Skipped(obstacle)
+            if job.on("cpus_allowed"):
+                self._require_on_target(set(parse_list(job.options["cpus_allowed"])))
+            if job.engine == "libpmem" and not self.layout:
+                raise Skipped("fio's libpmem engine needs files that are written beforehand, at plain sizes.")
+        if self.huge_pages and not (dax and self.layout):
+            raise Skipped("Huge mappings need DAX, and files that are written beforehand.")
+
+    def _require_on_target(self, cpus: set[int]) -> None:
+        if not cpus <= set(self.context.cpus):
+            raise Invalid(
+                f"The fio job takes CPUs {sorted(cpus)}, but the target's are {self.context.cpus}. "
+                "Write cpus_allowed=${FSRIG_CPUS}, or leave it out."
+            )
+
+    def _write_files(self, layout: fio_files.Layout) -> None:
+        """Write the files that no earlier sample of the block has left whole."""
+        context = self.context
+        written, present = context.memo.setdefault(layout.key, {}), fio_files.identify(self.folder)
+        missing = {
+            name: length
+            for name, length in layout.lengths.items()
+            if name not in present or present[name] != written.get(name) or present[name][1] != length
+        }
+        if missing:
+            for name in missing:
+                written.pop(name, None)
+            fio_files.write(self.folder, missing, bool(self.huge_pages), context.cpus, context.proof["dax"])
+            present = fio_files.identify(self.folder)
+            written.update({name: present[name] for name in missing})
+        self.before = present
+        context.proof["files"] = {
+            "count": len(layout.lengths),
+            "bytes": layout.size,
+            "written_now": len(missing),
+        }
+
+    def _pages(self) -> contextlib.AbstractContextManager[None]:
+        return mapping.without_huge_pages() if self.huge_pages is False else contextlib.nullcontext()
+
+    def _arguments(self) -> list[str]:
+        first, seconds = self.file.jobs[0], self.file.seconds()
+        single = len(self.file.jobs) == 1 and first.reads != first.writes and not first.on("percentile_list")
+        single = single and (first.on("group_reporting") or first.options.get("numjobs", "1") == "1")
+        arguments = [f"--output-format={'json' if single else 'json+'}", "--eta=never"]
+        has_logs = any("log" in name.split("_") for name, _ in self.file.lines)
+        if seconds and not has_logs and len(self.file.stages()) == 1:
+            runtime = min(job.seconds("runtime") for job in self.file.jobs)
+            if SHORT[0] <= runtime <= SHORT[1]:
+                arguments.append(f"--write_bw_log={self.context.temp}/drift")
+                arguments.append(f"--log_avg_msec={int(runtime * 1000 / INTERVALS)}")
+        return arguments
+
+    def measure(self) -> Values:
+        context, self.placement = self.context, Placement()
+        argv = [context.tools["fio"]["path"], *self._arguments(), self.path]
+        threads = any(job.on("thread") for job in self.file.jobs)
+        pause = min(0.4, (self.file.seconds() or 0.2) / 2)
+        with context.timed() as self.window:
+            with self._pages():
+                process = context.start(argv, env=self.file.variables, cwd=self.folder)
+            with self.placement.watching(process.pid, threads, pause):
+                result = context.wait(process, check=False)
+        self.jobs = fio_output.entries(result.stdout, result.stderr, result.exit)
+        # fio starts a new group at each stonewall and each new_group.
+        stage_of_group = [
+            number
+            for number, stage in enumerate(self.file.stages())
+            for job in stage
+            if job is stage[0] or job.on("new_group")
+        ]
+        values = fio_output.values(self.jobs, stage_of_group)
+        self._prove_files()
+        return {**values, **self._page_size()}
+
+    def _prove_files(self) -> None:
+        if not self.layout:
+            return
+        after = fio_files.identify(self.folder)
+        logs = {value for name, value in self.file.lines if name == "write_iolog"}
+        for name in sorted({*self.before, *after} - logs):
+            if self.before.get(name) != after.get(name) and not name.endswith((".log", ".fz", ".state")):
+                raise Invalid(
+                    f"fio made, removed or resized {name}, so it did not run on the files that were written "
+                    "for it. To let fio lay out its own files, add the option `prewrite: false`."
+                )
+
+    def _page_size(self) -> dict[str, float]:
+        if not any(job.engine in MAPPING_ENGINES for job in self.file.jobs):
+            return {}
+        names = self.layout.lengths if self.layout else fio_files.identify(self.folder)
+        with self._pages():
+            share = mapping.huge_share([self.folder / name for name in names])
+        size = mapping.HUGE_PAGE if share > 0.5 else mapping.PAGE
+        self.context.proof.update(page_size=size, huge_share=round(share, 3))
+        if self.huge_pages is not None and share != int(self.huge_pages):
+            raise Invalid(
+                f"huge_pages is {str(self.huge_pages).lower()}, but {share:.0%} of the files was mapped "
+                "with 2 MiB pages."
+            )
+        return {"page_size": size}
+
+    def prove(self, values: Values) -> None:
+        context = self.context
+        self._require_on_target(self.placement.allowed)
+        context.proof["cpus_used"] = sorted(self.placement.used) or None
+        if change := fio_output.drift(path.read_text() for path in context.temp.glob("drift_bw.*log")):
+            context.flags["drifting"] = (
+                f"Throughput {'rose' if change > 0 else 'fell'} by {abs(change):.0%} from the first third of the "
+                "sample to the last. Lengthen ramp_time or runtime."
+            )
+        read = fio_output.bytes_read(self.jobs)
+        if not context.proof["dax"] and self.window.device_read < read / 2:
+            context.flags["cached"] = (
+                f"fio read {format_size(read)}, of which the device supplied {format_size(self.window.device_read)}."
+            )
+        pmem_jobs = [job for job in self.file.jobs if job.engine == "libpmem"]
+        if pmem_jobs and "PMEM_IS_PMEM_FORCE" in self.file.variables:
+            context.flags["forced-pmem"] = (
+                "PMEM_IS_PMEM_FORCE is set, so libpmem did not check for persistent memory."
+            )
+        if writers := [job for job in pmem_jobs if job.writes]:
+            context.proof["fenced"] = context.tools["fio"]["fence_fix"] and all(
+                job.on("sync") for job in writers
+            )
+            if not context.proof["fenced"]:
+                context.flags["unfenced"] = (
+                    "A libpmem write was not durable when it returned. That takes sync=1."
+                )
+
+
+def _sector_size(device: str) -> int:
+    number = Path(device).stat().st_rdev
+    folder = f"/sys/dev/block/{os.major(number)}:{os.minor(number)}"
+    # A partition has no queue of its own.
+    sizes = (read_text(f"{folder}/{queue}/logical_block_size") for queue in ("queue", "../queue"))
+    return int(next(filter(None, sizes), 512))
+
+
+TOOLS = (Fio,)

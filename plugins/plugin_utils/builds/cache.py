@@ -1,0 +1,59 @@
+"""The control node's cache of downloads and builds, which many hosts' workers use at once."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import json
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...module_utils.files import read_json, write_json
+from ...module_utils.toolstore import sha256_of
+
+RECORD = "record.json"
+# Fills the folder that it is given. Returns the file to keep, and what to record of it.
+Maker = Callable[[Path], tuple[Path, dict[str, Any]]]
+
+
+def key_of(*inputs: object) -> str:
+    return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: Path
+    record: dict[str, Any]
+
+    @property
+    def sha256(self) -> str:
+        return str(self.record["sha256"])
+
+
+class Cache:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.expanduser().absolute() / "tools"
+
+    def peek(self, name: str) -> Entry | None:
+        """An entry as it was recorded, without reading its file or changing anything."""
+        stored = read_json(self.folder / name / RECORD)
+        return Entry(self.folder / name / stored["file"], stored["record"]) if stored else None
+
+    def get(self, name: str, make: Maker) -> Entry:
+        """An entry whose checksum is right. One worker makes it, while the others wait."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with (self.folder / f".{name}.lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            entry = self.peek(name)
+            if entry and entry.path.is_file() and sha256_of(entry.path) == entry.sha256:
+                return entry
+            with tempfile.TemporaryDirectory(prefix=".new-", dir=self.folder) as work:
+                made, record = make(Path(work))
+                entry = Entry(self.folder / name / made.name, {**record, "sha256": sha256_of(made)})
+                entry.path.parent.mkdir(exist_ok=True)
+                made.replace(entry.path)
+            write_json(self.folder / name / RECORD, {"file": made.name, "record": entry.record})
+            return entry

@@ -1,0 +1,194 @@
+"""Which fio a host gets: the pinned release, the user's tarball or git ref, or the system's."""
+
+from __future__ import annotations
+
+import fcntl
+import re
+import urllib.parse
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...module_utils.errors import FsrigError
+from ...module_utils.files import read_text
+from ...module_utils.process import run
+from ...module_utils.toolstore import sha256_of
+from . import debian, download
+from .cache import Cache, key_of
+from .items import ROLES, Item, Recipe
+
+RELEASE = "3.33"
+# Debian's source package holds upstream's tarball unchanged, so one checksum serves both.
+RELEASE_SHA256 = "d2410e13e0f379d061d077cc5ae325835bb7c6186aa7bafc1df954cbc9b014fc"
+UPSTREAM = f"https://brick.kernel.dk/snaps/fio-{RELEASE}.tar.gz"
+KEEP_FILES_PATCH = ROLES / "fio/files/libpmem-keep-written-files.patch"
+FIRST_FENCED, FIRST_REFILLING = (3, 23), (3, 26)
+
+# One build serves every host of a platform, so it may depend neither on the builder's processor nor on
+# the libraries that happen to be there. Each switch is passed only to a configure that knows it.
+COMMAND = """\
+for part in native rdma rados rbd http gfapi tcmalloc libnfs libzbc libblkio xnvme dfs isal isal64; do
+    if grep -q -e "--disable-$part)" configure; then set -- "$@" "--disable-$part"; fi
+done
+./configure "$@"
+sed -i -E '/PMEMBLK|LIBRPMA|LIBPMEM2/d' config-host.mak config-host.h
+make -j"$(nproc)" OPTFLAGS=-ffast-math fio
+"""
+
+
+@dataclass(frozen=True)
+class Source:
+    """The fio role's variables."""
+
+    tarball: str = ""
+    sha256: str = ""
+    git_url: str = ""
+    git_ref: str = "HEAD"
+    patches: tuple[Path, ...] = ()
+    keep_files: bool = True
+    system: bool = False
+
+
+@dataclass(frozen=True)
+class _Origin:
+    identity: str
+    description: str
+    archive: Callable[[Path], Path]  # given a folder to work in
+
+
+def item(source: Source, platform: str, cache: Cache, mirror: str, check_mode: bool = False) -> Item:
+    chosen = {"fio_tarball": source.tarball, "fio_git_url": source.git_url, "fio_system": source.system}
+    if len(names := [name for name, value in chosen.items() if value]) > 1:
+        raise FsrigError(f"{' and '.join(names)} each name a fio. Keep one of them.")
+    if source.system:
+        if source.patches:
+            raise FsrigError("fio_patches cannot be applied to the system's fio. Drop it or fio_system.")
+        return Item("fio", "system-fio", packages=["fio"])
+    for patch in source.patches:
+        if not patch.is_file():
+            raise FsrigError(f"fio_patches names {patch}, which is not a file on the control node.")
+    origin = _from_git(source, cache, check_mode) if source.git_url else _from_tarball(source, cache, mirror)
+    patches = [sha256_of(patch) for patch in source.patches]
+    key = key_of(
+        origin.identity, patches, source.keep_files and sha256_of(KEEP_FILES_PATCH), COMMAND, platform
+    )
+    return Item("fio", "fio", key, ["fio-runtime"], ["fio-build"], lambda work: _recipe(source, origin, work))
+
+
+def _public(address: str) -> str:
+    """An address as it may be recorded in a run: without a user or a password."""
+    return re.sub(r"(?<=://)[^/]*@", "", address)
+
+
+def _from_tarball(source: Source, cache: Cache, mirror: str) -> _Origin:
+    if source.tarball and not urllib.parse.urlsplit(source.tarball).scheme:
+        path = Path(source.tarball).expanduser()
+        if not path.is_file():
+            raise FsrigError(f"fio_tarball names {path}, which is not a file on the control node.")
+        found = sha256_of(path)
+        if source.sha256 and found != source.sha256.lower():
+            raise FsrigError(f"The SHA-256 of {path} is {found}, but fio_sha256 is {source.sha256}.")
+        return _Origin(found, path.name, lambda work: path)
+    if source.tarball and not re.fullmatch(r"[0-9a-fA-F]{64}", source.sha256):
+        raise FsrigError("fio_tarball is an address, so set fio_sha256 to the tarball's SHA-256.")
+    sha256 = source.sha256.lower() if source.tarball else RELEASE_SHA256
+
+    def fetch(work: Path) -> tuple[Path, dict[str, Any]]:
+        addresses = [source.tarball or UPSTREAM]
+        if not source.tarball and (found := debian.find_mirror(mirror)):
+            addresses.insert(0, f"{found}/pool/main/f/fio/fio_{RELEASE}.orig.tar.gz")
+        advice = "Fetch it by other means, and set fio_tarball to its path."
+        download.fetch(addresses, sha256, work / "fio.tar", advice)
+        return work / "fio.tar", {}
+
+    description = _public(source.tarball) or f"fio-{RELEASE}.tar.gz"
+    return _Origin(sha256, description, lambda work: cache.get(f"download-{sha256[:16]}", fetch).path)
+
+
+def _from_git(source: Source, cache: Cache, check_mode: bool) -> _Origin:
+    clone = cache.folder / f"git-{key_of(source.git_url)}"
+    git = ["env", "GIT_TERMINAL_PROMPT=0", "git", f"--git-dir={clone}"]
+
+    def resolve() -> str:
+        wanted = f"{source.git_ref}^{{commit}}"
+        return run([*git, "rev-parse", "-q", "--verify", "--end-of-options", wanted], ok=None).stdout.strip()
+
+    # A commit that is here already cannot move, but a branch or a tag can.
+    if not check_mode and not resolve().startswith(source.git_ref):
+        cache.folder.mkdir(parents=True, exist_ok=True)
+        with (cache.folder / f".{clone.name}.lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if (clone / "HEAD").exists():
+                run([*git, "fetch", "-q", "--prune", "origin"])
+            else:
+                run([*git[:3], "clone", "-q", "--mirror", "--", source.git_url, clone])
+    commit = resolve()
+    if not commit and not check_mode:
+        raise FsrigError(
+            f'{_public(source.git_url)} has no branch, tag or commit "{source.git_ref}" (fio_git_ref).'
+        )
+
+    def archive(work: Path) -> Path:
+        run([*git, "archive", "--prefix=fio/", "-o", work / "fio.tar", commit])
+        return work / "fio.tar"
+
+    return _Origin(commit, f"{_public(source.git_url)} at {commit}", archive)
+
+
+def _recipe(source: Source, origin: _Origin, work: Path) -> Recipe:
+    unpacked = work / "unpacked"
+    unpacked.mkdir()
+    run(["tar", "-xf", origin.archive(work), "--no-same-owner", "-C", unpacked])
+    markers = [*unpacked.glob("FIO-VERSION-GEN"), *unpacked.glob("*/FIO-VERSION-GEN")]
+    if not markers:
+        raise FsrigError(f"{origin.description} does not hold fio's sources.")
+    tree, patches = markers[0].parent, list(source.patches)
+
+    def engine_refills() -> bool:
+        return bool(re.search(r"=\s*generic_prepopulate_file", read_text(tree / "engines/libpmem.c")))
+
+    for patch in patches:
+        _apply(patch, tree, origin, "Correct it, or take it out of fio_patches.")
+    if source.keep_files and engine_refills():
+        _apply(KEEP_FILES_PATCH, tree, origin, "To build without it, set fio_keep_files=false.")
+        patches.append(KEEP_FILES_PATCH)
+    record = {
+        "source": origin.description,
+        "source_id": origin.identity,
+        "patches": [{"name": patch.name, "sha256": sha256_of(patch)} for patch in patches],
+        # Commit 67719e1 made the engine read the `sync` option. A backport counts too.
+        "fence_fix": "sync_io" in read_text(tree / "engines/libpmem.c"),
+        "refills": engine_refills(),
+    }
+    return Recipe(tree, COMMAND, "fio", record)
+
+
+def _apply(patch: Path, tree: Path, origin: _Origin, advice: str) -> None:
+    done = run(["patch", "-p1", "--forward", "--batch", "-d", tree, "-i", patch.absolute()], ok=None)
+    if done.returncode:
+        said = " ".join((done.stdout + done.stderr).split())
+        raise FsrigError(f"The patch {patch} does not apply to {origin.description}: {said} {advice}")
+
+
+def describe_system(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Complete the record of a distribution's fio, of whose sources only the version tells."""
+    version = tuple(int(number) for number in re.findall(r"\d+", record["version"])[:2])
+    known = {"fence_fix": version >= FIRST_FENCED, "refills": version >= FIRST_REFILLING}
+    return {**record, **known, "source": "system", "patches": []}
+
+
+def require_libpmem(record: Mapping[str, Any]) -> None:
+    """Refuse a fio that cannot run a libpmem workload truthfully. What is not known yet passes."""
+    name = "The system's fio" if record["source"] == "system" else f"The fio from {record['source']}"
+    advice = f"Unset fio_system, fio_tarball and fio_git_url to get fio {RELEASE}"
+    if not record.get("libpmem", True):
+        raise FsrigError(
+            f"{name} has no libpmem engine, which this study needs. {advice}; a build has the engine "
+            "where libpmem 1.5 or later is installed with its headers."
+        )
+    if not record["fence_fix"]:
+        raise FsrigError(
+            f"{name} lacks commit 67719e1 (fio 3.23), so its libpmem writes are not fenced as this study "
+            f"needs. {advice}, or add that commit to fio_patches."
+        )

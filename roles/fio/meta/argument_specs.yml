@@ -1,0 +1,43 @@
+---
+argument_specs:
+  main:
+    short_description: Deploy a patched fio under its own prefix
+    description:
+      - By default every host gets fio 3.33, checked against a pinned checksum. It is built once for each
+        source, list of patches and platform, and the build is kept on the control node.
+      - Sets C(tools_installed.fio), with the path, version, checksum and patches.
+    options:
+      fio_tarball:
+        description: A tarball of fio's sources, as a path on the control node or an address.
+        type: str
+        default: ""
+      fio_sha256:
+        description: The SHA-256 of C(fio_tarball). An address needs it.
+        type: str
+        default: ""
+      fio_git_url:
+        description: A git repository of fio's sources that the control node can reach.
+        type: str
+        default: ""
+      fio_git_ref:
+        description: The branch, tag or commit of C(fio_git_url). A branch or tag is looked up on every run.
+        type: str
+        default: HEAD
+      fio_patches:
+        description: Patch files on the control node, applied in order with C(patch -p1).
+        type: list
+        elements: path
+        default: []
+      fio_keep_files:
+        description: Apply fsrig's patch, which stops the libpmem engine from refilling its files at every start.
+        type: bool
+        default: true
+      fio_system:
+        description: Use the fio on the host's PATH, installing the distribution's package, and build nothing.
+        type: bool
+        default: false
+      fio_needs_libpmem:
+        description:
+          - Refuse a fio without the libpmem engine or its fence fix. A study that uses the engine does so anyway.
+        type: bool
+        default: false

@@ -1,0 +1,3 @@
+---
+dependencies:
+  - fsrig.testbed.fsrig

@@ -1,0 +1,3 @@
+---
+# The tools role imports this for the variables alone, so that one remote call covers fio and all else.
+[]

@@ -1,0 +1,9 @@
+---
+__fio_source:
+  tarball: "{{ fio_tarball }}"
+  sha256: "{{ fio_sha256 }}"
+  git_url: "{{ fio_git_url }}"
+  git_ref: "{{ fio_git_ref }}"
+  patches: "{{ fio_patches }}"
+  keep_files: "{{ fio_keep_files }}"
+  system: "{{ fio_system }}"

@@ -1,0 +1,3 @@
+---
+tools_wanted: []
+tools_debian_mirror: ""

@@ -1,0 +1,21 @@
+---
+argument_specs:
+  main:
+    short_description: Deploy the programs and data that a study needs and no package supplies
+    description:
+      - Each tool is fetched or built once, kept in the control node's cache, and copied below C(fsrig_prefix).
+      - Sets the fact C(tools_installed), with each tool's path, version, checksum and patches.
+    options:
+      tools_wanted:
+        description:
+          - Names of folders in this role's C(files), or C(fio), or C(fio-libpmem) for a fio that must have the
+            libpmem engine and its fence fix. The variables of the role C(fio) choose the fio.
+        type: list
+        elements: str
+        default: []
+      tools_debian_mirror:
+        description:
+          - The Debian mirror from which the control node fetches sources. By default it is the one in that
+            machine's apt sources, or else mmdebstrap's.
+        type: str
+        default: ""
