@@ -83,7 +83,7 @@ class Server:
         defaults = {
             "devtype": "nd_pmem",
             "size": size,
-            "available_size": size if labels else 0,
+            "available_size": size,
             "resource": hex((number + 1) << 40),
             "numa_node": node,
             "nstype": 5 if labels else 4,
@@ -103,7 +103,6 @@ class Server:
         suffix = f"{region.name[6:]}.{index}"
         free, whole = (int((region / name).read_text()) for name in ("available_size", "size"))
         size = size or whole
-        write(region, available_size=max(0, free - size))
         prefix, word = {
             "fsdax": ("pfn", "memory"),
             "memmap": ("", "memory"),
@@ -116,6 +115,7 @@ class Server:
         write(path, size=size, mode=word, holder=holder)
         if (region / "nstype").read_text() == "5\n":
             write(path, uuid=uuid.uuid4())
+            write(region, available_size=max(0, free - size))
         active = region / holder if holder else path
         if holder:
             write(active, size=size - 2 * 1024**2, uuid=uuid.uuid4(), mode={"mem": "ram", "dev": "pmem"}[map])
@@ -157,7 +157,8 @@ class Server:
         active = path.parent / holder if holder else path
         block = next(active.glob("block/*")).name
         free, size = int((path.parent / "available_size").read_text()), int((path / "size").read_text())
-        write(path.parent, available_size=free + size)
+        if (path / "uuid").exists():
+            write(path.parent, available_size=free + size)
         for folder in {path, active}:
             shutil.rmtree(folder)
         return path.parent, block

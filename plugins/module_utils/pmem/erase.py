@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Iterable, Tuple
 
-from ..errors import FsrigError
 from ..process import run
 from ..storage import safety
 from ..storage.safety import Finding, Params
+from ..storage.targets import refuse
 from .sysfs import Namespace, Region
 
 # A target's name, and a region whose content must go for its sake.
@@ -29,9 +29,7 @@ def findings(doomed: Iterable[Doomed], params: Params) -> list[Finding]:
 
 def require(found: list[Finding], problems: Iterable[str] = ()) -> None:
     """Raise every problem and refusal at once."""
-    every = [*problems, *(finding.refusal for finding in found if finding.refusal)]
-    if every:
-        raise FsrigError("\n".join(every))
+    refuse([*problems, *(finding.refusal for finding in found if finding.refusal)])
 
 
 def clear(name: str, region: Region, params: Params) -> None:

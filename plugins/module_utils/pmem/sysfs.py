@@ -109,20 +109,22 @@ def _region(path: Path) -> Region:
         place = read_text(path / "resource", path.name)
     node = _number(path / "numa_node")
     node = None if node == -1 else node
+    has_labels = _number(path / "nstype") != _WITHOUT_LABELS
     namespaces = (_namespace(child) for child in sorted(path.glob("namespace*.*")))
     return Region(
         name=path.name,
         identity=f"{place}+{size}",
         start=start,
         size=size,
-        free=_number(path / "available_size") or 0,
+        # Without labels the kernel counts all of a region as available, though its namespace fills it.
+        free=(_number(path / "available_size") or 0) if has_labels else 0,
         numa_node=node,
         socket=members[0].socket if members and members[0].optane else _socket_of(node),
         modules=members,
         # A region keeps a namespace of no size as the seed of the next one.
         namespaces=tuple(namespace for namespace in namespaces if namespace.size),
         persistence_domain=read_text(path / "persistence_domain") or None,
-        has_labels=_number(path / "nstype") != _WITHOUT_LABELS,
+        has_labels=has_labels,
         enabled=(path / "driver").exists(),
         read_only=bool(_number(path / "read_only")),
         can_fsdax=bool(read_text(path / "pfn_seed")),

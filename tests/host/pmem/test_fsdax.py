@@ -20,7 +20,9 @@ def refusal(server, *targets):
     with pytest.raises(FsrigError) as raised:
         provide(server, *targets)
     assert server.ndctl_commands == []
-    assert preflight.problems(targets or [pmem()], server.params) == str(raised.value).split("\n")
+    foreseen = preflight.problems(targets or [pmem()], server.params)
+    assert foreseen
+    assert all(problem in str(raised.value) for problem in foreseen)
     return str(raised.value)
 
 
@@ -64,7 +66,7 @@ def test_each_namespace_with_data_needs_its_own_token_before_any_region_changes(
     for index, label in enumerate(("home", "mail")):
         server.namespace(shared, block=server.block(label), index=index, size=GIB)
     targets = pmem("a"), pmem("b", socket=1)
-    tokens = re.findall(r"erase-\w+", refusal(server, *targets))
+    tokens = re.findall(r"erase-\w+", refusal(server, *targets).splitlines()[-1])
     server.params["erase"] = tokens[:1]
     assert 'labelled "mail"' in refusal(server, *targets)
     server.params["erase"] = tokens
