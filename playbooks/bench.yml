@@ -8,6 +8,9 @@
         name: fsrig.testbed.bench
         tasks_from: open
 
+    - name: Start the lab's VM
+      ansible.builtin.import_tasks: tasks/lab.yml
+
 - name: Measure
   hosts: all
   gather_facts: false
@@ -16,13 +19,8 @@
   strategy: free
   tasks:
     - name: Provision the host and run its blocks
-      when: inventory_hostname not in bench_opened.finished
+      when: inventory_hostname not in bench_opened.finished and not vm_down | default(false)
       block:
-        - name: Start the lab's VM
-          ansible.builtin.include_role:
-            name: fsrig.testbed.vm
-          when: vm_managed | default(false) | bool
-
         - name: Run the study
           ansible.builtin.import_role:
             name: fsrig.testbed.bench

@@ -6,9 +6,7 @@
   strategy: free
   tasks:
     - name: Start the lab's VM
-      ansible.builtin.include_role:
-        name: fsrig.testbed.vm
-      when: vm_managed | default(false) | bool
+      ansible.builtin.import_tasks: tasks/lab.yml
 
     - name: Hold the host
       ansible.builtin.import_role:

@@ -66,17 +66,18 @@ def apply(state_dir: Path, settings: Mapping[str, Any], check: bool = False, sys
     differs = {name for name in ("governor", "turbo", "smt") if settings.get(name) not in (None, found[name])}
     # SMT goes first, because it decides which CPUs have a governor.
     if "smt" in differs:
-        changed |= _write(state_dir, system / "cpu/smt/control", "on" if settings["smt"] else "off", check)
+        changed |= write(state_dir, system / "cpu/smt/control", "on" if settings["smt"] else "off", check)
     turbo = _turbo_switch(system)
     if "turbo" in differs and turbo:
-        changed |= _write(state_dir, turbo[0], turbo[1][settings["turbo"]], check)
+        changed |= write(state_dir, turbo[0], turbo[1][settings["turbo"]], check)
     if settings.get("governor") in found["governors"]:
         for path in _governors(system):
-            changed |= _write(state_dir, path, settings["governor"], check)
+            changed |= write(state_dir, path, settings["governor"], check)
     return changed
 
 
-def _write(state_dir: Path, path: Path, value: str, check: bool) -> bool:
+def write(state_dir: Path, path: Path, value: str, check: bool = False) -> bool:
+    """Change one sysfs file, and tell whether it had to change."""
     old = read_text(path)
     if old != value and not check:
         entries = _entries(state_dir)

@@ -64,7 +64,7 @@ def run_block(job: Mapping[str, Any], folder: Path, state_dir: Path) -> None:
     try:
         if not job["environment"]["control_node"]:
             tuning.apply(state_dir, job["environment"]["tuning"])
-        reason = _take_samples(job, results, folder)
+        reason = _take_samples({**job, "state_dir": str(state_dir)}, results, folder)
         outcome = "stopped" if reason else "done"
     except _Terminated:
         outcome, reason = "interrupted", "The runner was told to end, by a shutdown or by kill."

@@ -114,7 +114,13 @@ class Process:
 
     def record(self) -> dict[str, Any]:
         """The command as it ran. Its exit code is None if the runner had to kill it."""
-        return {**self._facts, "exit": self._result.exit if self._result else None}
+        result = self._result
+        return {
+            **self._facts,
+            "exit": result.exit if result else None,
+            "started": self._started,
+            "ended": self._started + result.seconds if result else None,
+        }
 
     def output(self) -> dict[str, Any]:
         return {"argv": self.argv, "stdout": _ends(self.stdout_path), "stderr": _ends(self.stderr_path)}

@@ -9,7 +9,9 @@ import shlex
 from pathlib import Path
 from typing import Any, Callable, Iterator, Mapping, Sequence
 
-from ..tools.base import Invalid, SampleError
+from ..cpu import tuning
+from ..files import read_text
+from ..tools.base import Invalid, SampleError, Skipped
 from .children import Process, Result
 from .counters import Window
 from .volume import Volume
@@ -59,6 +61,7 @@ class Context:
         # Set in a monitor's pass, whose timings are thrown away.
         self.monitor: Any = None
         self._volume = volume
+        self._state_dir = Path(job["state_dir"])
         self._timing = False
 
     def variables(self, folder: Path | None = None) -> dict[str, str]:
@@ -129,7 +132,7 @@ class Context:
         """A measured phase. A sample's CPU load and device traffic are taken over all of its phases."""
         if self.monitor:
             self.monitor.start()
-        window = Window(self.mounted["device"])
+        window = Window(self.mounted["device"], self.mounted["dax"])
         self._timing = True
         try:
             yield window
@@ -146,6 +149,18 @@ class Context:
         path.write_text(text)
         self.files[str(path)] = text
         return path
+
+    @contextlib.contextmanager
+    def tuned(self, path: Path, value: str) -> Iterator[None]:
+        """Change a setting of the host for a while. The old value is journalled first."""
+        if self.host["control_node"]:
+            raise Skipped(f"This needs {path} changed, and fsrig never retunes the control node.")
+        old = read_text(path)
+        tuning.write(self._state_dir, path, value)
+        try:
+            yield
+        finally:
+            path.write_text(old)
 
     def sync(self) -> None:
         """Write out the target's dirty data, and no other filesystem's."""

@@ -6,15 +6,19 @@ import os
 import time
 from pathlib import Path
 
+from ..files import read_text
+
 _SECTOR = 512  # the unit of sysfs, whatever the device's own
 
 
 class Window:
-    """Opens when made; `close` fills in the figures. DAX access bypasses the device's counters."""
+    """Opens when made; `close` fills in the figures."""
 
-    def __init__(self, device: str) -> None:
+    def __init__(self, device: str, dax: bool = False) -> None:
         number = Path(device).stat().st_rdev
         self._stat = Path(f"/sys/dev/block/{os.major(number)}:{os.minor(number)}/stat")
+        # DAX bypasses the block layer, and pmem keeps no counters by default: their zeros would be false.
+        self.counts_traffic = not dax and read_text(self._stat.with_name("queue") / "iostats") != "0"
         self.seconds = self.cpu_seconds = 0.0
         self.device_read = self.device_written = 0
         self._before = self._read()
@@ -35,8 +39,13 @@ class Window:
 
 def totals(windows: list[Window]) -> dict[str, float]:
     """The common metrics. CPU load is the whole host's, and 100% is one busy CPU."""
+    if not windows:
+        return {}
+    load = 100 * sum(each.cpu_seconds for each in windows) / sum(each.seconds for each in windows)
+    if not all(each.counts_traffic for each in windows):
+        return {"cpu_load": load}
     return {
-        "cpu_load": 100 * sum(each.cpu_seconds for each in windows) / sum(each.seconds for each in windows),
+        "cpu_load": load,
         "device_read": sum(each.device_read for each in windows),
         "device_written": sum(each.device_written for each in windows),
     }

@@ -123,7 +123,9 @@ class Sampler:
                     values = {**counters.totals(context.windows), **values}
         finally:
             try:
-                with _deadline(CLEAN_UP_SECONDS):
+                with _deadline(CLEAN_UP_SECONDS), contextlib.ExitStack() as last:
+                    if context.monitor:
+                        last.callback(context.monitor.close)
                     tool.clean_up()
             except (SampleError, FsrigError, OSError) as error:
                 context.flags["clean-up"] = f"The tool did not stop in good order: {error}"

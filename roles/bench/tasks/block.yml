@@ -28,8 +28,9 @@
   # The runner may well have started. The next task waits for the host, and finds out.
   ignore_unreachable: true
 
+# Not an import: end_role would stop at the end of an imported role.
 - name: Fetch the samples
-  ansible.builtin.import_role:
+  ansible.builtin.include_role:
     name: fsrig.testbed.results
 
 - name: Bring the host back after a crash

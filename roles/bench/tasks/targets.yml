@@ -9,10 +9,6 @@
     name: fsrig.testbed.memmap
   when: "'memmap' in __bench_kinds"
 
-- name: Boot the run's kernel
-  ansible.builtin.import_role:
-    name: fsrig.testbed.kernel
-
 - name: Make the namespaces
   ansible.builtin.include_role:
     name: fsrig.testbed.ndctl

@@ -22,6 +22,8 @@
         update_cache: true
         cache_valid_time: "{{ 3600 if __fsrig_installed is defined else 0 }}"
         install_recommends: false
+        # A conflict, such as MariaDB's with MySQL, must never uninstall what the user has.
+        fail_on_autoremove: true
         policy_rc_d: 101
         lock_timeout: 600
       register: __fsrig_installed
