@@ -1,0 +1,9 @@
+"""Monitors, by name. They watch a second, untimed pass over a sample."""
+
+from __future__ import annotations
+
+from .base import Monitor
+from .msync import Msync
+from .perf import Perf
+
+MONITORS: dict[str, type[Monitor]] = {monitor.name: monitor for monitor in (Msync, Perf)}

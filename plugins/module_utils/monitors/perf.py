@@ -1,0 +1,131 @@
+"""The kernel functions in which a sample's own processes spend their time."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..files import read_text
+from ..process import environment
+from ..tools.base import Metric, Needs, SampleError, Skipped
+from .base import Monitor
+
+if TYPE_CHECKING:
+    from ..runner.context import Context
+
+HOTTEST = 50
+# Samples a second from each CPU; odd, so as not to beat with the scheduler's tick.
+_FREQUENCY = 997
+_EVENT = re.compile(r"^# Samples: .* of events? '([^:']+)", re.MULTILINE)
+_TOTAL = re.compile(r"^# Event count \(approx\.\): (\d+)", re.MULTILINE)
+_ROW = re.compile(r"^ *(\d+) *; *(\d+) *;\[(.)\] (.*?) *\n", re.MULTILINE)
+_SPIN_LOCK = re.compile(r"raw_spin_(try)?lock|queued_spin_lock_slowpath")
+
+
+@dataclass
+class Profile:
+    """Weights are in the event's own unit: cycles, or nanoseconds of the software clock."""
+
+    event: str = ""
+    samples: int = 0
+    total: int = 0
+    kernel: Counter[str] = field(default_factory=Counter)
+
+    def add(self, report: str) -> None:
+        """Take in the output of `perf report`. A phase that was too short has no event."""
+        event, rows = _EVENT.search(report), _ROW.findall(report)
+        weight = sum(int(row[0]) for row in rows)
+        if weight != sum(map(int, _TOTAL.findall(report))) or (event and not rows):
+            raise SampleError("perf's report is cut short: its rows do not add up to its total.")
+        self.event = event[1] if event else self.event
+        self.total += weight
+        for period, samples, space, symbol in rows:
+            self.samples += int(samples)
+            if space == "k":
+                self.kernel[symbol] += int(period)
+
+    def summary(self) -> tuple[dict[str, float], dict[str, Any]]:
+        if not self.total:
+            raise Skipped("The sample ended before perf had seen any of it.")
+        if self.kernel and all(symbol.startswith("0x") for symbol in self.kernel):
+            raise Skipped("perf cannot name the kernel's functions. See the sysctl kernel.kptr_restrict.")
+        spinning = sum(weight for symbol, weight in self.kernel.items() if _SPIN_LOCK.search(symbol))
+        values = {
+            "spin_lock_share": 100 * spinning / self.total,
+            "kernel_share": 100 * sum(self.kernel.values()) / self.total,
+        }
+        hottest = self.kernel.most_common(HOTTEST)
+        symbols = {symbol: round(100 * weight / self.total, 3) for symbol, weight in hottest}
+        return values, {"event": self.event, "samples": self.samples, "symbols": symbols}
+
+
+def _family() -> list[int]:
+    """The runner, whose new children perf follows, and the servers that it has started already."""
+    parents = {
+        int(stat.parent.name): read_text(stat).rpartition(")")[2].split()[:2]
+        for stat in Path("/proc").glob("[0-9]*/stat")
+    }
+    family = [os.getpid()]
+    for member in family:
+        family += [pid for pid, status in parents.items() if status[1:] == [str(member)] and status[0] != "Z"]
+    return family
+
+
+class Perf(Monitor):
+    name = "perf"
+    metrics = {"spin_lock_share": Metric("%", "lower"), "kernel_share": Metric("%")}
+    needs = Needs(packages=frozenset({"perf"}))
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._profile = Profile()
+        self._data = context.temp / "perf.data"
+        self._log = context.temp / "perf.log"
+        self._recorder: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        # With no event named, perf counts cycles, or falls back to cpu-clock where there are no counters.
+        command = ["perf", "record", "--no-buildid", "--no-buildid-cache", f"--freq={_FREQUENCY}"]
+        command += [f"--output={self._data}", f"--pid={','.join(map(str, _family()))}"]
+        # perf starts cat once it is recording and ends with it, so an echo says that it is ready.
+        with self._log.open("wb") as log:
+            try:
+                self._recorder = subprocess.Popen(
+                    [*command, "--", "cat"],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=log,
+                    bufsize=0,
+                    env=environment(),
+                )
+            except FileNotFoundError:
+                raise Skipped("perf is not installed.") from None
+        assert self._recorder.stdin and self._recorder.stdout
+        try:
+            self._recorder.stdin.write(b"\n")
+            is_ready = self._recorder.stdout.read(1) == b"\n"
+        except BrokenPipeError:
+            is_ready = False
+        if not is_ready:
+            raise SampleError(f"perf could not record: {read_text(self._log)[:400]}")
+
+    def stop(self) -> None:
+        assert self._recorder
+        self._recorder.communicate()
+        if self._recorder.returncode:
+            raise SampleError(f"perf could not record: {read_text(self._log)[:400]}")
+        command = ["perf", "report", f"--input={self._data}", "--stdio", "--sort=sym"]
+        self._profile.add(self.context.run([*command, "--fields=period,sample,sym", "-t", ";"]).stdout)
+        self._data.unlink()
+
+    def result(self) -> tuple[dict[str, float], dict[str, Any]]:
+        return self._profile.summary()
+
+    def close(self) -> None:
+        if self._recorder and self._recorder.returncode is None:
+            self._recorder.communicate()

@@ -1,0 +1,10 @@
+"""The adapters that the concurrent-writes, dax-msync and mmap-faults studies use."""
+
+from __future__ import annotations
+
+from .base import Tool
+from .dd import Dd
+from .kyoto import KyotoCabinet
+from .mmap_faults import MmapFaults
+
+TOOLS: tuple[type[Tool], ...] = (Dd, KyotoCabinet, MmapFaults)
