@@ -74,10 +74,6 @@ class Device:
             return ""
 
     @property
-    def array_uuid(self) -> str:
-        return self.read("md/uuid")
-
-    @property
     def model(self) -> str:
         return self.disk.read("device/model")
 
@@ -92,10 +88,12 @@ class Device:
         if self.disk != self:
             return f"{self.disk.identity} from sector {self.read('start')}"
         if self.backing_file:
-            return f"loop:{self.backing_file} at {self.read('loop/offset')}"
+            return f"loop:{self.backing_file.replace(' (deleted)', '')} at {self.read('loop/offset')}"
         for attribute in ("md/uuid", "dm/uuid", "wwid", "device/wwid", "device/uuid", "serial"):
             if self.read(attribute):
                 return f"{attribute}:{self.read(attribute)}"
+        if self.members:
+            return " and ".join(sorted(member.identity for member in self.members))
         if self.read("device/resource") and self.sysfs.name.startswith("pmem"):
             return f"pmem:{self.read('device/resource')}"
         link = self.sysfs / "device"

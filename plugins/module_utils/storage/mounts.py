@@ -61,7 +61,6 @@ def mount_of(path: str | Path) -> dict[str, Any]:
     """The mount that holds a path: device_number, source, type, options and path."""
     real = Path(os.path.realpath(path))
     above = {str(folder) for folder in (real, *real.parents)}
-    # A later mount on the same folder, or on one above it, hides an earlier one.
     visible: dict[str, Any] = {"device_number": "", "source": "", "type": "", "options": [], "path": "/"}
     for mount in mounts():
         if mount["path"] in above and len(mount["path"]) >= len(visible["path"]):

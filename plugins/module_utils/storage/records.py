@@ -10,7 +10,7 @@ from ..files import read_json, sync_folder, write_json
 
 
 class Records:
-    """One file for each target, with a key for each thing made: loop, array, filesystem, mount, cleared."""
+    """A file for each target, with a key for each thing made: loop, array, filesystem, mount, cleared."""
 
     def __init__(self, state_dir: str | Path) -> None:
         self.state_dir = Path(state_dir)

@@ -37,6 +37,8 @@ class Finding:
     refusal: str = ""  # empty if it may be erased
     token: str = ""  # set if that takes consent, given or not
     mounts: tuple[str, ...] = ()  # fsrig's own
+    is_own: bool = False  # nothing but fsrig's own filesystem
+    certain: bool = True  # false if it takes a change, such as replaying a log, to see all of it
 
     def require(self) -> Finding:
         if self.refusal:
@@ -70,11 +72,25 @@ def release(name: str, path: str, params: Params) -> Finding:
     return finding
 
 
+def wipe(device: Device) -> None:
+    """Remove every signature from a device that `release` has passed."""
+    # Unforced, wipefs opens the device exclusively, but leaves a table that is nested in a partition.
+    run(["wipefs", "--all", device.path])
+    if device.disk != device and content.signatures(device):
+        run(["wipefs", "--all", "--force", device.path])
+
+
 def record_created(name: str, path: str, params: Params) -> None:
     """Note storage that fsrig has just created. The note lapses with any write, a reboot, or time."""
     device = Device.at(path)
     state = _untouched(device, content.signatures(device))
     Records(params["state_dir"]).update(name, cleared={"state": state, "time": time.time()})
+
+
+def is_just_created(path: str, params: Params) -> bool:
+    """Whether a note from `record_created` still holds for the device."""
+    device = Device.at(path)
+    return _just_created(device, content.signatures(device), Records(params["state_dir"]))
 
 
 def forget(name: str, params: Params) -> None:
@@ -152,9 +168,11 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
     if uses:
         return in_use(subject, uses)
     if device.read("ro") == "1":
-        return Finding(subject, refusal=f"{subject} is read-only. Nothing was changed. Choose another device.")
+        return Finding(
+            subject, refusal=f"{subject} is read-only. Nothing was changed. Choose another device."
+        )
     if not mount and _just_created(device, found, records):
-        return Finding(subject, "nothing but what fsrig has just created")
+        return Finding(subject, "nothing but what fsrig has just created", is_own=True)
 
     files = None
     if owner:
@@ -170,13 +188,17 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
             holds += ", which cannot be read any more to see whether someone has saved files on it"
         else:
             if files is None:
-                return Finding(subject, f"{holds}, whose log is replayed first to look for other files")
+                holds += ", whose log is replayed first to look for other files"
+                return Finding(subject, holds, certain=False)
             if not files.names:
-                return Finding(subject, f"{holds}, with no other files", mounts=mounts)
+                return Finding(subject, f"{holds}, with no other files", mounts=mounts, is_own=True)
             holds += f", but with files that fsrig did not write: {files}"
         found = content.signatures(device)
     elif found:
         holds = content.describe(device, found)
+        for part in device.partitions:
+            inside = content.signatures(part)
+            holds += f", with {content.describe(part, inside)} on {part.path}" if inside else ""
     else:
         offset = content.first_data(device)
         if offset is not None:
@@ -205,7 +227,8 @@ def _as_list(value: object) -> list[str]:
 
 def _state(device: Device, found: list[content.Signature], with_edges: bool = True) -> list[object]:
     host = [read_text("/etc/machine-id"), read_text("/sys/class/dmi/id/product_uuid"), socket.gethostname()]
-    return [host, device.identity, device.size, found, with_edges and content.edges(device)]
+    parts = [(content.signatures(part), content.edges(part)) for part in device.partitions]
+    return [host, device.identity, device.size, found, with_edges and content.edges(device), parts]
 
 
 def _untouched(device: Device, found: list[content.Signature]) -> str:

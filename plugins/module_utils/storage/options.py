@@ -1,0 +1,91 @@
+"""Users' mkfs and mount options: split as a shell would, and kept to the target."""
+
+from __future__ import annotations
+
+import getopt
+import re
+import shlex
+
+from ..errors import FsrigError
+
+# Only these are let through. The rest read a file, name a device, set the UUID or make no filesystem.
+_EXT = ("b:C:e:E:g:G:i:I:J:L:m:N:o:O:r:T:cDFjqv", "")
+_MKFS_FLAGS = {
+    "xfs": ("b:d:i:l:L:m:n:r:s:fKq", ""),
+    "ext4": _EXT,
+    "ext3": _EXT,
+    "btrfs": (
+        "b:d:l:L:m:n:O:R:s:fKMqv",
+        "byte-count= checksum= csum= data= features= label= metadata= nodesize= runtime-features= "
+        "sectorsize= force mixed nodiscard quiet verbose",
+    ),
+}
+_LABEL_FLAGS = ("-L", "--label")
+_MKFS_KEYS = re.compile(r"name|file|logdev|rtdev|device|journal_dev|offset|uuid", re.IGNORECASE)
+_MOUNT_KEYS = re.compile(
+    r"logdev|rtdev|device|journal_dev|journal_path|(usr|grp)jquota|subvol(id)?|r?bind|move|remount"
+    r"|loop|offset|sizelimit|u?helper|x-.*|verity\..*",
+    re.IGNORECASE,
+)
+
+
+def mkfs_options(kind: str, text: str) -> list[tuple[str, str]]:
+    """Each flag with its value, which is empty for a flag that takes none."""
+    short, long = _MKFS_FLAGS[kind]
+    try:
+        pairs, others = getopt.getopt(_split("mkfs", text), short, long.split())
+    except getopt.GetoptError as error:
+        flag = ("-" if len(error.opt) == 1 else "--") + error.opt
+        if "requires argument" in error.msg:
+            raise FsrigError(f'the mkfs option "{flag}" has no value. Give it one.') from None
+        allowed = " ".join(f"-{letter}" for letter in short.replace(":", ""))
+        raise FsrigError(
+            f'the mkfs option "{flag}" is not known to keep to the target. Remove it; mkfs.{kind} may be '
+            f"given {allowed}."
+        ) from None
+    if others:
+        raise _elsewhere("mkfs", others[0])
+    for flag, value in pairs:
+        if not value and (f"{flag[1:]}:" in short or f"{flag[2:]}=" in long.split()):
+            raise FsrigError(f'the mkfs option "{flag}" has no value. Give it one.')
+        keys = [] if flag in _LABEL_FLAGS else suboptions(value)
+        if "uuid" in keys:
+            raise FsrigError(
+                "the mkfs options set a UUID, by which fsrig knows its own filesystem. Remove it."
+            )
+        if keys and ("/" in value or any(_MKFS_KEYS.fullmatch(key.lstrip("+")) for key in keys)):
+            raise _elsewhere("mkfs", f"{flag} {value}")
+    return pairs
+
+
+def suboptions(value: str) -> list[str]:
+    """The names in a value such as su=2m,sw=1."""
+    return [part.split("=")[0] for part in re.split(r"[,\s]+", value) if part]
+
+
+def mount_options(text: str) -> list[str]:
+    """The options in text such as `noatime,dax` or `-o noatime -o dax`."""
+    found = [part for word in _split("mount", text) if word != "-o" for part in word.split(",") if part]
+    for option in found:
+        if option.startswith("-"):
+            raise FsrigError(f'"{option}" is not a mount option. List them as after -o, such as noatime,dax.')
+        if "/" in option or '"' in option or _MOUNT_KEYS.fullmatch(option.split("=")[0]):
+            raise _elsewhere("mount", option)
+    return found
+
+
+def _split(command: str, text: str) -> list[str]:
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise FsrigError(f"the {command} options cannot be split into words: {str(error).lower()}.") from None
+    if not "".join(words).isprintable():
+        raise FsrigError(f"the {command} options hold a control character. Remove it.")
+    return words
+
+
+def _elsewhere(command: str, option: str) -> FsrigError:
+    return FsrigError(
+        f'the {command} option "{option}" names another device or path, and fsrig writes only to the '
+        "target. Remove it."
+    )

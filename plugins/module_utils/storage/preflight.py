@@ -1,0 +1,90 @@
+"""Everything that can be known to go wrong, found before anything is changed."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from typing import Any, Mapping
+
+from ..boot import memmap
+from ..errors import FsrigError
+from ..pmem import preflight as pmem
+from ..units import format_size, parse_size
+from . import host, recipes, survey, targets
+from .safety import Params
+
+# The share of a device that is left for files, at worst.
+_USABLE = 0.95
+
+
+def check(params: Params, check_mode: bool) -> dict[str, Any]:
+    """Raise every problem at once; else return notes on what will be skipped or erased."""
+    wanted, problems = targets.check(params["targets"])
+    if not wanted and not problems:
+        problems.append(
+            "storage_targets is empty, and fsrig uses no other storage. Add a target to the inventory, such "
+            "as {name: scratch, kind: loop, size: 2g}."
+        )
+    filesystems = {}
+    for name, raw in params["filesystems"].items():
+        try:
+            filesystems[name] = recipes.parse(raw)
+        except FsrigError as error:
+            problems.append(f'filesystem "{name}": {error}')
+    if os.geteuid() != 0:
+        problems.append("fsrig needs root to look at devices. Connect as root, or set ansible_become=true.")
+        targets.refuse(problems)
+
+    notes = _barrier_notes(filesystems)
+    problems += [*survey.problems(wanted, params), *pmem.problems(wanted, params)]
+    problems += memmap.problems(wanted, params)
+    described = []
+    for target in wanted:
+        for finding in survey.findings(target, params):
+            problems += filter(None, [finding.refusal])
+            if finding.token or (check_mode and not finding.is_own):
+                notes.append(finding.erasure)
+        # A target that cannot be described has been reported above.
+        with contextlib.suppress(FsrigError):
+            described.append(survey.describe(target, params))
+    for facts in described:
+        problems += survey.mount_problems(facts["name"], facts["device"], params)
+        problems += _space_problems(facts, parse_size(params["space"]))
+    fit_problems, fit_notes = _fit(described, filesystems, params["dax"])
+    targets.refuse(problems + fit_problems)
+    return {"changed": False, "notes": notes + fit_notes}
+
+
+def _space_problems(facts: Mapping[str, Any], space: int) -> list[str]:
+    if not facts["size"] or space <= facts["size"] * _USABLE:
+        return []
+    return [
+        f'target "{facts["name"]}" has {format_size(facts["size"])}, but the study needs '
+        f"{format_size(space)} and room for the filesystem. Use a larger target, or a smaller bench_scale."
+    ]
+
+
+def _fit(
+    described: list[dict[str, Any]], filesystems: Mapping[str, recipes.Recipe], dax: bool
+) -> tuple[list[str], list[str]]:
+    """Problems and notes. What cannot work is only skipped, as long as something is left to measure."""
+    if dax and described and not any(facts["dax"] for facts in described):
+        names = ", ".join(f'"{facts["name"]}"' for facts in described)
+        return [f"the study needs DAX, which no target has ({names}). Add a pmem or memmap target."], []
+    obstacles = []
+    for name, recipe in filesystems.items():
+        lacking = None if host.has_filesystem(recipe.type) else f"this kernel has no {recipe.type}."
+        for facts in described:
+            obstacle = lacking or recipe.obstacle(facts["size"] or None, facts["dax"])
+            if obstacle:
+                obstacles.append(f'filesystem "{name}" cannot run on target "{facts["name"]}": {obstacle}')
+    if len(obstacles) == len(filesystems) * len(described):
+        return obstacles, []
+    return [], [f"{obstacle} Its samples will be skipped." for obstacle in obstacles]
+
+
+def _barrier_notes(filesystems: Mapping[str, recipes.Recipe]) -> list[str]:
+    without = [name for name, recipe in filesystems.items() if recipe.without_barriers]
+    if len(without) in (0, len(filesystems)):
+        return []
+    return [f"Barriers are off on {', '.join(without)} only, so synchronous writes are not compared alike."]

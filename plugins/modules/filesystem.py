@@ -1,0 +1,72 @@
+"""Make and mount a filesystem on each target."""
+
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: filesystem
+short_description: Make and mount a filesystem on each target
+description: Formats under the safety rule, mounts, and proves DAX on a file.
+author: The fsrig developers
+options:
+  devices:
+    description: The fact storage_devices.
+    type: dict
+    default: {}
+  target:
+    description: The name of one target. Empty means all.
+    type: str
+    default: ''
+  recipe:
+    description: The name of a built-in recipe, or a mapping with type, mkfs, mount, extsize and align.
+    type: raw
+  fresh:
+    description: Whether to format again what is already as asked.
+    type: bool
+    default: false
+  skip_unsupported:
+    description: Whether a recipe that the kernel or device cannot do is reported, and not an error.
+    type: bool
+    default: false
+  mount_root:
+    description: The folder under which each target is mounted.
+    type: path
+    default: /mnt/fsrig
+  state:
+    description: With absent, whatever the records list is removed, and the other options are not needed.
+    type: str
+    choices: [present, absent]
+    default: present
+  erase:
+    description: Consent tokens, as a list or with commas.
+    type: raw
+  state_dir:
+    description: Where fsrig keeps its records on the host.
+    type: path
+    required: true
+"""
+
+from typing import Any
+
+from ..module_utils.entry import serve
+from ..module_utils.storage import filesystem
+
+ARGUMENTS = {
+    "devices": {"type": "dict", "default": {}},
+    "target": {"type": "str", "default": ""},
+    "recipe": {"type": "raw"},
+    "fresh": {"type": "bool", "default": False},
+    "skip_unsupported": {"type": "bool", "default": False},
+    "mount_root": {"type": "path", "default": "/mnt/fsrig"},
+    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+    "erase": {"type": "raw"},
+    "state_dir": {"type": "path", "required": True},
+}
+
+
+def work(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    step = filesystem.bring_up if params["state"] == "present" else filesystem.take_down
+    return step(params, check_mode)
+
+
+if __name__ == "__main__":
+    serve(ARGUMENTS, work)

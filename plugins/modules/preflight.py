@@ -1,0 +1,59 @@
+"""List every problem before anything is changed."""
+
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: preflight
+short_description: List every problem before anything is changed
+description: Checks the targets, their content, space, privileges and kernel support.
+author: The fsrig developers
+options:
+  targets:
+    description: The targets, as in the variable storage_targets.
+    type: raw
+  filesystems:
+    description: The recipes that will be used, by name.
+    type: dict
+    default: {}
+  dax:
+    description: Whether the study needs DAX.
+    type: bool
+    default: false
+  space:
+    description: The room that the study needs on each target.
+    type: raw
+    default: 0
+  control_node:
+    description: Whether the host is the control node, which is never rebooted.
+    type: bool
+    default: false
+  mount_root:
+    description: The folder under which each target is mounted.
+    type: path
+    default: /mnt/fsrig
+  erase:
+    description: Consent tokens, as a list or with commas.
+    type: raw
+  state_dir:
+    description: Where fsrig keeps its records on the host.
+    type: path
+    required: true
+"""
+
+from ..module_utils.entry import serve
+from ..module_utils.storage import preflight
+
+ARGUMENTS = {
+    "targets": {"type": "raw"},
+    "filesystems": {"type": "dict", "default": {}},
+    "dax": {"type": "bool", "default": False},
+    "space": {"type": "raw", "default": 0},
+    "control_node": {"type": "bool", "default": False},
+    "mount_root": {"type": "path", "default": "/mnt/fsrig"},
+    "erase": {"type": "raw"},
+    "state_dir": {"type": "path", "required": True},
+}
+
+
+if __name__ == "__main__":
+    serve(ARGUMENTS, preflight.check)

@@ -1,0 +1,5 @@
+---
+filesystem_target: ""
+filesystem_recipe: ""
+filesystem_fresh: false
+filesystem_skip_unsupported: "{{ filesystem_fresh }}"

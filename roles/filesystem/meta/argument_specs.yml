@@ -1,0 +1,35 @@
+---
+argument_specs:
+  main:
+    short_description: Make and mount a filesystem on a target
+    description:
+      - Formats under the safety rule, mounts on fsrig_mount_root/NAME, and proves DAX on a file.
+      - Runs the storage role first if the fact storage_devices is not set.
+      - >-
+        Sets the fact filesystem_mounted, which maps each target's name to its device, path, scratch, type,
+        uuid, options, dax, wants_dax, commands, mount_command, mkfs_seconds and mkfs_counters, or to
+        unsupported with a reason.
+    options:
+      filesystem_target:
+        description: The name of one target. Empty means every target.
+        type: raw
+        default: ""
+      filesystem_recipe:
+        description: >-
+          A built-in recipe (xfs-dax, ext4-dax, xfs, ext4, ext3 or btrfs), or a mapping with type, mkfs, mount,
+          extsize and align. Empty means xfs-dax on a device with DAX, and xfs on any other.
+        type: raw
+        default: ""
+      filesystem_fresh:
+        description: Whether to unmount and format again even if the filesystem is already as asked.
+        type: bool
+        default: false
+      filesystem_skip_unsupported:
+        description: >-
+          Whether a recipe that the kernel or the device cannot do is reported as unsupported, and not as an
+          error. By default it follows filesystem_fresh.
+        type: bool
+  teardown:
+    short_description: Unmount what fsrig mounted
+    description: Follows fsrig's records on the host, so it also unmounts targets that have left the inventory.
+    options: {}

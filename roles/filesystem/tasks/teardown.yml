@@ -1,0 +1,12 @@
+---
+- name: Unmount fsrig's filesystems
+  fsrig.testbed.filesystem:
+    state: absent
+    erase: "{{ storage_erase | default([]) }}"
+    state_dir: "{{ fsrig_state_dir }}"
+  register: __filesystem_result
+
+- name: Say what would be unmounted
+  ansible.builtin.debug:
+    msg: "{{ __filesystem_result.actions }}"
+  when: ansible_check_mode and __filesystem_result is changed

@@ -1,0 +1,4 @@
+---
+preflight_filesystems: {}
+preflight_dax: false
+preflight_space: 0

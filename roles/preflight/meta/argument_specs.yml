@@ -1,0 +1,20 @@
+---
+argument_specs:
+  main:
+    short_description: List every problem before anything is changed
+    description: >-
+      Checks storage_targets, what each device holds (given storage_erase), space, memory, privileges and
+      kernel support. It changes nothing, and fails with all the problems in one message.
+    options:
+      preflight_filesystems:
+        description: The recipes that will be used, by name. Each is as filesystem_recipe.
+        type: dict
+        default: {}
+      preflight_dax:
+        description: Whether at least one target must have DAX.
+        type: bool
+        default: false
+      preflight_space:
+        description: The room that is needed on each target, in bytes or as a size such as 20g.
+        type: raw
+        default: 0

@@ -1,0 +1,17 @@
+---
+- name: Check the host and its targets
+  fsrig.testbed.preflight:
+    targets: "{{ storage_targets | default([]) }}"
+    erase: "{{ storage_erase | default([]) }}"
+    filesystems: "{{ preflight_filesystems }}"
+    dax: "{{ preflight_dax }}"
+    space: "{{ preflight_space }}"
+    control_node: "{{ fsrig_host.control_node }}"
+    mount_root: "{{ fsrig_mount_root }}"
+    state_dir: "{{ fsrig_state_dir }}"
+  register: __preflight_result
+
+- name: Say what is to be erased or skipped
+  ansible.builtin.debug:
+    msg: "{{ __preflight_result.notes }}"
+  when: __preflight_result.notes is truthy

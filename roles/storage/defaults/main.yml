@@ -1,0 +1,3 @@
+---
+storage_targets: []
+storage_erase: []

@@ -1,0 +1,25 @@
+---
+argument_specs:
+  main:
+    short_description: Turn targets into block devices
+    description:
+      - Makes loop devices and md arrays, brings them back after a reboot, and waits until arrays are in sync.
+      - >-
+        Sets the fact storage_devices, which maps each target's name to its name, kind, device, size,
+        numa_node, dax, emulated, backing, model, serial, geometry and persistence_domain.
+    options:
+      storage_targets:
+        description: >-
+          The host's targets, each with a name and a kind (pmem, memmap, disk, raid or loop). No other device is
+          ever formatted. docs/targets.md lists the keys of each kind.
+        type: raw
+        default: []
+      storage_erase: &erase
+        description: Consent tokens, as a refusal prints them. A list, or one text with commas.
+        type: raw
+        default: []
+  teardown:
+    short_description: Remove the loop files and arrays that fsrig made
+    description: Follows fsrig's records on the host, so it also removes targets that have left the inventory.
+    options:
+      storage_erase: *erase

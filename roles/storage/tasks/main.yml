@@ -1,0 +1,25 @@
+---
+- name: Install mdadm
+  ansible.builtin.include_role:
+    name: fsrig.testbed.fsrig
+    tasks_from: packages
+  vars:
+    fsrig_needs: [mdadm]
+  when: "'raid' in __storage_kinds | map('lower') | map('trim')"
+
+- name: Bring up the targets
+  fsrig.testbed.storage:
+    targets: "{{ storage_targets }}"
+    erase: "{{ storage_erase }}"
+    state_dir: "{{ fsrig_state_dir }}"
+  register: __storage_result
+  when: storage_targets is truthy
+
+- name: Note the targets' devices
+  ansible.builtin.set_fact:
+    storage_devices: "{{ __storage_result.devices | default({}) }}"
+
+- name: Say what would be done to the targets
+  ansible.builtin.debug:
+    msg: "{{ __storage_result.actions }}"
+  when: ansible_check_mode and __storage_result is changed

@@ -1,0 +1,12 @@
+---
+- name: Remove fsrig's loop files and arrays
+  fsrig.testbed.storage:
+    state: absent
+    erase: "{{ storage_erase }}"
+    state_dir: "{{ fsrig_state_dir }}"
+  register: __storage_result
+
+- name: Say what would be removed
+  ansible.builtin.debug:
+    msg: "{{ __storage_result.actions }}"
+  when: ansible_check_mode and __storage_result is changed

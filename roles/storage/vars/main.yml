@@ -1,0 +1,2 @@
+---
+__storage_kinds: "{{ [storage_targets] | flatten | select('mapping') | map(attribute='kind', default='') }}"
