@@ -1,0 +1,107 @@
+"""Student's t intervals over rounds."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+MIN_ROUNDS = 3
+
+
+@lru_cache(maxsize=4096)
+def quantile(freedom: float, confidence: float) -> float:
+    """The half-width of a two-sided interval, in standard errors."""
+    from scipy.special import stdtrit  # takes longer to import than a small report takes to write
+
+    return float(stdtrit(freedom, (1 + confidence) / 2))
+
+
+def corrected(confidence: float, looks: int) -> float:
+    """Bonferroni's confidence for each of several intervals that are all to be right."""
+    return 1 - (1 - confidence) / max(looks, 1)
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A mean and its standard error, both in logs unless `logs` is false."""
+
+    mean: float
+    error: float
+    rounds: int
+    freedom: float
+    logs: bool = True
+
+    @property
+    def centre(self) -> float:
+        return self._natural(self.mean)
+
+    def interval(self, confidence: float) -> tuple[float, float] | None:
+        """The interval in the metric's own terms. One round has none."""
+        if self.rounds < 2:
+            return None
+        half = self.error and self.error * quantile(self.freedom, confidence)
+        return self._natural(self.mean - half), self._natural(self.mean + half)
+
+    def with_rounds(self, rounds: int) -> Estimate:
+        """What this would be after so many rounds, if the mean and the spread stayed as they are."""
+        return Estimate(
+            self.mean, self.error * math.sqrt(self.rounds / rounds), rounds, rounds - 1, self.logs
+        )
+
+    def _natural(self, value: float) -> float:
+        if not self.logs:
+            return value
+        return math.exp(value) if value < 700 else math.inf
+
+
+def of_rounds(values: Sequence[float], logs: bool = True) -> Estimate:
+    """The mean of one number per round. With `logs`, the numbers are logarithms."""
+    count = len(values)
+    if min(values) == max(values):
+        return Estimate(values[0], 0.0, count, count - 1, logs)
+    mean = math.fsum(values) / count
+    error = math.hypot(*(value - mean for value in values)) / math.sqrt(count * (count - 1))
+    return Estimate(mean, error, count, count - 1, logs)
+
+
+def level(rounds: Sequence[Sequence[float]]) -> Estimate:
+    """The geometric mean of each round's values, or the arithmetic mean if any is not above zero."""
+    if all(value > 0 for values in rounds for value in values):
+        return of_rounds([math.fsum(map(math.log, values)) / len(values) for values in rounds])
+    return of_rounds([math.fsum(values) / len(values) for values in rounds], logs=False)
+
+
+def log_ratio(first: float, second: float) -> float:
+    """Two zeros are equal, one zero is infinitely far from the other side, and a negative has no ratio."""
+    if first > 0 and second > 0:
+        return math.log(first) - math.log(second)
+    if first < 0 or second < 0:
+        return math.nan
+    return 0.0 if first == second else math.copysign(math.inf, first - second)
+
+
+def paired(rounds: Sequence[Sequence[Sequence[float]]]) -> Estimate | None:
+    """The ratio of first to second, from each round's pairs. None where zeros leave it undefined."""
+    logs = [[log_ratio(first, second) for first, second in pairs] for pairs in rounds]
+    means = [sum(values) / len(values) for values in logs]
+    if all(map(math.isfinite, means)):
+        return of_rounds(means)
+    if math.isinf(means[0]) and all(value == means[0] for values in logs for value in values):
+        return of_rounds(means)
+    return None
+
+
+def unpaired(first: Estimate, second: Estimate) -> Estimate | None:
+    """The ratio of two independent levels, with Welch's degrees of freedom."""
+    rounds = min(first.rounds, second.rounds)
+    if not (first.logs and second.logs):
+        log = log_ratio(first.centre, second.centre)
+        exact = not (first.error or second.error or math.isnan(log))
+        return Estimate(log, 0.0, rounds, rounds - 1) if exact else None
+    error = math.hypot(first.error, second.error)
+    freedom = float(rounds - 1)
+    if error and rounds > 1:
+        freedom = 1 / sum((side.error / error) ** 4 / side.freedom for side in (first, second))
+    return Estimate(first.mean - second.mean, error, rounds, freedom)

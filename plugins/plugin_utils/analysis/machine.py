@@ -1,0 +1,76 @@
+"""A host and one of its targets as lines of text, for showing and for comparing."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils.units import format_size
+from .wording import count
+
+
+def host_facts(environment: Mapping[str, Any]) -> dict[str, str]:
+    cpu = environment.get("cpu") or {}
+    cpus = cpu.get("cpus") or []
+    layout = (
+        count(len({entry["socket"] for entry in cpus}), "socket"),
+        count(len({(entry["socket"], entry["core"]) for entry in cpus}), "core"),
+        count(len(cpus), "thread"),
+        count(len(environment.get("numa") or [0]), "NUMA node"),
+    )
+    facts = {
+        "host name": environment.get("hostname"),
+        "system": (environment.get("os") or {}).get("name"),
+        "kernel": environment.get("kernel"),
+        "kernel build": environment.get("kernel_build"),
+        "command line": environment.get("cmdline"),
+        "processor": cpu.get("model"),
+        "layout": cpus and ", ".join(layout),
+        "microcode": cpu.get("microcode"),
+        "memory": environment.get("memory") and format_size(environment["memory"]),
+        "virtual machine": environment.get("virtual"),
+        **(environment.get("tuning") or {}),
+    }
+    for name, tool in (environment.get("tools") or {}).items():
+        patches = [patch["name"] if isinstance(patch, dict) else patch for patch in tool.get("patches") or []]
+        facts[name] = " + ".join([tool.get("version") or str(tool.get("sha256"))[:12], *patches])
+    return _as_text(facts)
+
+
+def target_facts(target: Mapping[str, Any]) -> dict[str, str]:
+    geometry = target.get("geometry")
+    return _as_text(
+        {
+            "kind": target.get("kind"),
+            "device": target.get("device"),
+            "size": target.get("size") and format_size(target["size"]),
+            "model": target.get("model"),
+            "serial": target.get("serial"),
+            "backing": target.get("backing"),
+            "emulated": target.get("emulated"),
+            "DAX": target.get("dax"),
+            "persistence domain": target.get("persistence_domain"),
+            "geometry": geometry
+            and f"{geometry['data_disks']} data disks, {format_size(geometry['chunk'])} chunk",
+            "NUMA node": target.get("numa_node"),
+            "pinned to CPUs": target.get("cpus"),
+        }
+    )
+
+
+def mitigations(environment: Mapping[str, Any]) -> dict[str, str]:
+    return _as_text((environment.get("cpu") or {}).get("mitigations") or {})
+
+
+def _as_text(facts: Mapping[str, Any]) -> dict[str, str]:
+    return {name: as_text(value) for name, value in facts.items() if value not in (None, "", [], {})}
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, Mapping):
+        return ", ".join(f"{name}: {as_text(item)}" for name, item in value.items())
+    if isinstance(value, list | tuple):
+        return ",".join(map(as_text, value))
+    return "none" if value is None else str(value)

@@ -1,0 +1,97 @@
+"""Which points of a study a claim or a figure is about, on a target with so many cores."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..plan.points import axis_values
+from ..study.model import CORES, Claim, Span, Study, Value, Workload
+from ..study.select import allows, label
+
+Axes = dict[str, list[Value]]
+
+
+class NotTestable(Exception):
+    """The run cannot say anything about a claim. The message is the reason."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A claim with its ranges, `min` and `max` turned into values."""
+
+    kept: Axes  # every axis but the compared one
+    absent: Axes  # values that the claim names and the study, as run, does not have
+    axis: str | None
+    sides: tuple[Value, ...]
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def axes_of(study: Study, workload: str, cores: int) -> Axes:
+    """The values of each of a workload's axes, the filesystem among them."""
+    definition = study.workloads[workload]
+    axes: Axes = {axis: axis_values(definition, axis, cores)[0] for axis in definition.matrix}
+    axes["filesystem"] = [name for name in study.filesystems if name in (definition.filesystems or [name])]
+    return axes
+
+
+def select(wanted: Sequence[Value | Span], values: Sequence[Value], cores: int) -> list[Value]:
+    """Those of an axis's values that a `where` asks for."""
+    choices = [item if isinstance(item, Span) else _resolve(item, values, cores) for item in wanted]
+    return [value for value in values if allows(choices, value)]
+
+
+def scope_of(study: Study, claim: Claim, cores: int, backings: Mapping[str, str]) -> Scope:
+    """Raises NotTestable where the study, as run, lacks what the claim is about."""
+    if claim.workload not in study.workloads:
+        raise NotTestable(f'This run leaves out the workload "{claim.workload}".')
+    workload = study.workloads[claim.workload]
+    if claim.metric not in workload.metrics:
+        raise NotTestable(f'This run does not record the metric "{claim.metric}".')
+    axes = axes_of(study, claim.workload, cores)
+    if "backing" in (*claim.where, *claim.each, *claim.compare) and "backing" not in axes:
+        axes["backing"] = list(dict.fromkeys(backings.values()))
+    for name in (*claim.where, *claim.each, *claim.compare):
+        if name not in axes:
+            raise NotTestable(f'This run has no axis "{name}".')
+
+    kept, absent = dict(axes), {}
+    for name, wanted in claim.where.items():
+        kept[name] = select(wanted, axes[name], cores)
+        named = [_resolve(item, axes[name], cores) for item in wanted if not isinstance(item, Span)]
+        # Each target is judged alone, so the other backings are no gap in its verdict.
+        if name != "backing" and (lacking := [value for value in named if value not in axes[name]]):
+            absent[name] = lacking
+        if not kept[name]:
+            raise NotTestable(_lacks(workload, name, wanted, axes[name]))
+
+    if not claim.compare:
+        return Scope(kept, absent, None, ())
+    ((axis, typed),) = claim.compare.items()
+    sides = tuple(_resolve(side, kept[axis], cores) for side in typed)
+    if lacking := [side for side in sides if side not in axes[axis]]:
+        raise NotTestable(_lacks(workload, axis, lacking, axes[axis]))
+    if sides[0] == sides[1]:
+        raise NotTestable(f"It compares two values of {axis}, and this run has only {sides[0]}.")
+    del kept[axis]
+    absent.pop(axis, None)
+    return Scope(kept, absent, axis, sides)
+
+
+def _resolve(value: Value, values: Sequence[Value], cores: int) -> Value:
+    if value in values or not values or not all(map(is_number, values)):
+        return value
+    words: dict[Value, Value] = {"min": min(values), "max": max(values), CORES: cores}
+    return words.get(value, value)
+
+
+def _lacks(workload: Workload, axis: str, wanted: Sequence[Value | Span], values: Sequence[Value]) -> str:
+    asked = " or ".join(label(workload, axis, item) for item in wanted)
+    if axis == "backing":
+        return f"It needs a target whose backing is {asked}."
+    labels = [label(workload, axis, value) for value in values]
+    has = ", ".join(labels) if len(labels) < 7 else f"{labels[0]} to {labels[-1]}"
+    return f"It needs {axis} {asked}, and this run has {has or 'none'}."

@@ -1,0 +1,71 @@
+"""Compare two runs, hosts or kernels: what differs around them, and what changed from A to B."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import sys
+import traceback
+from pathlib import Path
+
+from ...module_utils.errors import FsrigError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("a", metavar="A", type=Path, help="the baseline run's folder")
+    parser.add_argument("b", metavar="B", type=Path, help="the folder of the run to judge; it may be A again")
+    parser.add_argument("--hosts", nargs=2, metavar=("A", "B"), help="compare these two hosts")
+    parser.add_argument("--targets", nargs=2, metavar=("A", "B"), help="compare these two targets")
+    parser.add_argument("--metric", action="append", help="compare this and not the study's main metrics")
+    parser.add_argument("--margin", default="5%", help="what counts as the same (default: 5%%)")
+    parser.add_argument("--all", action="store_true", help="cut no list short")
+    parser.add_argument(
+        "--fail-on-regression",
+        action="store_true",
+        help="exit with 1 if B is worse, 0 if it is not, and 125 where that cannot be told",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..report.comparison import CANNOT_TELL
+
+    if not args.fail_on_regression:
+        _compare(args)
+        return 0
+    # To `git bisect run`, the usual exit code of an error would mark the commit as bad.
+    try:
+        return _compare(args)
+    except (FsrigError, OSError) as error:
+        print(f"fsrig: {error}", file=sys.stderr)
+    except Exception:
+        traceback.print_exc()
+    return CANNOT_TELL
+
+
+def _compare(args: argparse.Namespace) -> int:
+    from ..analysis.changes import compare
+    from ..analysis.measured import Measured
+    from ..report import comparison
+
+    margin = _margin(args.margin)
+    a, b = Measured.read(args.a), Measured.read(args.b)
+    known = {name for workload in a.study.workloads.values() for name in workload.metrics}
+    if unknown := set(args.metric or ()) - known:
+        raise FsrigError(f'A has no metric "{min(unknown)}". It has {", ".join(sorted(known))}.')
+    found = compare(comparison.pair_places(a, b, args.hosts, args.targets), margin, args.metric or ())
+    print(comparison.as_text(found, margin, args.all), end="")
+    if not any(each.changes for each in found):
+        raise FsrigError(
+            "Nothing was compared: the runs share no point of a workload with the same definition."
+        )
+    return comparison.conclusion(found, margin)[0]
+
+
+def _margin(text: str) -> float:
+    try:
+        margin = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        margin = math.nan
+    if not 0 <= margin < (math.inf if text.endswith("%") else 1):
+        raise FsrigError(f'--margin: "{text}" is not a margin. Write it like 5% or 0.05.')
+    return margin

@@ -1,0 +1,78 @@
+"""samples.csv and claims.json: the files that other programs read."""
+
+from __future__ import annotations
+
+import csv
+import json
+import math
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+from ..analysis.findings import Finding
+from ..analysis.groups import Group, value_of
+from ..analysis.measured import Measured
+from ..runs.records import FORMAT, Sample
+from ..study.model import Study
+
+BEFORE_AXES = ("host", "target", "kernel", "round", "attempt", "sample", "filesystem", "workload")
+AFTER_AXES = ("metric", "value", "unit", "status", "counted")
+
+
+def write_samples(stream: TextIO, run: Measured) -> None:
+    axes = list(dict.fromkeys(axis for workload in run.study.workloads.values() for axis in workload.matrix))
+    writer = csv.writer(stream)
+    writer.writerow(map(_cell, (*BEFORE_AXES, *axes, *AFTER_AXES)))
+    for host in run.hosts:
+        counted = {sample.id for sample in host.counted}
+        for s in host.samples:
+            start = (host.name, s.target, s.kernel, s.round, s.attempt, s.id, s.filesystem, s.workload)
+            cells = [_cell(value) for value in (*start, *map(s.point.get, axes))]
+            last = _cell(s.id in counted)
+            writer.writerows([*cells, *row, last] for row in _metrics(run.study, s))
+
+
+def write_claims(stream: TextIO, findings: list[Finding]) -> None:
+    claims = [
+        {
+            "id": finding.id,
+            "host": finding.host,
+            "target": finding.target,
+            "verdict": finding.result.verdict,
+            "reason": finding.result.reason,
+            "says": finding.claim.says,
+            "published": finding.claim.published,
+            "emulation": finding.notice,
+            "remarks": finding.remarks,
+            "confidence": finding.result.confidence,
+            "more_rounds": finding.result.more_rounds,
+            "groups": [_group(group) for group in finding.result.groups],
+        }
+        for finding in findings
+    ]
+    stream.write(json.dumps({"format": FORMAT, "claims": claims}, indent=1, allow_nan=False) + "\n")
+
+
+def _group(group: Group) -> dict[str, Any]:
+    numbers = {"ratio": group.ratio, "low": group.low, "high": group.high}
+    finite = {name: None if value is None or math.isinf(value) else value for name, value in numbers.items()}
+    return {"where": group.where, **finite, "rounds": group.rounds, "verdict": group.verdict}
+
+
+def _metrics(study: Study, sample: Sample) -> Iterator[tuple[object, ...]]:
+    """A sample without values still has its rows, so that the gap can be seen."""
+    known = study.workloads[sample.workload].metrics
+    for name in (sample.metrics if sample.status == "ok" else known) or [""]:
+        value = value_of(sample, name)
+        status = "too-fast" if sample.status == "ok" and value is None else sample.status
+        yield _cell(name), value, _cell(known[name].unit if name in known else ""), status
+
+
+def _cell(value: object) -> object:
+    """A leading apostrophe stops a spreadsheet from taking text for a formula."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str) and (
+        value.lstrip().startswith(("=", "+", "-", "@")) or value[:1] in ("\t", "\r")
+    ):
+        return f"'{value}"
+    return value

@@ -1,0 +1,181 @@
+"""A study's figures, drawn from one target's samples."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator, Mapping
+
+from ..analysis import wording
+from ..analysis.cells import main_metrics
+from ..analysis.findings import Place, notice
+from ..analysis.scope import Axes, axes_of, is_number, select
+from ..study.model import Figure, Value
+from . import plots
+from .drawing import Drawing, headed
+from .plots import Mark, Panel, Plot
+
+MAX_PANELS = 36
+SMOKE = "Smoke scale: too short to judge by."
+PERCENTILE = re.compile(r"latency_p(\d\d)(\d*)")
+
+
+def figures_of(place: Place) -> list[Figure]:
+    """The study's own, and one for each workload that has none."""
+    study = place.run.study
+    drawn = {figure.workload for figure in study.figures}
+    return study.figures + [_default(place, name) for name in place.cells.workloads if name not in drawn]
+
+
+def heading(place: Place, title: str, how: str, mechanism: bool = False) -> Drawing:
+    smoke = SMOKE if place.run.request.scale == "smoke" and not mechanism else ""
+    return headed(title, f"{place.label}. {how}", f"{notice(place.emulation, mechanism)} {smoke}".strip())
+
+
+def draw(place: Place, figure: Figure) -> Drawing | None:
+    """None if the run has no sample for it."""
+    study, workload = place.run.study, figure.workload
+    if workload not in place.cells.workloads or not (axes := _axes(place, figure)):
+        return None
+    metrics = {name: m for name in figure.metrics if (m := study.workloads[workload].metrics.get(name))}
+    series = figure.series if figure.series in axes else None
+    if series is None and "filesystem" not in (figure.x, *figure.panels):
+        series = "filesystem"
+    # An axis that the figure does not place gets panels too: averaging over it would hide what happened.
+    named = [name for name in figure.panels if name in axes]
+    rest = [name for name in axes if name not in (figure.x, series, *named)]
+    split = [name for name in rest if len(axes[name]) > 1] + named
+    fixed = {name: axes[name][0] for name in rest if name not in split}
+    numeric = len(axes[figure.x]) > 1 and all(map(is_number, axes[figure.x]))
+    xs = sorted(axes[figure.x]) if numeric else axes[figure.x]
+    lines: list[dict[str, Value]] = [{series: value} for value in axes[series]] if series else [{}]
+
+    panels = []
+    for (name, metric), where in itertools.product(metrics.items(), _points({a: axes[a] for a in split})):
+        marks = [
+            mark
+            for (row, line), (column, x) in itertools.product(enumerate(lines), enumerate(xs))
+            if (mark := _mark(place, workload, {**fixed, **where, **line, figure.x: x}, name, column, row))
+        ]
+        title = " ".join(filter(None, (name if len(metrics) > 1 else "", _label(place, workload, where))))
+        shares = (name, *(value for axis, value in where.items() if axis != "filesystem"))
+        if marks:
+            panels.append(Panel(title, name, metric.unit, shares, marks))
+    if not panels:
+        return None
+
+    across = len(axes[split[-1]]) if split else len(panels)
+    plot = Plot(
+        figure.x,
+        [wording.value_label(study, workload, figure.x, x) for x in xs],
+        [_label(place, workload, line) for line in lines],
+        panels[:MAX_PANELS],
+        across if 1 < across <= 4 else min(len(panels), 3),
+        [float(x) for x in xs] if numeric else None,
+        figure.linear,
+        figure.log,
+    )
+    how = _how(plot, len(panels), _label(place, workload, fixed))
+    mechanism = all(metric.mechanism for metric in metrics.values())
+    return plots.draw(heading(place, figure.title, how, mechanism), plot)
+
+
+def percentiles(place: Place, workload: str) -> dict[str, str]:
+    """The workload's latency percentiles, from metric to label."""
+    found = map(PERCENTILE.fullmatch, place.run.study.workloads[workload].metrics)
+    return {match[0]: f"p{match[1]}.{match[2]}".rstrip(".") for match in found if match}
+
+
+def draw_latency(place: Place, workload: str) -> Drawing | None:
+    """Percentiles at the top of the longest numeric axis, which is the heaviest load."""
+    labels, axes = percentiles(place, workload), place.cells.axes(workload)
+    filesystems = axes.pop("filesystem")
+    numeric = [name for name, values in axes.items() if len(values) > 4 and all(map(is_number, values))]
+    if longest := max(numeric, key=lambda name: len(axes[name]), default=None):
+        axes[longest] = [max(axes[longest])]
+    fixed = {name: values[0] for name, values in axes.items() if len(values) == 1}
+    panels = []
+    for where in _points({name: values for name, values in axes.items() if name not in fixed}):
+        marks = [
+            mark
+            for (row, filesystem), (column, name) in itertools.product(
+                enumerate(filesystems), enumerate(labels)
+            )
+            if (
+                mark := _mark(
+                    place, workload, {**fixed, **where, "filesystem": filesystem}, name, column, row
+                )
+            )
+        ]
+        if any(mark.value is not None for mark in marks):
+            unit = place.run.study.workloads[workload].metrics[next(iter(labels))].unit
+            panels.append(Panel(_label(place, workload, where), "latency", unit, len(panels), marks))
+    if not panels:
+        return None
+    names = [str(filesystem) for filesystem in filesystems]
+    plot = Plot(
+        "percentile", list(labels.values()), names, panels[:MAX_PANELS], min(len(panels), 4), log=True
+    )
+    how = _how(plot, len(panels), _label(place, workload, fixed))
+    return plots.draw(heading(place, f"{workload}: latency percentiles", how), plot)
+
+
+def _default(place: Place, workload: str) -> Figure:
+    axes = {name: values for name, values in place.cells.axes(workload).items() if len(values) > 1}
+    axes.pop("filesystem", None)
+    x = max(axes, key=lambda name: (all(map(is_number, axes[name])), len(axes[name])), default="filesystem")
+    return Figure(title=workload, workload=workload, metrics=main_metrics(place.run.study, workload), x=x)
+
+
+def _axes(place: Place, figure: Figure) -> Axes:
+    """Empty where the figure is about something that this target did not run."""
+    cores, axes = place.cells.cores, place.cells.axes(figure.workload)
+    planned = axes_of(place.run.study, figure.workload, cores)
+    for name, wanted in figure.where.items():
+        if name in axes:
+            chosen = select(wanted, planned[name], cores)
+            axes[name] = [value for value in axes[name] if value in chosen]
+        elif name != "backing" or place.target.get("backing") not in wanted:
+            return {}
+    return axes if figure.x in axes and all(axes.values()) else {}
+
+
+def _points(axes: Axes) -> Iterator[dict[str, Value]]:
+    return (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
+
+
+def _label(place: Place, workload: str, point: Mapping[str, Value]) -> str:
+    return wording.point_label(place.run.study, workload, point).replace("filesystem=", "")
+
+
+def _mark(
+    place: Place, workload: str, point: dict[str, Value], metric: str, x: int, series: int
+) -> Mark | None:
+    if not (samples := place.cells.samples(workload, point)):
+        return None
+    where = _label(place, workload, point)
+    if not (level := place.cells.level(workload, point, metric)):
+        causes = sorted({sample.status for sample in samples} - {"ok"}) or ["not reported"]
+        return Mark(x, series, None, tip=f"{where}: no value ({', '.join(causes)})")
+    unit = place.run.study.workloads[workload].metrics[metric].unit
+    low, high = level.interval(0.95) or (None, None)
+    spread = (
+        ""
+        if low is None or high is None
+        else f" ({wording.amount(low, unit)} to {wording.amount(high, unit)})"
+    )
+    tip = f"{where}: {wording.amount(level.centre, unit)}{spread}, {wording.count(level.rounds, 'round')}"
+    return Mark(x, series, level.centre, low, high, tip)
+
+
+def _how(plot: Plot, panels: int, fixed: str) -> str:
+    marks = [mark for panel in plot.panels for mark in panel.marks]
+    parts = [
+        f"{fixed}." if fixed else "",
+        "Geometric means over rounds, with 95% intervals."
+        if any(mark.low is not None for mark in marks)
+        else "One round, so no intervals.",
+        "A ? marks a point with no value." if any(mark.value is None for mark in marks) else "",
+        f"The first {MAX_PANELS} of {panels} panels." if panels > MAX_PANELS else "",
+    ]
+    return " ".join(filter(None, parts))

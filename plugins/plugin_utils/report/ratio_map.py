@@ -1,0 +1,130 @@
+"""One filesystem over another at every point of the matrix."""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..analysis import wording
+from ..analysis.cells import main_metrics
+from ..analysis.findings import Place
+from ..analysis.intervals import MIN_ROUNDS, Estimate
+from ..study.model import Value
+from .drawing import CHARACTER, GRID, INK, MUTED, Drawing
+from .figures import heading
+
+# Blue against orange, which the colour-blind can tell apart. Each cell also carries its number.
+STEPS = (1.05, 1.2, 1.5, 2.0)
+AHEAD = ("#f4f5f7", "#d6e8f4", "#a5cde6", "#6aaed6", "#1f6fa8")
+BEHIND = ("#f4f5f7", "#fde8cd", "#fbc98a", "#f0a045", "#a85400")
+ROW, MAX_COLUMNS = 20, 28
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    better: str | None
+    cells: list[Estimate | None]
+
+
+def pairs_of(place: Place) -> list[tuple[str, str]]:
+    """The filesystems that claims compare, then any other against the first."""
+    study = place.run.study
+    ran = {sample.filesystem for sample in place.samples}
+    names = [name for name in study.filesystems if name in ran]
+    claimed = [
+        claim.compare["filesystem"] for claim in study.claims.values() if "filesystem" in claim.compare
+    ]
+    pairs: dict[frozenset[str], tuple[str, str]] = {}
+    for first, second in claimed:
+        if first in ran and second in ran:
+            pairs.setdefault(frozenset((str(first), str(second))), (str(first), str(second)))
+    for name in names[1:]:
+        if not any(name in pair for pair in pairs):
+            pairs[frozenset((names[0], name))] = (names[0], name)
+    return list(pairs.values())
+
+
+def draw(place: Place, first: str, second: str) -> Drawing | None:
+    sections = [part for name in place.cells.workloads for part in _sections(place, name, first, second)]
+    if not sections:
+        return None
+    how = (
+        f"Each cell is {first} divided by {second}, paired by round. Blue: {first} is better (or larger, where "
+        f"neither is better). Orange: {second} is. Bold: the 95% interval leaves out 1, which one cell in twenty "
+        "does by chance."
+    )
+    drawing = heading(place, f"Ratio map: {first} over {second}", how)
+    longest = max(len(text) for title, _, rows in sections for text in (title, *(row.label for row in rows)))
+    left = min(longest * 11 * CHARACTER + 28, 380)
+    drawing.width = max(drawing.width, left + 12 + 31 * max(len(columns) for _, columns, _ in sections))
+    for title, columns, rows in sections:
+        width = min((drawing.width - left - 12) / len(columns), 110)
+        drawing.height += ROW + 8
+        drawing.text(12, drawing.height, title, left - 14, font_weight="bold")
+        for index, label in enumerate(columns):
+            drawing.text(
+                left + (index + 0.5) * width, drawing.height, label, width, text_anchor="middle", fill=MUTED
+            )
+        for row in rows:
+            drawing.height += ROW
+            drawing.text(12, drawing.height, row.label, left - 14)
+            for index, estimate in enumerate(row.cells):
+                _cell(drawing, left + index * width, width, estimate, row.better)
+    drawing.height += 16
+    return drawing
+
+
+def _sections(
+    place: Place, workload: str, first: str, second: str
+) -> Iterator[tuple[str, list[str], list[Row]]]:
+    study, axes = place.run.study, place.cells.axes(workload)
+    if not {first, second} <= set(axes.pop("filesystem")):
+        return
+    metrics = main_metrics(study, workload)
+    across = max(axes, key=lambda name: len(axes[name]), default="")
+    columns: list[dict[str, Value]] = [{across: value} for value in axes.pop(across)] if across else [{}]
+    for start in range(0, len(columns), MAX_COLUMNS):
+        shown, rows = columns[start : start + MAX_COLUMNS], []
+        for metric, values in itertools.product(metrics, itertools.product(*axes.values())):
+            where = dict(zip(axes, values, strict=True))
+            points = [{**where, **column} for column in shown]
+            cells = [
+                place.cells.ratio(workload, {**at, "filesystem": first}, {**at, "filesystem": second}, metric)
+                for at in points
+            ]
+            varying = {name: value for name, value in where.items() if len(axes[name]) > 1}
+            name = metric if len(metrics) > 1 or not varying else ""
+            label = f"{name} {wording.point_label(study, workload, varying)}".strip()
+            rows.append(Row(label, study.workloads[workload].metrics[metric].better, cells))
+        title = (
+            workload + (f", {metrics[0]}" if len(metrics) == 1 else "") + (f" by {across}" if across else "")
+        )
+        labels = [wording.value_label(study, workload, across, at[across]) if across else "" for at in shown]
+        yield title, labels, rows
+
+
+def _cell(drawing: Drawing, x: float, width: float, estimate: Estimate | None, better: str | None) -> None:
+    box = {"x": x, "y": drawing.height - 14, "width": width - 1, "height": ROW - 1}
+    if estimate is None:
+        drawing.add("rect", "", "no pair of values", fill="none", stroke=GRID, **box)
+        return
+    ratio, interval = estimate.centre, estimate.interval(0.95)
+    step = bisect.bisect(STEPS, max(ratio, 1 / ratio) if ratio else math.inf)
+    drawing.add("rect", "", "", fill=(AHEAD if (ratio > 1) != (better == "lower") else BEHIND)[step], **box)
+    clear = interval and estimate.rounds >= MIN_ROUNDS and not interval[0] <= 1 <= interval[1]
+    spread = f" ({wording.ratio(interval[0])} to {wording.ratio(interval[1])})" if interval else ""
+    drawing.add(
+        "text",
+        f"{ratio:.2f}" if 0.01 <= ratio < 10 else f"{ratio:.3g}",
+        f"{wording.ratio(ratio)}{spread}, {wording.count(estimate.rounds, 'round')}",
+        x=x + width / 2 - 0.5,
+        y=drawing.height - 1,
+        text_anchor="middle",
+        font_size=10,
+        fill="#fff" if step == len(STEPS) else INK,
+        font_weight="bold" if clear else "normal",
+    )

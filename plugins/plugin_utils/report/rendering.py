@@ -1,0 +1,60 @@
+"""The templates, and what keeps a user's text from being taken for markup or a terminal's commands."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import escape
+
+from ..analysis import wording
+from .drawing import INK, Drawing
+
+TEMPLATES = Path(__file__).resolve().parents[3] / "templates"
+COLUMNS = 72
+# Control characters, which XML forbids and terminals obey; text direction marks; and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("?", text)
+
+
+def wrap(text: str, first: str = "", rest: int | None = None) -> str:
+    """A paragraph for a mailing list, with `first` before its first line and an indent before the others."""
+    indent = " " * (len(first) if rest is None else rest)
+    plain = " ".join(text.split())
+    return textwrap.fill(
+        plain, COLUMNS, initial_indent=first, subsequent_indent=indent, break_on_hyphens=False
+    )
+
+
+def render(name: str, **values: Any) -> str:
+    return printable(_environment().get_template(name).render(**values))
+
+
+def svg(drawing: Drawing) -> str:
+    parts = []
+    for shape in drawing.shapes:
+        attributes = "".join(f' {name}="{escape(value)}"' for name, value in shape.attributes)
+        inside = (f"<title>{escape(shape.tip)}</title>" if shape.tip else "") + str(escape(shape.text))
+        parts.append(f"<{shape.tag}{attributes}>{inside}</{shape.tag}>")
+    return render("chart.svg.j2", drawing=drawing, ink=INK, shapes="\n".join(parts))
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        autoescape=lambda name: not (name or "").endswith(".txt.j2"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(wrap=wrap, counted=wording.count, ratio=wording.ratio, percent=wording.percent)
+    return environment

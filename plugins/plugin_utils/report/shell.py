@@ -1,0 +1,73 @@
+"""A sample's commands as a script to paste into a root shell."""
+
+from __future__ import annotations
+
+import math
+import posixpath
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ..runs.records import Block, Sample
+
+Command = Mapping[str, Any]
+
+
+def script(block: Block | None, sample: Sample) -> str:
+    """It runs in a subshell that stops at the first failure.
+
+    The device is a variable with no default: names move between boots, and mkfs does not ask twice.
+    """
+    mounted = block.mounted if block else {}
+    device = mounted.get("device")
+    lines = ["(", "set -e"]
+    if mounted.get("commands"):
+        warning = f"set DEVICE to the device to erase; in the run it was {device}"
+        lines.append(f'[ -b "${{DEVICE:-}}" ] || {{ echo {shlex.quote(warning)} >&2; exit 1; }}')
+        lines.append(_words(["mkdir", "-p", mounted["path"]]))
+        lines += [_words(argv, device) for argv in mounted["commands"]]
+    folders = [f"{mounted['scratch']}/{name}" for name in ("sample", "shared") if "scratch" in mounted]
+    folders += [command["cwd"] for command in sample.commands if command.get("cwd")]
+    folders += map(posixpath.dirname, sample.files)
+    if folders := [folder for folder in dict.fromkeys(folders) if folder]:
+        lines.append(_words(["mkdir", "-p", *folders]))
+    lines += [f"printf %s {shlex.quote(text)} >{shlex.quote(path)}" for path, text in sample.files.items()]
+    lines += _steps(sample.commands, device)
+    return "\n".join([*lines, ")"])
+
+
+def _words(argv: Sequence[object], device: str | None = None) -> str:
+    return " ".join('"$DEVICE"' if word == device else shlex.quote(str(word)) for word in argv)
+
+
+def _steps(commands: Sequence[Command], device: str | None) -> Iterator[str]:
+    """A command that was still running when the next began goes in the background, until it was seen to end."""
+    running: dict[str, float] = {}
+    for index, command in enumerate(commands):
+        for job in [job for job, ended in running.items() if ended <= command.get("started", 0)]:
+            del running[job]
+            yield f'wait "${job}"'
+        ended = command.get("ended", 0) or math.inf if "started" in command else 0
+        line = _line(command, device)
+        if index + 1 < len(commands) and commands[index + 1].get("started", 0) < ended:
+            running[f"job{index}"] = ended if not command.get("signalled") else math.inf
+            yield f"{line} & job{index}=$!"
+        else:
+            yield line
+    yield from (f'{"kill" if math.isinf(ended) else "wait"} "${job}"' for job, ended in running.items())
+
+
+def _line(command: Command, device: str | None) -> str:
+    words = (
+        ["setpriv", "--init-groups", f"--reuid={user}", f"--regid={user}"]
+        if (user := command.get("user"))
+        else []
+    )
+    if command.get("cpus"):
+        words += ["taskset", "-c", ",".join(map(str, command["cpus"]))]
+    words += ["env", "-C", command["cwd"]] if command.get("cwd") else ["env"]
+    words += [f"{name}={value}" for name, value in (command.get("env") or {}).items()]
+    line = _words([*words, *command["argv"]], device)
+    if "stdin" in command:
+        return f"printf %s {shlex.quote(command['stdin'])} | {line}"
+    return f"{line} <{shlex.quote(command['stdin_file'])}" if "stdin_file" in command else line

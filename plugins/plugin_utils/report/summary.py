@@ -1,0 +1,181 @@
+"""What the page and the text both say: the state of the run, and each verdict in words."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ...module_utils.units import format_time
+from ..analysis import noise, remarks, wording
+from ..analysis.findings import Finding, Place, findings_of, places_of
+from ..analysis.groups import Group
+from ..analysis.measured import Host, Measured
+from ..analysis.verdicts import VERDICTS
+from ..runs.records import STATUSES, Sample
+
+
+@dataclass(frozen=True)
+class Line:
+    """A group of a claim, in words."""
+
+    group: Group
+    where: str
+    measured: str
+    as_published: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A finding, in words."""
+
+    finding: Finding
+    subject: str
+    wanted: str
+    statistic: str
+    lines: list[Line]
+    headline: Line | None
+
+
+@dataclass
+class Trouble:
+    """Samples that ended the same way, or carry the same flag."""
+
+    host: str
+    kind: str
+    filesystem: str
+    workload: str
+    reasons: Counter[str] = field(default_factory=Counter)
+    points: list[str] = field(default_factory=list)
+
+
+class Summary:
+    def __init__(self, run: Measured) -> None:
+        self.run, self.study, self.request = run, run.study, run.request
+        self.places = places_of(run)
+        self.findings = findings_of(run, self.places)
+        self.samples = [sample for host in run.hosts for sample in host.counted]
+
+    @cached_property
+    def venues(self) -> dict[str, list[Entry]]:
+        """The findings, by host and target."""
+        found = defaultdict(list)
+        for finding in self.findings:
+            found[" / ".join(filter(None, (finding.host, finding.target)))].append(self._entry(finding))
+        return dict(found)
+
+    @property
+    def tally(self) -> dict[str, int]:
+        counts = Counter(finding.result.verdict for finding in self.findings)
+        return {verdict: counts[verdict] for verdict in VERDICTS if counts[verdict]}
+
+    @property
+    def extent(self) -> str:
+        counts = Counter(sample.status for sample in self.samples)
+        statuses = ", ".join(f"{counts[status]:,} {status}" for status in STATUSES if counts[status])
+        rounds = max((sample.round for sample in self.samples), default=0)
+        return (
+            f"Run {self.request.name}: {self.request.scale} scale, {wording.count(rounds, 'round')}, "
+            f"{wording.count(len(self.samples), 'sample')}{f' ({statuses})' if statuses else ''}."
+        )
+
+    @property
+    def citation(self) -> str:
+        if not (source := self.study.source):
+            return ""
+        parts = (", ".join(source.authors), f'"{source.title}"', source.publisher, source.date)
+        return ", ".join(filter(None, parts))
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What limits the run as a whole. A note that hosts share is given once."""
+        hosts = defaultdict(list)
+        for host in self.run.hosts:
+            for note in self._notes(host):
+                hosts[note].append(host.name)
+        everywhere = len(self.run.hosts)
+        return [
+            note if len(names) == everywhere else f"{', '.join(names)}: {note}"
+            for note, names in hosts.items()
+        ]
+
+    @cached_property
+    def resolutions(self) -> list[noise.Resolution]:
+        return (
+            [found for place in self.places for found in noise.resolutions(place)]
+            if self.request.noise
+            else []
+        )
+
+    @cached_property
+    def failures(self) -> list[Trouble]:
+        """From every attempt: a crash is a result even though its block was redone."""
+        found: dict[tuple[str, ...], Trouble] = {}
+        for host in self.run.hosts:
+            for sample in host.samples:
+                if sample.status != "ok":
+                    self._file(found, host, sample, sample.status, sample.reason)
+                elif untimed := [name for name, value in sample.metrics.items() if value is None]:
+                    self._file(found, host, sample, "too-fast", f"No value for {', '.join(untimed)}.")
+        return list(found.values())
+
+    @cached_property
+    def flagged(self) -> list[Trouble]:
+        found: dict[tuple[str, ...], Trouble] = {}
+        for host in self.run.hosts:
+            for sample in host.counted:
+                for flag, sentence in sample.flags.items():
+                    self._file(found, host, sample, flag, sentence)
+        return list(found.values())
+
+    def places_on(self, host: Host) -> list[Place]:
+        return [place for place in self.places if place.host is host]
+
+    def _file(
+        self, found: dict[tuple[str, ...], Trouble], host: Host, sample: Sample, kind: str, why: str
+    ) -> None:
+        key = (f"{host.name} / {sample.target}", kind, sample.filesystem, sample.workload)
+        trouble = found.setdefault(key, Trouble(*key))
+        trouble.reasons[why] += 1
+        point = wording.point_label(self.study, sample.workload, sample.point)
+        if point and point not in trouble.points:
+            trouble.points.append(point)
+
+    def _notes(self, host: Host) -> list[str]:
+        notes = []
+        if not host.finished:
+            done = f"{len(host.counted):,} of {host.plan['samples']:,}" if host.plan.get("samples") else "no"
+            notes.append(f"The run is unfinished, with {done} samples taken, so its verdicts may change.")
+        if checkpoints := host.plan.get("checkpoints"):
+            budget = f" of {format_time(self.request.budget)}" if self.request.budget else ""
+            notes.append(
+                f"With a budget{budget}, claims are judged only after round {', '.join(map(str, checkpoints))} "
+                f"(or where the run ends before one), with {wording.percent(host.plan['confidence'])} intervals."
+            )
+        if left_out := len(host.samples) - len(host.counted):
+            notes.append(
+                f"Left out of the statistics: {wording.count(left_out, 'sample')} of blocks cut short."
+            )
+        if len(kernels := {sample.kernel for sample in host.counted if sample.kernel}) > 1:
+            notes.append(f"The samples come from several kernels: {', '.join(sorted(kernels))}.")
+        return notes + list(host.plan.get("notes") or [])
+
+    def _entry(self, finding: Finding) -> Entry:
+        study, claim, result = self.study, finding.claim, finding.result
+        lines = []
+        for group in result.groups:
+            better = study.workloads[claim.workload].metrics[claim.metric].better
+            own = remarks.as_published(study.source, group, better) if study.source else None
+            where = wording.point_label(study, claim.workload, group.where)
+            own_text = "" if own is None else wording.quantity(study, claim, own)
+            lines.append(Line(group, where, wording.measured(study, claim, group), own_text))
+        deciding = wording.deciding(result)
+        sides = " over ".join(wording.side_labels(study, claim, result))
+        return Entry(
+            finding,
+            f"{claim.workload}: {claim.metric}{f', {sides}' if sides else ''}",
+            wording.wanted(study, claim, result.region) if deciding else "",
+            remarks.statistic_name(study.source, result.rounds) if study.source and deciding else "",
+            lines if deciding else [],
+            next((line for line in lines if line.group is deciding), None),
+        )

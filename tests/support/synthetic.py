@@ -1,0 +1,113 @@
+"""Run folders with made-up values, laid out by the real planner, for testing what reads them."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import random
+import zlib
+
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan import planner
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.folder import Run
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.records import Request, Sample
+
+TYPICAL = {"B/s": 4e8, "B": 2**21, "%": 20.0, "s": 2e-5, "op/s": 5e4}
+
+
+def target(cores=2, kind="pmem", **facts):
+    return {
+        "kind": kind,
+        "device": "/dev/pmem0",
+        "size": 2**40,
+        "dax": kind == "pmem",
+        "emulated": kind == "loop",
+        "backing": "pmem" if kind == "pmem" else "disk",
+        "serial": "SN7741Q",
+        "cpus": list(range(cores)),
+        **facts,
+    }
+
+
+def environment(targets=None, **facts):
+    return {
+        "hostname": "rack9.example.org",
+        "os": {"name": "Debian GNU/Linux 12"},
+        "kernel": "6.1.0-test",
+        "cmdline": "ro quiet",
+        "memory": 2**37,
+        "cpu": {"model": "Synthetic", "mitigations": {"mds": "Not affected"}, "cpus": []},
+        "tools": {"fio": {"version": "3.33", "patches": [{"name": "no-refill.patch"}]}},
+        "tuning": {"governor": "performance"},
+        "targets": targets or {"socket0": target()},
+        **facts,
+    }
+
+
+def plausible(study, seed=1, noise=0.02):
+    """A `measure` whose values grow with numeric settings, and differ a little between filesystems."""
+    draw = random.Random(seed)
+
+    def measure(sample):
+        numbers = [value for value in sample.point.values() if type(value) is int and value > 0]
+        words = [value for value in sample.point.values() if isinstance(value, str)]
+        quirk = zlib.crc32(repr((sample.filesystem, sample.workload, words)).encode()) % 3
+        level = math.prod(value**0.6 if value < 100 else (value / 4096) ** 0.3 for value in numbers)
+        for name, metric in study.workloads[sample.workload].metrics.items():
+            value = TYPICAL.get(metric.unit, 1000.0)
+            varied = level * (1, 1, 1.25)[quirk] * draw.lognormvariate(0, noise)
+            sample.metrics[name] = value if metric.mechanism else value * varied
+
+    return measure
+
+
+def make_run(path, study, measure=None, hosts=None, rounds=6, blocks=None, **request):
+    """`measure` fills in each sample. `hosts` maps names to environments. `blocks` stops the run early."""
+    hosts = hosts or {"alpha": environment()}
+    measure = measure or plausible(study)
+    asked = {"id": "1", "name": path.name, "study": study.name, "scale": "quick", "seed": 1, **request}
+    run = Run.create(path, Request(rounds=rounds, hosts=list(hosts), **asked), study)
+    for name, facts in hosts.items():
+        host, samples = run.host(name), []
+        host.save_environment(facts)
+        plan = planner.make_plan(study, run.request, facts)
+        while len(host.blocks) != blocks:
+            block = planner.next_block(study, run.request, plan, host.blocks, [])
+            if block is None:
+                break
+            block = dataclasses.replace(block, outcome="done", mounted=_mounted(study, block, facts))
+            host.save_block(block)
+            for task in block.tasks:
+                samples.append(_sample(block, task, facts))
+                measure(samples[-1])
+        host.add_samples(samples)
+        host.save_plan(plan, finished=blocks is None)
+    return run
+
+
+def _mounted(study, block, facts):
+    device, recipe = facts["targets"][block.target]["device"], study.filesystems[block.filesystem]
+    return {
+        "device": device,
+        "path": "/mnt/rig",
+        "scratch": "/mnt/rig/fsrig",
+        "commands": [[f"mkfs.{recipe.type}", *recipe.mkfs.split(), device], ["mount", device, "/mnt/rig"]],
+    }
+
+
+def _sample(block, task, facts):
+    cpus, job = facts["targets"][block.target]["cpus"], f"/tmp/fsrig-{zlib.crc32(task.id.encode()):x}/job"
+    return Sample(
+        task.id,
+        block.id,
+        block.target,
+        block.round,
+        block.attempt,
+        block.filesystem,
+        task.workload,
+        task.point,
+        "ok",
+        kernel=facts["kernel"],
+        proof={"device": block.mounted["device"], "mount_options": ["rw", "noatime"], "cpus": cpus},
+        commands=[{"argv": ["fio", job], "env": {}, "cwd": "/mnt/rig/fsrig/sample", "cpus": cpus, "exit": 0}],
+        files={job: "[job]\n" + "".join(f"{name}={value}\n" for name, value in task.settings.items())},
+    )
