@@ -1,0 +1,31 @@
+"""Telling when reads never reached the device. Where it counts no traffic, as with DAX, nothing is said."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ..units import format_size
+
+if TYPE_CHECKING:
+    from ..runner.context import Context
+    from ..runner.counters import Window
+
+
+def flag_cached(context: Context, what: str, window: Window, *, asked: int) -> None:
+    """Flag a read test that got under half of its data from the device."""
+    if window.counts_traffic and window.device_read < asked / 2:
+        context.flags["cached"] = (
+            f"{what} asked for {format_size(asked)} but the device read {format_size(window.device_read)}: "
+            "the cache served the rest."
+        )
+
+
+def flag_in_memory(context: Context, windows: list[Window], *, size: int, lookups: int | None = None) -> None:
+    """Flag a database whose queries read under a tenth of what they would with nothing cached."""
+    read = sum(window.device_read for window in windows)
+    cold = size if lookups is None else min(size, lookups * 8192)
+    if all(window.counts_traffic for window in windows) and read < cold / 10:
+        context.flags["in-memory"] = (
+            f"The database fits in memory: its queries read {format_size(read)} from the device, "
+            "so only its writes say anything of the filesystem."
+        )

@@ -1,0 +1,41 @@
+"""Unpacking a source tree, syncing it, reading it back warm and cold, and counting its fragments."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from . import extents
+from .base import Metric, Values
+from .cached import flag_cached
+from .tree import TreeTool
+
+
+class Untar(TreeTool):
+    name = "untar"
+    metrics: ClassVar = {
+        "untar_time": Metric("s", "lower"),
+        "sync_time": Metric("s", "lower"),
+        "warm_cat_time": Metric("s", "lower"),
+        "cold_cat_time": Metric("s", "lower"),
+        **extents.METRICS,
+    }
+
+    def measure(self) -> Values:
+        context = self.context
+        with context.timed():
+            untar = self.unpack()
+            sync = context.run(["sync", "--file-system", "."]).seconds
+            warm = self._cat()
+        context.drop_caches()
+        with context.timed() as self._cold:
+            cold = self._cat()
+        times = {"untar_time": untar, "sync_time": sync, "warm_cat_time": warm, "cold_cat_time": cold}
+        return {**times, **extents.fragmentation(context.folder)}
+
+    def _cat(self) -> float:
+        argv = ["find", ".", "-type", "f", "-exec", "cat", "{}", "+"]
+        return self.context.run(argv, keep_output=False).seconds
+
+    def prove(self, values: Values) -> None:
+        self.count_files()
+        flag_cached(self.context, "The cold cat", self._cold, asked=self.context.proof["bytes"])
