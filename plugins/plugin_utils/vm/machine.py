@@ -138,7 +138,7 @@ class Machine:
             time.sleep(1)
 
     def ssh_options(self) -> list[str]:
-        """Options for ssh, scp and sftp. The known host key tells this guest from a later user of its port."""
+        """Options for ssh, scp and sftp. The host key tells this guest from a later user of its port."""
         options = {
             "IdentityFile": f'"{self.folder}/key"',
             "IdentitiesOnly": "yes",

@@ -1,0 +1,77 @@
+"""Reading kernels as they are handed out: as Debian packages, or as a bare bzImage."""
+
+from __future__ import annotations
+
+import re
+import struct
+import subprocess
+from pathlib import Path
+
+from ..errors import FsrigError
+from ..process import environment, run
+from . import system
+
+# What a metapackage, or a kernel that comes in parts, needs in order to boot.
+_PART = re.compile(r"(?:^|,)\s*(linux-(?:image|binary|modules|base(?=-\d))[\w.+~-]*)(?:\s*\(= ([^)]+)\))?")
+
+
+def is_package(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return stream.read(21) == b"!<arch>\ndebian-binary"
+
+
+def release_of(image: Path) -> str:
+    """What `uname -r` will say, from the header of an x86 boot image."""
+    with image.open("rb") as stream:
+        head = stream.read(0x10400)
+    if len(head) > 0x210 and head[0x202:0x206] == b"HdrS":
+        offset = 0x200 + struct.unpack_from("<H", head, 0x20E)[0]
+        named = re.match(rb"\d[\w.+~-]*", head[offset:])
+        if named:
+            return named[0].decode()
+    raise FsrigError(
+        f'"{image.name}" is neither a .deb nor an x86 bzImage. Name one of those in kernel_file.'
+    )
+
+
+def download(names: list[str], folder: Path) -> list[Path]:
+    """Fetch packages and their parts. They are not installed, as that would change the default kernel."""
+    if not system.installed("apt-get"):
+        raise FsrigError(
+            "kernel_package needs apt. On this host, install the kernel yourself, keep the default boot "
+            "entry as it is, and name the kernel in kernel_release."
+        )
+    files: list[Path] = []
+    queue = list(names)
+    for name in queue:
+        _fetch(name, folder)
+        for file in sorted(set(folder.glob("*.deb")) - set(files)):
+            files.append(file)
+            parts = _PART.findall(run(["dpkg-deb", "--field", file, "Depends"]).stdout)
+            specs = [f"{part}={version}" if version else part for part, version in parts]
+            queue += [spec for spec in specs if spec not in queue]
+    return files
+
+
+def unpack(packages: list[Path], tree: Path) -> Path:
+    """Unpack into a folder, and return the kernel's image in it."""
+    for package in packages:
+        run(["dpkg-deb", "--extract", package, tree])
+    found = list(tree.glob("boot/vmlinuz-*")) or list(tree.glob("usr/lib/modules/*/vmlinuz"))
+    if len(found) != 1:
+        names = ", ".join(package.name for package in packages)
+        raise FsrigError(f"There are {len(found)} kernels in {names}, not one. Name one linux-image package.")
+    return found[0]
+
+
+def _fetch(name: str, folder: Path) -> None:
+    argv = ["apt-get", "-qq", "download", "--", name]
+    if subprocess.run(argv, cwd=folder, capture_output=True, env=environment()).returncode == 0:
+        return
+    run(["apt-get", "-qq", "update"], ok=None)
+    done = subprocess.run(argv, cwd=folder, capture_output=True, text=True, env=environment())
+    if done.returncode:
+        raise FsrigError(
+            f'The kernel package "{name}" cannot be fetched: {done.stderr.strip()[-500:]}\n'
+            "Check its name, and that the host's apt sources have its suite."
+        )

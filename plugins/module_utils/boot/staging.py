@@ -1,0 +1,118 @@
+"""Kernels that fsrig keeps in /boot/fsrig, where neither GRUB's menu nor the package manager sees them."""
+
+from __future__ import annotations
+
+import contextlib
+import filecmp
+import shutil
+from pathlib import Path
+from typing import Any
+
+from ..errors import FsrigError
+from ..files import read_json, write_json
+from ..process import run
+from . import images, system
+
+FOLDER = "fsrig"
+
+
+class Staging:
+    """The record has `home`, the host's own kernel, and by release the `kernels` that are staged."""
+
+    def __init__(self, state_dir: str | Path) -> None:
+        self.path = Path(state_dir) / "kernel.json"
+        self.work = Path(state_dir) / "kernel.unpacked"
+        self.record: dict[str, Any] = read_json(self.path, {"kernels": {}})
+
+    def save(self) -> None:
+        write_json(self.path, self.record)
+
+    def folder(self, release: str) -> Path:
+        return system.path("/boot") / FOLDER / release
+
+    def stage(self, source: str, names: list[str], files: list[Path]) -> str:
+        """Make a kernel bootable, unless that has been done for this source, and return its release."""
+        for release, kernel in self.record["kernels"].items():
+            if kernel["source"] == source and (self.folder(release) / "vmlinuz").exists():
+                return str(release)
+        shutil.rmtree(self.work, ignore_errors=True)
+        self.work.mkdir(parents=True)
+        try:
+            tree = self.work / "tree"
+            if names or all(map(images.is_package, files)):
+                image = images.unpack(images.download(names, self.work) if names else files, tree)
+            elif len(files) == 1:
+                image = files[0]
+            else:
+                raise FsrigError("kernel_file takes one bzImage, or the .deb packages of one kernel.")
+            return self._place(source, image, tree)
+        finally:
+            shutil.rmtree(self.work)
+
+    def clear(self) -> None:
+        """Remove every staged kernel, and the record."""
+        for release in list(self.record["kernels"]):
+            self._remove(release)
+        with contextlib.suppress(OSError):
+            self.folder("").rmdir()
+        shutil.rmtree(self.work, ignore_errors=True)
+        self.path.unlink(missing_ok=True)
+
+    def _place(self, source: str, image: Path, tree: Path) -> str:
+        release = images.release_of(image)
+        modules, installed = _modules(release), system.path(f"/boot/vmlinuz-{release}")
+        if installed.exists() and filecmp.cmp(image, installed, shallow=False):
+            return release
+        brought = [*tree.glob(f"lib/modules/{release}"), *tree.glob(f"usr/lib/modules/{release}")]
+        ours = self.record["kernels"].get(release, {}).get("modules")
+        if installed.exists() or (brought and modules.exists() and not ours):
+            raise FsrigError(
+                f"The host already has another kernel named {release}, whose modules fsrig will not replace. "
+                "Build yours with a LOCALVERSION of its own, or boot the host's with kernel_release."
+            )
+        # Only the running kernel is kept beside the new one, so that a bisection does not fill /boot.
+        for other in list(self.record["kernels"]):
+            if other == release or other != system.release():
+                self._remove(other)
+        self.record["kernels"][release] = kernel = {"source": None, "modules": bool(brought)}
+        self.save()
+
+        self.folder(release).mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(image, self.folder(release) / "vmlinuz")
+        for part in brought:
+            if modules.exists():
+                shutil.copytree(part, modules, symlinks=True, dirs_exist_ok=True)
+            else:
+                shutil.move(str(part), modules)
+        if brought:
+            for config in tree.glob(f"boot/config-{release}"):
+                shutil.copyfile(config, _config(release))
+            run(["depmod", release])
+        if modules.exists():
+            initrd = self.folder(release) / "initrd"
+            maker = ["mkinitramfs", "-o"] if system.installed("mkinitramfs") else ["dracut", "--force"]
+            run([*maker, initrd, release])
+        run(["sync"])
+        kernel["source"] = source
+        self.save()
+        return release
+
+    def _remove(self, release: str) -> None:
+        # If the user has installed the same release since, its modules are now the package's.
+        if (
+            self.record["kernels"][release]["modules"]
+            and not system.path(f"/boot/vmlinuz-{release}").exists()
+        ):
+            shutil.rmtree(_modules(release), ignore_errors=True)
+            _config(release).unlink(missing_ok=True)
+        shutil.rmtree(self.folder(release), ignore_errors=True)
+        del self.record["kernels"][release]
+        self.save()
+
+
+def _modules(release: str) -> Path:
+    return system.path(f"/lib/modules/{release}")
+
+
+def _config(release: str) -> Path:
+    return system.path(f"/boot/config-{release}")

@@ -1,0 +1,62 @@
+"""The running kernel, and the files that describe it."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from ..files import read_text, sync_folder
+from ..process import environment
+
+ROOT = Path("/")
+
+
+def path(name: str) -> Path:
+    """A file of the host."""
+    return ROOT / name.lstrip("/")
+
+
+def release() -> str:
+    return read_text(path("/proc/sys/kernel/osrelease"))
+
+
+def words(line: str) -> list[str]:
+    """Split a kernel command line. Quotes keep spaces together, and stay."""
+    return re.findall(r"""(?:"[^"]*"|'[^']*'|\S)+""", line)
+
+
+def command_line() -> list[str]:
+    return words(read_text(path("/proc/cmdline")))
+
+
+def installed(program: str) -> bool:
+    return shutil.which(program, path=environment()["PATH"]) is not None
+
+
+def content(file: Path) -> str:
+    """A file's exact text, or nothing if there is no such file."""
+    try:
+        return os.fsdecode(file.read_bytes())
+    except FileNotFoundError:
+        return ""
+
+
+def replace(file: Path, text: str) -> None:
+    """Write a boot file, or remove it if it is to be empty. A crash leaves the old text or the new."""
+    if text == content(file):
+        return
+    file = file.resolve()
+    if text:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        partial = file.with_name(f".{file.name}.fsrig")
+        with partial.open("wb") as stream:
+            stream.write(os.fsencode(text))
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.chmod(file.stat().st_mode if file.exists() else 0o644)
+        partial.replace(file)
+    else:
+        file.unlink()
+    sync_folder(file.parent)

@@ -1,0 +1,32 @@
+---
+argument_specs:
+  main:
+    short_description: Boot another kernel or command line for one boot
+    description:
+      - The host's default boot entry never changes, so the next reboot returns to its own kernel.
+      - Reboots once if fsrig_allow_reboot is true, and then verifies what is running.
+      - With no option set it does nothing, unless the host still runs the kernel of an earlier run.
+    options:
+      kernel_package:
+        description: A kernel package as apt names it, such as linux-image-amd64/bookworm-backports, or a list.
+        type: raw
+        default: ""
+      kernel_file:
+        description: A bzImage or a .deb on the control node, or a list of the .deb files of one kernel.
+        type: raw
+        default: ""
+      kernel_release:
+        description: A kernel that is installed on the host, as uname -r names it.
+        type: str
+        default: ""
+      kernel_args:
+        description: Arguments to add to the command line, as a string or a list.
+        type: raw
+        default: ""
+      kernel_args_remove:
+        description: Arguments to leave out, each whole or by its name alone.
+        type: raw
+        default: ""
+  teardown:
+    short_description: Return to the host's own kernel, and remove those that fsrig staged
+    options: {}

@@ -1,0 +1,7 @@
+---
+galaxy_info:
+  author: The fsrig developers
+  description: Boot another kernel or command line for one boot
+  license: GPL-3.0-or-later
+  min_ansible_version: "2.19"
+dependencies: [fsrig.testbed.fsrig]

@@ -1,0 +1,33 @@
+---
+- name: Copy the kernel's files
+  ansible.builtin.copy:
+    src: "{{ item }}"
+    dest: "{{ __kernel_folder }}/"
+    mode: "0644"
+  loop: "{{ __kernel_sources }}"
+
+- name: Make the kernel the next boot
+  fsrig.testbed.kernel: &request
+    package: "{{ kernel_package }}"
+    files: "{{ __kernel_files }}"
+    release: "{{ kernel_release }}"
+    args: "{{ kernel_args }}"
+    args_remove: "{{ kernel_args_remove }}"
+    state_dir: "{{ fsrig_state_dir }}"
+    control_node: "{{ fsrig_host.control_node }}"
+  register: __kernel
+
+- name: Reboot
+  ansible.builtin.import_role:
+    name: fsrig.testbed.fsrig
+    tasks_from: reboot
+  vars:
+    fsrig_reboot_reason: "{{ __kernel.reason }}"
+  when: __kernel.reason != ''
+
+- name: Verify what is running
+  fsrig.testbed.kernel:
+    <<: *request
+    rebooted: true
+    fresh: "{{ __kernel.fresh }}"
+  when: __kernel.reason != '' and not ansible_check_mode
