@@ -1,0 +1,31 @@
+---
+# A two-socket server with Optane modules. docs/real-hardware.md goes through it step by step.
+#
+#   ansible-playbook bench.yml -i inventory/optane.yml --check
+all:
+  hosts:
+    optane1:
+      ansible_host: optane1.example.org
+      # root, or a user with sudo. Add -K to the command if sudo asks for a password.
+      ansible_user: root
+
+      # A socket's modules become one interleaved App Direct region with one fsdax namespace, as in Intel's
+      # article. Targets are measured in turn, each from its own socket's cores, and reported apart, so
+      # the second doubles the time. A socket that is not listed keeps its layout and its data.
+      storage_targets:
+        - {name: socket0, kind: pmem, socket: 0}
+        - {name: socket1, kind: pmem, socket: 1}
+        # The page map on the device, which spares 16 GiB of DRAM for each TiB:
+        # - {name: socket1, kind: pmem, socket: 1, map: dev}
+        # One module alone, by its DimmID in `ipmctl show -dimm`:
+        # - {name: single, kind: pmem, socket: 1, interleaved: false, module: 0x1001}
+        # A quarter of the capacity in Memory Mode:
+        # - {name: mixed, kind: pmem, socket: 1, memory_mode: 25}
+        # A region from `ndctl list -R`, with the modules' layout left as it is:
+        # - {name: as-is, kind: pmem, region: region1}
+
+      # A new layout takes one reboot. With false, the run stops and says what is pending.
+      fsrig_allow_reboot: false
+
+      # The article's machine ran without SMT. fsrig puts the setting back afterwards.
+      cpu_smt: false

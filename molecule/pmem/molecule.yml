@@ -1,0 +1,23 @@
+---
+# A goal and a real reboot, against the stand-in for ipmctl. Only socket 0 is a target.
+provisioner:
+  inventory:
+    group_vars:
+      all:
+        vm_nvdimm_size: 576m
+        vm_disks: 0
+        storage_targets:
+          - {name: socket0, kind: pmem, socket: 0}
+        fsrig_allow_reboot: true
+scenario:
+  test_sequence:
+    - destroy
+    - create
+    - prepare
+    - side_effect refusals.yml
+    - check
+    - converge
+    - idempotence
+    - verify
+    - side_effect teardown.yml
+    - destroy
