@@ -13,6 +13,9 @@ SAMPLE_SECONDS = 0.4
 BLOCK_SECONDS = 3.0
 # Starting the playbook on a provisioned host, and writing the report.
 RUN_SECONDS = 10.0
+# What a budget holds back, beyond that, for work before the first block and after the last.
+PROVISIONING_SHARE = 0.02
+REPORT_SECONDS, REPORT_SHARE = 6.0, 0.005
 # Stands in for a sample whose length the storage decides.
 UNTIMED_SECONDS = 5.0
 # Bytes a second, for one writer that lays out files.
@@ -46,7 +49,29 @@ def setup_seconds(points: Iterable[Point], target: Target) -> float:
     return BLOCK_SECONDS + (target.size * MKFS_SHARE + layout_bytes(points)) / WRITE_RATE[target.backing]
 
 
+def block_seconds(points: list[Point], target: Target) -> float:
+    return setup_seconds(points, target) + sum(sample_seconds(point, target) for point in points)
+
+
+def usable(budget: float, provisioning: float | None = None) -> float:
+    """The part of a budget that blocks may take. Provisioning and the report have the rest."""
+    if provisioning is None:
+        provisioning = RUN_SECONDS + PROVISIONING_SHARE * budget
+    return budget - provisioning - REPORT_SECONDS - REPORT_SHARE * budget
+
+
+def budget_for(seconds: float) -> float:
+    """The budget that leaves so much for blocks."""
+    return (seconds + RUN_SECONDS + REPORT_SECONDS) / (1 - PROVISIONING_SHARE - REPORT_SHARE)
+
+
 def timeout(point: Point) -> float:
     """Long enough for slow disks and emulated machines: only a hang should reach it."""
-    own = 2 * 3600 if point.seconds is None else 300 + 4 * point.seconds
+    if point.seconds is None:
+        own = 4 * 3600.0
+    elif point.timed and point.timed > point.seconds / 4:
+        own = 300 + 4 * point.seconds
+    else:
+        # The estimate assumed some speed of the storage.
+        own = 1800 + 20 * point.seconds
     return float(round(own + (point.space + point.layout_bytes) / SLOWEST_RATE))

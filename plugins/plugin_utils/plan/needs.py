@@ -10,18 +10,17 @@ from ...module_utils.tools.base import Needs
 from ..study.model import Span, Study
 from . import costs
 from .order import units_of
-from .points import Point, Target, points_on
+from .points import Point, Target, points_on, settings_of
 
 
 def study_needs(study: Study) -> dict[str, Any]:
     """`space` is the least that any target needs: what follows the host stands at its smallest."""
     smallest = points_on(study, Target("", cores=1, size=0, memory=0))
-    every_kind = points_on(study, Target("", cores=_most_cores(study), size=0, memory=0))
-    as_dicts = {name: workload.model_dump() for name, workload in study.workloads.items()}
-    needs: set[Needs] = {
-        TOOLS[study.workloads[point.workload].tool].needs(as_dicts[point.workload], point.settings)
-        for point in (*smallest, *every_kind)
-    }
+    needs: set[Needs] = set()
+    for workload in study.workloads.values():
+        as_dict = workload.model_dump()
+        for _, settings in settings_of(workload, Target("", cores=cores_named(study) or 2, size=0, memory=0)):
+            needs.add(TOOLS[workload.tool].needs(as_dict, settings))
     needs |= {MONITORS[name].needs for workload in study.workloads.values() for name in workload.monitors}
     types = {recipe.type for recipe in study.filesystems.values()}
     return {
@@ -37,7 +36,10 @@ def space_for(study: Study, points: list[Point]) -> int:
     return max((costs.space(unit.points) for unit in units_of(study, points)), default=0)
 
 
-def _most_cores(study: Study) -> int:
-    """Enough cores for every count that the study names."""
-    named = [v for w in study.workloads.values() for axis in w.per_core for v in w.matrix[axis]]
-    return max([2, *(v.first if isinstance(v, Span) else v for v in named if isinstance(v, Span | int))])
+def cores_named(study: Study) -> int | None:
+    """Enough cores for every count that the study or a claim names. None where they name only one."""
+    named = [study.needs.cores, *(claim.needs.cores for claim in study.claims.values())]
+    for workload in study.workloads.values():
+        for value in (value for axis in workload.per_core for value in workload.matrix[axis]):
+            named.append(value.first if isinstance(value, Span) else value if isinstance(value, int) else 1)
+    return max(named) if max(named) > 1 else None

@@ -3,109 +3,115 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils.errors import FsrigError
-from ...module_utils.units import format_size
+from ...module_utils.units import format_size, format_time
 from ..runs.records import FORMAT, Block, Request, Sample, Task
 from ..study.load import MOST_SAMPLES, count_samples
 from ..study.model import Study
-from . import costs, order
+from . import budget, costs, order
+from .budget import Work
 from .needs import space_for
-from .order import Slot
-from .pace import Pace, key_of
-from .points import Point, Target, check_on, notes_on, points_on
+from .pace import key_of
+from .points import Target, check_on, notes_on, points_on
+from .schedule import Schedule, work_to_json
 
 CRASHES_BEFORE_SKIP = 2
 
 
-def make_plan(study: Study, request: Request, environment: Mapping[str, Any]) -> dict[str, Any]:
-    """The content of plan.json. The same study, request and host always give the same plan."""
-    targets = {name: Target.of(name, environment) for name in environment["targets"]}
+def make_plan(
+    study: Study, request: Request, environment: Mapping[str, Any], earlier: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """The content of plan.json.
+
+    `earlier` is the plan of a run that is being resumed, perhaps with more rounds or time. Its points and
+    their settings stay, since a round can only be pooled with rounds that measured the same.
+    """
+    targets = [Target.of(name, environment) for name in sorted(environment["targets"])]
     if not targets:
         raise FsrigError("This host has no target. List one under storage_targets in the inventory.")
-    most = sum(count_samples(study, request.rounds, target.cores) for target in targets.values())
+    most = sum(count_samples(study, request.rounds, target.cores) for target in targets)
     if most > MOST_SAMPLES:
         raise FsrigError(
             f"On this host the run has {most:,} samples, and the limit is {MOST_SAMPLES:,}. "
             "Use fewer rounds, or keep part of the matrix with bench_only."
         )
-    points = {name: points_on(study, target) for name, target in targets.items()}
-    notes = [note for target in targets.values() for note in notes_on(study, target)]
-    if not any(points.values()):
-        raise FsrigError(" ".join(["Nothing is left to measure.", *notes]))
-    for name, target in targets.items():
-        check_on(study, target, points[name])
-        _check_space(study, target, points[name])
+    plan = dict(earlier) if earlier else _choose(study, request, environment, targets)
+    if len(plan["checkpoints"] or []) == 1:
+        plan["checkpoints"] = [request.rounds]
+    return _totals(study, request, plan) | {key: plan[key] for key in _CHOSEN}
 
-    pace = Pace(targets, points, [], [])
-    one_round = [
-        slot for name in targets for slot in order.slots_of(study, request.seed, name, 1, points[name])
-    ]
-    samples = [point for slot in one_round for point in slot.points]
-    rounds = request.rounds
-    blocks = rounds * len(one_round)
+
+_CHOSEN = ("checkpoints", "confidence", "notes", "targets")
+
+
+def _choose(
+    study: Study, request: Request, environment: Mapping[str, Any], targets: list[Target]
+) -> dict[str, Any]:
+    works = [Work(target, points_on(study, target)) for target in targets]
+    notes = [note for target in targets for note in notes_on(study, target)]
+    if not any(work.points for work in works):
+        raise FsrigError(" ".join(["Nothing is left to measure.", *notes]))
+    for work in works:
+        check_on(study, work.target, work.points)
+        _check_space(study, work)
+
+    checkpoints, confidence = None, 0.95
+    if request.budget is not None:
+        for index, written in enumerate(works):
+            share = costs.usable(request.budget) / len(works)
+            works[index], changes = budget.fit(study, request, environment, written, share)
+            where = f' on "{written.target.name}"' * (len(works) > 1)
+            notes += [f"To fit {format_time(request.budget)}{where}, {change}" for change in changes]
+        checkpoints = [request.rounds]
+        if any(work.claims for work in works) and not request.fixed_rounds:
+            checkpoints, confidence = list(budget.CHECKPOINTS), budget.CONFIDENCE
+            notes.append(
+                "Claims are judged after rounds {}, {} and {}, or where the time runs out, ".format(
+                    *checkpoints
+                )
+                + f"with {confidence:.0%} intervals. A settled claim is measured no further."
+            )
     return {
-        "format": FORMAT,
-        "rounds": rounds,
-        "samples": rounds * len(samples),
-        "untimed_samples": rounds * sum(point.seconds is None for point in samples),
-        "timed_seconds": rounds * sum(point.seconds or 0 for point in samples),
-        "seconds": round(costs.RUN_SECONDS + rounds * sum(map(pace.block, one_round)), 1),
-        "space": max(space_for(study, found) for found in points.values()),
-        "blocks": blocks,
-        # Room for the attempts that crashes and interruptions add.
-        "max_blocks": blocks + max(12, blocks // 4),
+        "checkpoints": checkpoints,
+        "confidence": confidence,
         "notes": notes,
-        "checkpoints": None,
-        "confidence": 0.95,
-        "targets": {
-            name: asdict(target) | {"points": [dict(vars(point)) for point in points[name]]}
-            for name, target in targets.items()
-        },
+        "targets": {work.target.name: work_to_json(work) for work in works},
     }
 
 
-def _check_space(study: Study, target: Target, points: list[Point]) -> None:
-    if target.size and (needed := space_for(study, points)) > target.size:
+def _check_space(study: Study, work: Work) -> None:
+    target = work.target
+    if target.size and (needed := space_for(study, work.points)) > target.size:
         raise FsrigError(
-            f'Target "{target.name}" has {format_size(target.size)}, and with its {target.cores} cores the study '
-            f"needs {format_size(needed)}. Use a larger target, a smaller scale, or bench_only."
+            f'Target "{target.name}" has {format_size(target.size)}, and with its {target.cores} cores the '
+            f"study needs {format_size(needed)}. Use a larger target, a smaller scale, or bench_only."
         )
 
 
-class _Schedule:
-    """The slots of a run, in order, as far as the blocks and samples so far decide them."""
-
-    def __init__(
-        self,
-        study: Study,
-        request: Request,
-        plan: Mapping[str, Any],
-        blocks: Sequence[Block],
-        samples: Sequence[Sample],
-    ) -> None:
-        self.study, self.request, self.plan = study, request, plan
-        planned = plan["targets"]
-        self.points = {name: [Point(**point) for point in planned[name]["points"]] for name in planned}
-        self.targets = {
-            name: Target(**{key: value for key, value in planned[name].items() if key != "points"})
-            for name in planned
-        }
-        self.last = {block.slot: block for block in sorted(blocks, key=lambda block: block.attempt)}
-        self.pace = Pace(self.targets, self.points, blocks, samples)
-
-    def is_done(self, slot: Slot) -> bool:
-        return slot.id in self.last and self.last[slot.id].outcome == "done"
-
-    def slots(self) -> Iterator[Slot]:
-        seed = self.request.seed
-        for lane in order.lanes(self.study, sorted(self.targets)):
-            for number in range(1, self.request.rounds + 1):
-                for target in order.balanced(lane, number, seed):
-                    yield from order.slots_of(self.study, seed, target, number, self.points[target])
+def _totals(study: Study, request: Request, plan: Mapping[str, Any]) -> dict[str, Any]:
+    """The run as it goes if no claim settles early."""
+    schedule = Schedule(study, request, plan, [], [])
+    slots = list(schedule.slots())
+    points = [point for slot in slots for point in slot.points]
+    most_rounds = max(request.rounds, *(plan["checkpoints"] or [0]))
+    most_blocks = most_rounds * sum(
+        len(order.slots_of(study, 0, name, 1, work.points)) for name, work in schedule.work.items()
+    )
+    return {
+        "format": FORMAT,
+        "rounds": max((slot.round for slot in slots), default=0),
+        "blocks": len(slots),
+        # With room for the attempts that crashes and interruptions add.
+        "max_blocks": most_blocks + max(12, most_blocks // 4),
+        "samples": len(points),
+        "untimed_samples": sum(point.seconds is None for point in points),
+        "timed_seconds": round(sum(point.timed or 0 for point in points), 3),
+        "seconds": round(costs.RUN_SECONDS + sum(map(schedule.pace.block, slots)), 1),
+        "space": max(space_for(study, work.points) for work in schedule.work.values()),
+    }
 
 
 def next_block(
@@ -115,15 +121,13 @@ def next_block(
     blocks: Sequence[Block],
     samples: Sequence[Sample],
 ) -> Block | None:
-    """The next block to run, or None when the host is finished."""
-    schedule = _Schedule(study, request, plan, blocks, samples)
+    """The next block to run, or None when the host is finished. Give it every attempt so far."""
+    schedule = Schedule(study, request, plan, blocks, samples)
     slot = next((slot for slot in schedule.slots() if not schedule.is_done(slot)), None)
     if slot is None:
         return None
     attempt = schedule.last[slot.id].attempt + 1 if slot.id in schedule.last else 1
-    block = Block(
-        f"{slot.id}_a{attempt}", slot.id, slot.target, slot.round, attempt, slot.filesystem, tasks=[]
-    )
+    block = Block(f"{slot.id}_a{attempt}", slot.id, slot.target, slot.round, attempt, slot.filesystem, [])
     crashes = Counter(
         key_of(sample.workload, sample.point)
         for sample in samples
@@ -151,11 +155,14 @@ def progress(
     blocks: Sequence[Block],
     samples: Sequence[Sample],
 ) -> dict[str, Any]:
-    """Samples done and in all, and the seconds left at the measured pace."""
-    schedule = _Schedule(study, request, plan, blocks, samples)
+    """Samples done and in all, and the seconds left at the measured pace.
+
+    Under a budget the last two fall whenever a claim settles.
+    """
+    schedule = Schedule(study, request, plan, blocks, samples)
     running = {block.id: block.slot for block in schedule.last.values() if block.outcome is None}
-    begun = {(running[s.block], key_of(s.workload, s.point)) for s in samples if s.block in running}
-    under_way = {slot for slot, _ in begun}
+    taken = {(running[s.block], key_of(s.workload, s.point)) for s in samples if s.block in running}
+    under_way = {slot for slot, _ in taken}
     done = total = 0
     left = 0.0
     for slot in schedule.slots():
@@ -163,7 +170,7 @@ def progress(
         if schedule.is_done(slot):
             done += len(slot.points)
         elif slot.id in under_way:
-            waiting = [p for p in slot.points if (slot.id, key_of(p.workload, p.point)) not in begun]
+            waiting = [p for p in slot.points if (slot.id, key_of(p.workload, p.point)) not in taken]
             done += len(slot.points) - len(waiting)
             left += sum(schedule.pace.sample(slot.target, slot.filesystem, point) for point in waiting)
         else:

@@ -45,6 +45,7 @@ class Point:
     point: dict[str, Value]
     settings: dict[str, Any]
     seconds: float | None = None
+    timed: float | None = None  # the part of that which the study sets, where it sets one
     space: int = 0
     layout_bytes: int = 0
     layout_key: str = ""
@@ -85,14 +86,20 @@ def settings_of(workload: Workload, target: Target) -> Iterator[tuple[dict[str, 
 
 def estimated(workload: Workload, as_dict: Mapping[str, Any], point: Point) -> Point:
     """The point with its tool's estimate. Each monitor repeats the sample."""
-    estimate = TOOLS[workload.tool].estimate(as_dict, point.settings)
+    tool = TOOLS[workload.tool]
+    estimate = tool.estimate(as_dict, point.settings)
     seconds = workload.estimate if estimate.seconds is None else estimate.seconds
+    timed = None
+    if tool.duration and estimate.seconds is not None:
+        lengths = [point.settings.get(name) or 0 for name in (tool.duration, tool.warm_up or "")]
+        timed = sum(lengths) if lengths[0] else estimate.seconds
     return Point(
         point.number,
         point.workload,
         point.point,
         point.settings,
         seconds=None if seconds is None else seconds * (1 + len(workload.monitors)),
+        timed=timed,
         space=estimate.space,
         layout_bytes=estimate.layout_bytes,
         layout_key=estimate.layout_key,
@@ -110,14 +117,19 @@ def points_on(study: Study, target: Target) -> list[Point]:
 
 def check_on(study: Study, target: Target, points: list[Point]) -> None:
     """Ask the tools again, now that what follows the host is known."""
-    as_dicts = {name: workload.model_dump() for name, workload in study.workloads.items()}
-    for point in points:
+    as_dicts = {name: w.model_dump() for name, w in study.workloads.items() if _follows_host(w)}
+    for point in (point for point in points if point.workload in as_dicts):
         workload = study.workloads[point.workload]
         for cause in TOOLS[workload.tool].check(as_dicts[point.workload], point.settings):
             raise FsrigError(
                 f'On target "{target.name}" ({format_size(target.size)}, {target.cores} cores), '
                 f'workload "{point.workload}" cannot run: {cause}'
             )
+
+
+def _follows_host(workload: Workload) -> bool:
+    values = [*workload.options.values(), *(value for axis in workload.matrix.values() for value in axis)]
+    return any(isinstance(value, dict | Span) or value == CORES for value in values)
 
 
 def notes_on(study: Study, target: Target) -> list[str]:

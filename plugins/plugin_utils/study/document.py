@@ -67,9 +67,9 @@ def line_of(document: Table, place: Place) -> int:
     node: Any = document
     line = document.line
     for key in place:
-        if isinstance(node, Table) and isinstance(key, str) and key in node:
-            line, node = node.lines[key], node[key]
-        elif isinstance(node, Items) and isinstance(key, int) and key < len(node):
+        if (isinstance(node, Table) and isinstance(key, str) and key in node) or (
+            isinstance(node, Items) and isinstance(key, int) and key < len(node)
+        ):
             line, node = node.lines[key], node[key]
     return line
 

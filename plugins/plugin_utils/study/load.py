@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from ...module_utils.errors import FsrigError
 from ...module_utils.monitors import MONITORS
+from ...module_utils.storage import recipes
 from . import claims, narrow, schema, values, variables, workloads
 from .document import Table, is_null, overlay, parse, read_text
 from .model import SCALES, Filesystem, Study
@@ -157,6 +158,8 @@ def _draft(path: Path, document: Table) -> _Draft:
     for name, key in _names(typed.filesystems, "filesystems", problems).items():
         with problems.at("filesystems", key):
             study.filesystems[name] = _filesystem(name, typed.filesystems[key])
+            for cause in recipes.problems(study.filesystems[name].model_dump()):
+                problems.add(("filesystems", key), cause)
     keys = _names(typed.workloads, "workloads", problems)
     for name, key in keys.items():
         if workload := workloads.build(typed.workloads[key], path.parent, ("workloads", key), problems):

@@ -74,6 +74,7 @@ class Workload(Model):
     timeout: float | None = None
     estimate: float | None = None  # seconds a sample, where the tool cannot tell
     optional: bool = False
+    before_only: dict[str, list[Value | Span]] = {}  # the axes that bench_only narrowed, as they were
     per_core: list[str] = []  # axes that count threads: values above the target's cores are left out
     kinds: dict[str, str] = {}  # size, time, int, bool or word, for the axes and options that the tool knows
 

@@ -48,7 +48,7 @@ def keep_only(study: Study, only: object) -> None:
         wanted.setdefault(key, []).extend(items)
     study.filesystems = _named(study.filesystems, wanted.pop("filesystem", []), "filesystem")
     study.workloads = _named(study.workloads, wanted.pop("workload", []), "workload")
-    for axis, items in wanted.items():
+    for axis, items in sorted(wanted.items()):
         _narrow_axis(study, axis, items)
     _drop_idle(study)
 
@@ -67,19 +67,17 @@ def _narrow_axis(study: Study, axis: str, items: list[str]) -> None:
         if not any(_chosen(workload, axis, item) for workload in having):
             labels = [select.label(w, axis, value) for w in having for value in w.matrix[axis]]
             raise FsrigError(f"{quote(item)} is not a value of {axis} at this scale. {suggest('', labels)}")
-    for claim in study.claims.values():
-        # A claim about each value stays one about them all, and not just about those that are left.
-        if axis in claim.each and claim.workload in study.workloads:
-            if choices := study.workloads[claim.workload].matrix.get(axis):
-                claim.where.setdefault(axis, ["max" if value == CORES else value for value in choices])
     for workload in having:
+        before = workload.matrix[axis]
         chosen = {repr(value): value for item in items for value in _chosen(workload, axis, item)}
         # The study's order, so that the order in bench_only makes no other study.
-        order = {repr(value): index for index, value in enumerate(workload.matrix[axis])}
+        order = {repr(value): index for index, value in enumerate(before)}
         workload.matrix[axis] = sorted(
             chosen.values(),
             key=lambda v: (order.get(repr(v), len(order)), v if isinstance(v, int) else 0, repr(v)),
         )
+        if workload.matrix[axis] != before:
+            workload.before_only[axis] = before
 
 
 def _chosen(workload: Workload, axis: str, item: str) -> list[Value | Span]:

@@ -1,0 +1,168 @@
+"""How often a budget gives the right verdicts: the real planner and verdict code, on a simulated host.
+
+    python benchmarks/budget.py [--seeds 100] [--budget 11.2h] [--truth published ...]
+
+Exits 1 if a target is missed. docs/budget.md has the method and the figures.
+"""
+
+from __future__ import annotations
+
+import argparse
+import functools
+import math
+import random
+import statistics
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from ansible_collections.fsrig.testbed.plugins.module_utils.units import GIB, parse_time
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.analysis.verdicts import judge_at_checkpoints
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.planner import make_plan, next_block
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.records import Block, Request, Sample, Task
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.model import Claim, Study
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.select import matches
+
+# One socket of the published machine.
+CORES = 28
+TARGET = {"kind": "pmem", "backing": "pmem", "dax": True, "size": 1488 * GIB, "cpus": list(range(CORES))}
+ENVIRONMENT = {"memory": 192 * GIB, "targets": {"socket0": TARGET}}
+SAMPLE_NOISE, BLOCK_NOISE = 0.05, 0.01
+GAP = 1.2
+# The host is slower than the planner assumes, so that the measured pace has to keep the budget.
+PROVISIONING, REPORT, BETWEEN_BLOCKS, AROUND_SAMPLE = 600.0, 30.0, 3.0, 0.8
+MKFS = {"xfs": 5.0, "ext4": 30.0}
+LAYOUT_RATE = 1.25 * GIB
+
+# XFS over ext4 in the first of a claim's groups, and in the others.
+Ratios = tuple[float, float]
+
+
+def published(claim: Claim, rng: random.Random) -> Ratios:
+    return (GAP, GAP) if claim.expect.kind == "better" else (1.0, 1.0)
+
+
+def mixed(claim: Claim, rng: random.Random) -> Ratios:
+    """Each claim is false half of the time, and then in one group only."""
+    first, others = published(claim, rng)
+    return (first if rng.random() < 0.5 else GAP / first, others)
+
+
+def one_on_boundary(claim: Claim, rng: random.Random) -> Ratios:
+    """The easiest case for a wrong `holds`."""
+    return (1 + claim.margin, published(claim, rng)[1])
+
+
+def all_on_boundary(claim: Claim, rng: random.Random) -> Ratios:
+    """The easiest case for a wrong `contradicted`."""
+    return (1 + claim.margin, 1 + claim.margin)
+
+
+TRUTHS = {truth.__name__: truth for truth in (published, mixed, one_on_boundary, all_on_boundary)}
+
+
+@dataclass
+class Outcome:
+    seconds: float
+    verdicts: dict[str, str]
+    truth: dict[str, str]
+    blocks: list[Block]
+
+    @property
+    def is_right(self) -> bool:
+        return self.verdicts == self.truth
+
+
+@functools.cache
+def prepare(budget: float) -> tuple[Study, Request, dict[str, Any]]:
+    """The seed decides the order of a plan's samples, and nothing else in it."""
+    study = load_study("pmem-fio", "published")
+    created = datetime.fromtimestamp(0, UTC).isoformat()
+    request = Request("", "", study.name, "published", 0, study.rounds, ["host"], created, budget=budget)
+    return study, request, make_plan(study, request, ENVIRONMENT)
+
+
+def ratio_at(study: Study, ratios: dict[str, Ratios], workload: str, point: dict[str, Any]) -> float:
+    for name, claim in study.claims.items():
+        if claim.workload == workload and matches(claim.where, point):
+            first = {
+                axis: claim.where.get(axis, study.workloads[workload].matrix[axis])[:1] for axis in claim.each
+            }
+            return ratios[name][0 if matches(first, point) else 1]
+    return 1.0
+
+
+def take(block: Block, task: Task, bandwidth: float) -> Sample:
+    place = (task.id, block.id, block.target, block.round, block.attempt, block.filesystem)
+    seconds = task.settings["ramp_time"] + task.settings["runtime"] + AROUND_SAMPLE
+    if task is block.tasks[0]:
+        seconds += task.settings["size"] / LAYOUT_RATE
+    return Sample(*place, task.workload, task.point, "ok", metrics={"bandwidth": bandwidth}, seconds=seconds)
+
+
+def simulate(seed: int, truth: Callable[[Claim, random.Random], Ratios], budget: float) -> Outcome:
+    study, request, plan = prepare(budget)
+    request, rng = replace(request, seed=seed), random.Random(f"{truth.__name__} {seed}")
+    ratios = {name: truth(claim, rng) for name, claim in study.claims.items()}
+    blocks: list[Block] = []
+    samples: list[Sample] = []
+    now = PROVISIONING
+    while block := next_block(study, request, plan, blocks, samples):
+        block.started, block.outcome = now, "done"
+        level = rng.gauss(0, BLOCK_NOISE)
+        now += MKFS[block.filesystem]
+        for task in block.tasks:
+            ratio = ratio_at(study, ratios, task.workload, task.point) if block.filesystem == "xfs" else 1.0
+            noise = math.exp(level + rng.gauss(0, SAMPLE_NOISE))
+            samples.append(take(block, task, GIB * math.sqrt(task.point["numjobs"]) * ratio * noise))
+            now += samples[-1].seconds
+        block.ended = now
+        blocks.append(block)
+        now += BETWEEN_BLOCKS
+    verdicts, expected = {}, {}
+    for name, claim in study.claims.items():
+        looks = (plan["checkpoints"], plan["confidence"])
+        verdicts[name] = judge_at_checkpoints(study, claim, samples, CORES, *looks).verdict
+        expected[name] = "holds" if ratios[name] == published(claim, rng) else "contradicted"
+    return Outcome(now + REPORT, verdicts, expected, blocks)
+
+
+def summarise(name: str, outcomes: list[Outcome], budget: float) -> bool:
+    """Print one truth's figures, and tell whether they meet the targets."""
+    hours = [outcome.seconds / 3600 for outcome in outcomes]
+    verdicts = [verdict for outcome in outcomes for verdict in outcome.verdicts.values()]
+    print(f"{name}: {len(outcomes)} seeds, median {statistics.median(hours):.1f} h, most {max(hours):.2f} h")
+    if "boundary" in name:
+        # Just outside the boundary `holds` is the wrong verdict, and just inside it `contradicted` is.
+        shares = [verdicts.count(verdict) / len(verdicts) for verdict in ("holds", "contradicted")]
+        print(f"  of {len(verdicts)} verdicts, {shares[0]:.1%} holds and {shares[1]:.1%} contradicted")
+        is_met = max(shares) <= 0.05
+    else:
+        right = statistics.fmean(outcome.is_right for outcome in outcomes)
+        wrong = sum(it.verdicts[c] not in (it.truth[c], "inconclusive") for it in outcomes for c in it.truth)
+        open_ended = verdicts.count("inconclusive")
+        print(f"  all right in {right:.0%}; {wrong} wrong and {open_ended} inconclusive of {len(verdicts)}")
+        is_met = right >= 0.9
+    return is_met and max(hours) * 3600 <= budget
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--seeds", type=int, default=100)
+    parser.add_argument("--budget", type=parse_time, default="11.2h")
+    parser.add_argument("--truth", nargs="+", choices=TRUTHS, default=list(TRUTHS))
+    args = parser.parse_args()
+    met = [
+        summarise(
+            name, [simulate(seed, TRUTHS[name], args.budget) for seed in range(args.seeds)], args.budget
+        )
+        for name in args.truth
+    ]
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,137 @@
+"""Check a study, and print its samples, hours and space without touching a host."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import textwrap
+from typing import TYPE_CHECKING, Any
+
+from ...module_utils.errors import FsrigError
+from ...module_utils.units import GIB, format_size, format_time
+
+if TYPE_CHECKING:
+    from ..study.model import Study
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("study", metavar="STUDY", help="a name from `fsrig studies`, or a path")
+    run_options = parser.add_argument_group("the run, as the bench_* variables of the same names give it")
+    run_options.add_argument("--scale", default="quick", help="smoke, quick (the default) or published")
+    run_options.add_argument("--only", help="part of the matrix, such as 'bs=4k,8k;workload=writes'")
+    run_options.add_argument("--rounds", help="a fixed number of rounds")
+    run_options.add_argument("--budget", help="wall time to stay within, such as 8h")
+    run_options.add_argument("--monitors", help="monitors for a second pass, such as perf")
+    run_options.add_argument("--noise", metavar="FILESYSTEM", help="compare a filesystem with itself")
+    host = parser.add_argument_group("the host to assume")
+    host.add_argument("--cores", help="of a target's NUMA node; by default as many as the study names, or 8")
+    host.add_argument("--size", help="of a target; by default 100g, or enough for the study")
+    host.add_argument("--memory", default="16g", help="by default 16g")
+    host.add_argument("--kind", help="of target: pmem, memmap, disk, raid or loop; by default what it needs")
+    host.add_argument("--targets", default="1", metavar="N", help="how many such targets the host has")
+    parser.add_argument(
+        "--json", action="store_true", help="print the whole plan, with every point's settings"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..plan.planner import make_plan
+    from ..runs.records import Request
+    from ..study import variables
+    from ..study.load import load_study
+
+    scale, rounds = variables.scale(args.scale), variables.rounds(args.rounds)
+    study = load_study(args.study, scale, args.only, args.monitors, args.noise)
+    request = Request(
+        id="", name="", study=study.name, scale=scale, seed=0, rounds=rounds or study.rounds, hosts=[]
+    )
+    request.fixed_rounds, request.budget = rounds is not None, variables.budget(args.budget)
+    environment = _assumed_host(study, args)
+    plan = make_plan(study, request, environment)
+    print(json.dumps(plan, indent=1) if args.json else _summary(study, scale, plan, environment))
+    return 0
+
+
+def _assumed_host(study: Study, args: argparse.Namespace) -> dict[str, Any]:
+    from ..plan import needs
+    from ..plan.points import Target, points_on
+    from ..study import schema, values, variables
+    from ..study.problems import pick
+
+    with variables.about("--cores"):
+        cores = values.count(args.cores) if args.cores else needs.cores_named(study) or 8
+        if cores > 8192:
+            raise FsrigError("Linux runs on at most 8192 CPUs.")
+    with variables.about("--memory"):
+        memory = values.size(args.memory)
+    with variables.about("--kind"):
+        needed = study.needs.kinds or ["pmem" if study.needs.dax else "disk"]
+        kind = pick(args.kind or needed[0], schema.KINDS, "a kind of target")
+    with variables.about("--size"):
+        size = values.size(args.size) if args.size else 0
+    with variables.about("--targets"):
+        if (count := values.count(args.targets)) > 64:
+            raise FsrigError("give at most 64.")
+    if not size:
+        least = needs.space_for(study, points_on(study, Target("", cores, size=0, memory=memory)))
+        size = max(100, -(-least * 11 // (10 * GIB))) * GIB
+    dax = kind in ("pmem", "memmap")
+    target = {"kind": kind, "cpus": list(range(cores)), "size": size, "dax": dax}
+    target["backing"] = {"pmem": "pmem", "memmap": "ram"}.get(kind, "disk")
+    names = [kind] if count == 1 else [f"{kind}{number}" for number in range(count)]
+    return {"memory": memory, "targets": dict.fromkeys(names, target)}
+
+
+def _summary(study: Study, scale: str, plan: dict[str, Any], environment: dict[str, Any]) -> str:
+    name, target = next(iter(plan["targets"].items()))
+    kind = environment["targets"][name]["kind"]
+    at_most = "at most " if plan["checkpoints"] else ""
+    timed = f"{format_time(plan['timed_seconds'])} timed, " if plan["timed_seconds"] else ""
+    time = f"{at_most}{timed}about {format_time(plan['seconds'])} in all"
+    if plan["untimed_samples"]:
+        time += f"; a guess, as {plan['untimed_samples']:,} samples have no set length"
+    rows = [
+        ("Filesystems", ", ".join(study.filesystems)),
+        *_workload_rows(study, target["points"]),
+        ("Claims", str(len(study.claims))),
+        ("Rounds", f"{at_most}{plan['rounds']}, in {plan['blocks']:,} blocks"),
+        ("Samples", f"{at_most}{plan['samples']:,}"),
+        ("Time", time),
+        ("Space", f"{format_size(plan['space'])} on each target" if plan["space"] else "not known"),
+        (
+            "Assuming",
+            f"{len(plan['targets'])} x {kind} of {format_size(target['size'])}, "
+            f"{target['cores']} cores, {format_size(target['memory'])} of memory",
+        ),
+        *(("Note", note) for note in plan["notes"]),
+    ]
+    lines = [
+        textwrap.fill(
+            text, 100, initial_indent=f"{head:13}", subsequent_indent=" " * 15, break_on_hyphens=False
+        )
+        for head, text in rows
+    ]
+    return "\n".join([f"{study.title} ({scale})", "", *lines])
+
+
+def _workload_rows(study: Study, points: list[dict[str, Any]]) -> list[tuple[str, str]]:
+    from ..plan.points import in_short
+    from ..study.select import label
+
+    rows: list[tuple[str, str]] = []
+    for name, workload in study.workloads.items():
+        own = [point["point"] for point in points if point["workload"] == name]
+        parts = [f"{name} ({workload.tool}): {len(own):,} point{'s' * (len(own) != 1)}"]
+        if not own:
+            parts = [f"{name} ({workload.tool}): left out"]
+        for axis in workload.matrix if own else ():
+            found = list(dict.fromkeys(point[axis] for point in own))
+            counts = workload.kinds.get(axis, "int") == "int" and all(type(value) is int for value in found)
+            shown = (
+                in_short(sorted(found))
+                if counts
+                else ", ".join(label(workload, axis, value) for value in found)
+            )
+            parts.append(f"{axis} {shown}")
+        rows.append(("" if rows else "Workloads", "; ".join(parts)))
+    return rows

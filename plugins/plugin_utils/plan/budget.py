@@ -1,0 +1,260 @@
+"""What to shorten, thin and leave out so that a budget buys verdicts. docs/budget.md gives the method."""
+
+from __future__ import annotations
+
+import bisect
+import functools
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ...module_utils.errors import FsrigError
+from ...module_utils.tools import TOOLS
+from ...module_utils.units import format_time
+from ..analysis.needs import obstacle
+from ..analysis.scope import NotTestable, scope_of
+from ..runs.records import Request
+from ..study.model import Span, Study
+from ..study.select import with_ends
+from . import costs, order
+from .points import Point, Target, estimated, in_short
+
+CHECKPOINTS = (6, 12, 24)
+# Three looks at 98% leave each a chance of 1% to err on the one side that matters.
+CONFIDENCE = 0.98
+FEWEST_ROUNDS = 3
+# These many rounds of everything are to fit in this share of the time. What settles early pays for the rest.
+GOAL_ROUNDS, GOAL_SHARE = 12, 0.9
+LONG_AXIS = 7
+# From mild to severe: the most values on a thread axis, and the longest timed part in seconds.
+CUTS = (
+    *((LONG_AXIS, seconds) for seconds in (math.inf, 600, 300, 120, 60, 30, 20, 15, 10, 7, 5, 4, 3)),
+    *((5, 3), (5, 2), (4, 2), (4, 1), (3, 1), (2, 1)),
+)
+
+
+@dataclass
+class Work:
+    """What one target measures."""
+
+    target: Target
+    points: list[Point]
+    # For each claim that is being tested: the filesystems and the numbers of the points that it rests on.
+    claims: dict[str, dict[str, list[Any]]] = field(default_factory=dict)
+    # Everything is measured in the first rounds, and then only what claims need. None means in all rounds.
+    full_rounds: int | None = None
+
+    def wanted(self, claims: Iterable[str]) -> set[tuple[str, int]]:
+        """Each filesystem and point that these claims rest on."""
+        chosen = [self.claims[name] for name in claims]
+        return {(fs, number) for it in chosen for fs in it["filesystems"] for number in it["points"]}
+
+    def slots(self, study: Study, seed: int, number: int, claims: Iterable[str]) -> list[order.Slot]:
+        """The blocks of a round in which these claims are still open."""
+        slots = order.slots_of(study, seed, self.target.name, number, self.points)
+        if self.full_rounds is None or number <= self.full_rounds:
+            return slots
+        wanted = self.wanted(claims)
+        for slot in slots:
+            slot.points = [point for point in slot.points if (slot.filesystem, point.number) in wanted]
+        return [slot for slot in slots if slot.points]
+
+    def seconds(self, study: Study, rounds: int) -> float:
+        """The estimate for so many rounds, if no claim settles."""
+        full = rounds if self.full_rounds is None else min(rounds, self.full_rounds)
+        return sum(
+            times * costs.block_seconds(slot.points, self.target)
+            for times, number in ((full, 1), (rounds - full, rounds))
+            for slot in (self.slots(study, 0, number, self.claims) if times else ())
+        )
+
+
+def fit(
+    study: Study, request: Request, environment: Mapping[str, Any], written: Work, seconds: float
+) -> tuple[Work, list[str]]:
+    """The mildest cut of a target's work that suits its share of the budget, and notes on what it changed."""
+    claims = _testable(study, request, environment, written)
+    is_open = bool(claims) and not request.fixed_rounds
+    goal, least = (GOAL_ROUNDS, FEWEST_ROUNDS) if is_open else (request.rounds, request.rounds)
+    if not claims and not request.fixed_rounds:
+        least = 1
+    start = replace(written, claims=claims, full_rounds=request.rounds if is_open else None)
+    seconds *= GOAL_SHARE
+
+    @functools.cache
+    def cut(index: int) -> Work:
+        most_values, longest = CUTS[index]
+        work = _shortened(study, _thinned(study, start, most_values), longest)
+        return replace(work, full_rounds=min(FEWEST_ROUNDS, request.rounds) if is_open else None)
+
+    # Where the goal is out of reach, a cut that saves next to nothing is not worth what it loses.
+    severest = cut(len(CUTS) - 1).seconds(study, goal)
+    enough = seconds if severest <= seconds else 1.1 * severest
+
+    def suits(work: Work) -> bool:
+        return work.seconds(study, goal) <= enough and work.seconds(study, least) <= seconds
+
+    whole = start
+    if not suits(start):
+        whole = cut(bisect.bisect_left(range(len(CUTS) - 1), True, key=lambda index: suits(cut(index))))
+    work = whole if whole.seconds(study, least) <= seconds else _affordable(study, whole, least, seconds)
+    if not work.points and whole.points:
+        raise _too_short(study, request, whole, least, len(environment["targets"]))
+    notes = _cut_notes(study, written, whole)
+    if dropped := [name for name in claims if name not in work.claims]:
+        notes.append(f"these claims do not fit, and get no rounds of their own: {', '.join(dropped)}.")
+    if spare := len(whole.points) - len({number for _, number in whole.wanted(claims)}):
+        if work.full_rounds == 0:
+            notes.append(f"points that no claim needs ({spare}) are left out.")
+        elif is_open:
+            notes.append(f"points that no claim needs ({spare}) get {work.full_rounds} rounds.")
+    return work, notes
+
+
+def _testable(
+    study: Study, request: Request, environment: Mapping[str, Any], work: Work
+) -> dict[str, dict[str, list[Any]]]:
+    backings = {name: Target.of(name, environment).backing for name in environment["targets"]}
+    found: dict[str, dict[str, list[Any]]] = {}
+    for name, claim in study.claims.items():
+        try:
+            scope = scope_of(study, claim, work.target.cores, backings)
+        except NotTestable:
+            continue
+        is_timing = not study.workloads[claim.workload].metrics[claim.metric].mechanism
+        if obstacle(study, claim, environment["targets"][work.target.name]) or (
+            is_timing and request.scale == "smoke"
+        ):
+            continue
+        axes = scope.kept | ({scope.axis: list(scope.sides)} if scope.axis else {})
+        numbers = [
+            point.number
+            for point in work.points
+            if point.workload == claim.workload and all(v in axes[axis] for axis, v in point.point.items())
+        ]
+        if numbers and work.target.backing in axes.get("backing", [work.target.backing]):
+            found[name] = {"filesystems": axes["filesystem"], "points": numbers}
+    return found
+
+
+def _axis(work: Work, workload: str, axis: str) -> list[Any]:
+    return list(dict.fromkeys(point.point[axis] for point in work.points if point.workload == workload))
+
+
+def _thinned(study: Study, work: Work, most: float) -> Work:
+    points = work.points
+    for name, workload in study.workloads.items():
+        for axis in workload.matrix:
+            values = _axis(work, name, axis)
+            counts = workload.kinds.get(axis, "int") == "int" and all(type(value) is int for value in values)
+            if counts and len(values) > most and (axis in workload.per_core or len(values) > LONG_AXIS):
+                kept = _spread(values, _named(study, work, name, axis, values), most)
+                points = [point for point in points if point.workload != name or point.point[axis] in kept]
+    left = {point.number for point in points}
+    claims = {
+        name: it | {"points": [n for n in it["points"] if n in left]} for name, it in work.claims.items()
+    }
+    return replace(work, points=points, claims=claims)
+
+
+def _named(study: Study, work: Work, workload: str, axis: str, values: list[int]) -> set[int]:
+    """The ends of an axis, and each value that a claim names or must hold at."""
+    named = {min(values), max(values)}
+    by_number = {point.number: point for point in work.points}
+    for name, rests_on in work.claims.items():
+        claim = study.claims[name]
+        if claim.workload != workload:
+            continue
+        used: set[Any] = {by_number[number].point[axis] for number in rests_on["points"]}
+        named |= used if axis in claim.each or axis in claim.compare else {min(used), max(used)}
+        for choice in with_ends(claim.where.get(axis, []), values):
+            named |= used & ({choice.first, choice.last} if isinstance(choice, Span) else {choice})
+    return named
+
+
+def _spread(values: list[int], kept: set[int], most: float) -> set[int]:
+    """Fill the widest gaps, so that the mean over what is kept stays near the mean over them all."""
+    ranks = {value: rank for rank, value in enumerate(sorted(values))}
+    kept = set(kept)
+    while len(kept) < most:
+        kept.add(max(ranks, key=lambda value: min(abs(ranks[value] - ranks[other]) for other in kept)))
+    return kept
+
+
+def _shortened(study: Study, work: Work, longest: float) -> Work:
+    as_dicts = {name: workload.model_dump() for name, workload in study.workloads.items()}
+    points = []
+    for point in work.points:
+        workload = study.workloads[point.workload]
+        tool = TOOLS[workload.tool]
+        written = point.settings.get(tool.duration or "")
+        # An axis of durations is what the study asks about.
+        if tool.duration and tool.duration not in point.point and written and written > longest:
+            shorter: dict[str, Any] = {tool.duration: longest}
+            if (
+                tool.warm_up
+                and tool.warm_up not in point.point
+                and (warm_up := point.settings.get(tool.warm_up))
+            ):
+                shorter[tool.warm_up] = min(warm_up, math.ceil(warm_up * longest / written))
+            point = estimated(
+                workload, as_dicts[point.workload], replace(point, settings=point.settings | shorter)
+            )
+        points.append(point)
+    return replace(work, points=points)
+
+
+def _only(work: Work, names: Iterable[str]) -> Work:
+    """Just what these claims rest on."""
+    claims = {name: work.claims[name] for name in names}
+    numbers = {number for _, number in work.wanted(claims)}
+    return Work(work.target, [point for point in work.points if point.number in numbers], claims, 0)
+
+
+def _affordable(study: Study, work: Work, rounds: int, seconds: float) -> Work:
+    """As many claims as fit, taken from the quickest up."""
+    chosen: list[str] = []
+    for name in sorted(work.claims, key=lambda name: _only(work, [name]).seconds(study, 1)):
+        if _only(work, [*chosen, name]).seconds(study, rounds) <= seconds:
+            chosen.append(name)
+    return _only(work, [name for name in work.claims if name in chosen])
+
+
+def _too_short(study: Study, request: Request, work: Work, rounds: int, targets: int) -> FsrigError:
+    def needed(part: Work) -> float:
+        # Rounded up by more than printing can round it down.
+        return 1.25 * costs.budget_for(targets * part.seconds(study, rounds) / GOAL_SHARE)
+
+    least = min((needed(_only(work, [name])) for name in work.claims), default=needed(work))
+    advice = f"Give {format_time(least)} or more"
+    if work.claims and needed(work) > 1.1 * least:
+        advice += f" ({format_time(needed(work))} to take in every claim)"
+    budget = request.budget or 0
+    return FsrigError(
+        f"bench_budget: {format_time(budget)} is too short for {rounds} round{'s' * (rounds != 1)} of "
+        f'{"even one claim" if work.claims else "this study"} on target "{work.target.name}", however short '
+        f"the samples. {advice}, or use a smaller scale{' or fewer rounds' * request.fixed_rounds}."
+        + " A bare number counts seconds."
+        * (budget < 60)
+    )
+
+
+def _cut_notes(study: Study, written: Work, work: Work) -> list[str]:
+    notes = []
+    before = {point.number: point for point in written.points}
+    for name, workload in study.workloads.items():
+        for axis in workload.matrix:
+            values, kept = _axis(written, name, axis), _axis(work, name, axis)
+            if len(kept) < len(values):
+                notes.append(f"{name} measures {axis} {in_short(kept)}, out of {in_short(values)}.")
+        changes = {
+            f"{setting} cut from {before[point.number].settings[setting]:g} s to {value:g} s": None
+            for point in work.points
+            if point.workload == name
+            for setting, value in point.settings.items()
+            if value != before[point.number].settings[setting]
+        }
+        if changes:
+            notes.append(f"{name} has its {' and its '.join(changes)}.")
+    return notes

@@ -1,0 +1,163 @@
+"""The slots of a run in their order, as far as the blocks and samples so far decide them."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, fields
+from datetime import datetime
+from typing import Any
+
+from ..runs.records import Block, Request, Sample
+from ..study.model import Study
+from . import costs, order
+from .budget import Work
+from .order import Slot
+from .pace import Pace
+from .points import Point, Target
+
+# A longer pause between two blocks means that the run was stopped, which costs no budget.
+LONGEST_PAUSE = 60.0
+# A block may take this much longer than its pace says.
+CAUTION = 1.1
+
+
+def work_to_json(work: Work) -> dict[str, Any]:
+    points = [dict(vars(point)) for point in work.points]
+    return asdict(work.target) | {"full_rounds": work.full_rounds, "claims": work.claims, "points": points}
+
+
+def work_from_json(planned: Mapping[str, Any]) -> Work:
+    target = Target(**{field.name: planned[field.name] for field in fields(Target)})
+    return Work(
+        target, [Point(**point) for point in planned["points"]], planned["claims"], planned["full_rounds"]
+    )
+
+
+class Schedule:
+    def __init__(
+        self,
+        study: Study,
+        request: Request,
+        plan: Mapping[str, Any],
+        blocks: Sequence[Block],
+        samples: Sequence[Sample],
+    ) -> None:
+        self.study, self.request, self.plan = study, request, plan
+        self.blocks, self.samples = blocks, samples
+        self.work = {name: work_from_json(planned) for name, planned in sorted(plan["targets"].items())}
+        self.last = {block.slot: block for block in sorted(blocks, key=lambda block: block.attempt)}
+        targets = {name: work.target for name, work in self.work.items()}
+        self.pace = Pace(targets, {name: work.points for name, work in self.work.items()}, blocks, samples)
+
+    def is_done(self, slot: Slot) -> bool:
+        return slot.id in self.last and self.last[slot.id].outcome == "done"
+
+    def slots(self) -> Iterator[Slot]:
+        """Those that are done, and those to come if no further claim settles and the pace stays."""
+        lanes = order.lanes(self.study, list(self.work))
+        spent = self._spent()
+        left = self._allowance()
+        for index, lane in enumerate(lanes):
+            # Each lane has an equal share of what the earlier ones left, but not what later ones have used.
+            later = sum(spent[target] for others in lanes[index + 1 :] for target in others)
+            share = min(left / (len(lanes) - index), left - later)
+            used = sum(spent[target] for target in lane)
+            for slot in self._within(self._rounds(lane), share - used):
+                used += 0 if self.is_done(slot) else self.pace.block(slot)
+                yield slot
+            left -= used
+
+    def _rounds(self, lane: list[str]) -> Iterator[list[Slot]]:
+        checkpoints = self.plan["checkpoints"] or []
+        is_open = len(checkpoints) > 1
+        open_claims = {target: list(self.work[target].claims) for target in lane}
+        for number in range(1, (checkpoints[-1] if is_open else self.request.rounds) + 1):
+            slots = [
+                slot
+                for target in order.balanced(lane, number, self.request.seed)
+                if open_claims[target]
+                or self.work[target].full_rounds is not None
+                or number <= self.request.rounds
+                for slot in self.work[target].slots(
+                    self.study, self.request.seed, number, open_claims[target]
+                )
+            ]
+            yield slots
+            if number in checkpoints[:-1] and slots and all(map(self.is_done, slots)):
+                open_claims = {
+                    target: self._unsettled(target, open_claims[target], number) for target in lane
+                }
+
+    def _within(self, rounds: Iterator[list[Slot]], seconds: float) -> Iterator[Slot]:
+        """Half a round compares nothing, so a round starts only if all of it fits."""
+        for slots in rounds:
+            waiting = [slot for slot in slots if not self.is_done(slot)]
+            if self.request.budget is None or not waiting:
+                yield from slots
+                continue
+            needed = [CAUTION * self.pace.block(slot, cautious=True) for slot in waiting]
+            if len(waiting) == len(slots) and sum(needed) > seconds:
+                return
+            for slot in slots:
+                if not self.is_done(slot):
+                    if needed.pop(0) > seconds:
+                        return
+                    seconds -= self.pace.block(slot)
+                yield slot
+
+    def _unsettled(self, target: str, claims: list[str], checkpoint: int) -> list[str]:
+        """The same look that the report takes at this checkpoint."""
+        from ..analysis.verdicts import INCONCLUSIVE, judge
+
+        counted = {
+            block.id for block in self.last.values() if block.outcome == "done" and block.round <= checkpoint
+        }
+        backings = {name: work.target.backing for name, work in self.work.items()}
+        still_open = []
+        for name in claims:
+            claim = self.study.claims[name]
+            targets = [target]
+            if "backing" in claim.compare:
+                targets = [other for other in backings if backings[other] in claim.compare["backing"]]
+            seen = [
+                s
+                for s in self.samples
+                if s.block in counted and s.workload == claim.workload and s.target in targets
+            ]
+            cores = min(self.work[other].target.cores for other in targets)
+            among = {other: backings[other] for other in targets}
+            # With several targets of one backing there is no single pair, and so no early end.
+            if (
+                len(targets) > 2
+                or judge(self.study, claim, seen, cores, self.plan["confidence"], among).verdict
+                == INCONCLUSIVE
+            ):
+                still_open.append(name)
+        return still_open
+
+    def _spent(self) -> dict[str, float]:
+        """Wall time by target: its blocks, failed attempts too, and the short pauses after them."""
+        spent = dict.fromkeys(self.work, 0.0)
+        started = sorted(
+            (block for block in self.blocks if block.started is not None), key=lambda b: b.started or 0
+        )
+        for block, following in itertools.zip_longest(started, started[1:]):
+            if block.ended is not None and block.target in spent:
+                pause = following.started - block.ended if following else 0.0
+                spent[block.target] += (
+                    block.ended - (block.started or 0) + (pause if 0 < pause < LONGEST_PAUSE else 0)
+                )
+        return spent
+
+    def _allowance(self) -> float:
+        """The time that blocks may take. The first block's start tells how long provisioning took."""
+        budget = self.request.budget
+        if budget is None:
+            return float("inf")
+        starts = [block.started for block in self.blocks if block.started is not None]
+        if starts and self.request.created:
+            provisioning = min(starts) - datetime.fromisoformat(self.request.created).timestamp()
+            if 0 <= provisioning <= budget:
+                return costs.usable(budget, provisioning)
+        return costs.usable(budget)

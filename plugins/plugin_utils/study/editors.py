@@ -1,0 +1,76 @@
+"""The JSON Schema that editors check a study against. Run this module to print it."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from ...module_utils.tools import TOOLS
+from . import schema
+from .model import SCALES
+
+
+def json_schema() -> dict[str, Any]:
+    """It takes the usual spelling of each word. fsrig itself takes more, and checks more."""
+    whole = _without_titles(schema.StudyFile.model_json_schema())
+    definitions, keys = whole["$defs"], whole["properties"]
+    definitions["Workload"]["properties"]["tool"] = {"enum": sorted(TOOLS)}
+    a_type = {"enum": list(schema.TYPES)}
+    keys["filesystems"] = {
+        "anyOf": [
+            {
+                "type": "object",
+                "additionalProperties": {"anyOf": [{"$ref": "#/$defs/Filesystem"}, a_type, {"type": "null"}]},
+            },
+            {"type": "array", "items": a_type},
+            a_type,
+        ]
+    }
+    changes = {"type": "object", "properties": {key: keys[key] for key in schema.SCALED}}
+    for name in ("Filesystem", "Workload", "Metric", "Claim", "Needs"):
+        definitions[f"{name}Changes"] = _as_overlay(definitions[name])
+    definitions["Scale"] = _as_overlay(changes | {"additionalProperties": False})
+    keys["scales"] = {
+        "description": keys["scales"]["description"],
+        "type": "object",
+        "properties": {name: {"anyOf": [{"$ref": "#/$defs/Scale"}, {"type": "null"}]} for name in SCALES},
+        "additionalProperties": False,
+    }
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "fsrig study",
+        **whole,
+        "patternProperties": {"^x-": {"description": "Ignored: a place for YAML anchors."}},
+    }
+
+
+def _without_titles(node: Any) -> Any:
+    if not isinstance(node, dict):
+        return node
+    return {
+        key: _without_titles(it) for key, it in node.items() if not (key == "title" and isinstance(it, str))
+    }
+
+
+def _as_overlay(node: Any) -> Any:
+    """In a scale nothing is required, and null removes a key."""
+    if not isinstance(node, dict):
+        return node
+    found = {key: value for key, value in node.items() if key not in ("required", "default")}
+    if "$ref" in found:
+        found["$ref"] += "Changes"
+    if "anyOf" in found:
+        found["anyOf"] = list(map(_as_overlay, found["anyOf"]))
+    if "properties" in found:
+        found["properties"] = {key: _or_null(value) for key, value in found["properties"].items()}
+    if isinstance(found.get("additionalProperties"), dict):
+        found["additionalProperties"] = _or_null(found["additionalProperties"])
+    return found
+
+
+def _or_null(node: Any) -> Any:
+    return {"anyOf": [_as_overlay(node), {"type": "null"}]}
+
+
+if __name__ == "__main__":
+    print(json.dumps(json_schema(), indent=1))
