@@ -19,7 +19,7 @@
           ansible.builtin.include_role:
             name: fsrig.testbed.{{ item }}
             tasks_from: teardown
-          loop: [cpu, filesystem, storage, ndctl, ipmctl]
+          loop: [cpu, filesystem, storage, ndctl, ipmctl, memmap, kernel]
       always:
         - name: Let go of the host
           ansible.builtin.import_role:

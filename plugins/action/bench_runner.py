@@ -21,10 +21,9 @@ class ActionModule(Action):
         block = Block.load(json.loads(arguments["block"]))
         block.mounted, block.boot_id = arguments["mounted"], arguments["boot_id"]
         if "unsupported" in block.mounted:
-            self.say(
-                f"{host.name}: {block.filesystem} on {block.target} is skipped: {block.mounted['unsupported']}"
-            )
-            hosting.skip_block(host, block, block.mounted["unsupported"])
+            reason = block.mounted["unsupported"]
+            self.say(f"{host.name}: {block.filesystem} on {block.target} is skipped: {reason}")
+            hosting.skip_block(host, block, reason)
             return {}
         block.ready_seconds = time.time() - (block.started or 0)
         block.console_offset = last_words.console_size(Path(arguments["console_log"]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = """
 name: packages
 short_description: The packages that meet some needs on a host
-description: Looks the needs up in the fsrig role's vars file for the distribution. An unknown one gets no packages.
+description: Looks the needs up in the fsrig role's vars file for the distribution.
 positional: host
 options:
   _input: {description: "Needs, such as xfs or fio-build.", type: list, required: true}

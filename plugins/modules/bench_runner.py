@@ -3,7 +3,7 @@ from __future__ import annotations
 DOCUMENTATION = """
 module: bench_runner
 short_description: Start the detached runner on one block
-description: A step of the bench role, which documents its variables. It returns as soon as the runner has started.
+description: A step of the bench role, which documents its variables. It does not wait for the runner.
 author: The fsrig developers
 """
 

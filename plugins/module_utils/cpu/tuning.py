@@ -28,7 +28,8 @@ def _turbo_switch(system: Path) -> tuple[Path, dict[bool, str]] | None:
 def read(system: Path = SYSTEM) -> dict[str, Any]:
     """The settings in effect, and the `fixed` ones that this host cannot change."""
     governors, turbo = _governors(system), _turbo_switch(system)
-    smt = read_text(system / "cpu/smt/control")
+    smt = read_text(system / "cpu/smt/control") in ("on", "off")
+    switches = {"governor": governors, "turbo": turbo, "smt": smt}
     return {
         "governor": ",".join(sorted({read_text(path) for path in governors})) or None,
         "governors": read_text(governors[0].with_name("scaling_available_governors")).split()

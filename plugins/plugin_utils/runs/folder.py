@@ -105,9 +105,7 @@ class Run:
             if request is None:
                 raise FsrigError(f"{path} is not a run folder: it has no run.json.")
             if request["format"] > FORMAT:
-                raise FsrigError(
-                    f"{path} has format {request['format']}, and this fsrig reads up to {FORMAT}. Upgrade fsrig."
-                )
+                raise FsrigError(f"{path} has format {request['format']}, which is too new. Upgrade fsrig.")
             return cls(path, Request(**request), Study.model_validate(read_json(path / "study.json")))
         except (ValueError, TypeError, KeyError) as error:
             raise FsrigError(f"The run folder {path} is damaged: {error}") from None

@@ -33,9 +33,6 @@ def find(shell: Callable[[str], str], block: Block, console_log: Path | None) ->
             if words := excerpt(stream.read().decode(errors="replace")):
                 return words
     since = f"@{int(block.started or 0)}"
-    return excerpt(
-        shell(
-            f"{{ find /sys/fs/pstore /var/lib/systemd/pstore -type f -name 'dmesg*' -newermt {since} -exec cat {{}} +;"
-            f" journalctl -q -k -b {block.boot_id.replace('-', '')} --since {since} -n 300 --no-pager; }} 2>/dev/null"
-        )
-    )
+    pstore = f"find /sys/fs/pstore /var/lib/systemd/pstore -type f -name 'dmesg*' -newermt {since}"
+    journal = f"journalctl -q -k -b {block.boot_id.replace('-', '')} --since {since} -n 300 --no-pager"
+    return excerpt(shell(f"{{ {pstore} -exec cat {{}} +; {journal}; }} 2>/dev/null"))

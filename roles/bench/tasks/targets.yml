@@ -9,6 +9,11 @@
     name: fsrig.testbed.memmap
   when: "'memmap' in __bench_kinds"
 
+# A crash brings the host back on its own kernel, so this is also part of recovering.
+- name: Boot the run's kernel
+  ansible.builtin.import_role:
+    name: fsrig.testbed.kernel
+
 - name: Make the namespaces
   ansible.builtin.include_role:
     name: fsrig.testbed.ndctl

@@ -1,0 +1,74 @@
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+# Tests format loop files of their own, which takes root.
+ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env "PATH=$(PATH)")
+PYTEST := $(ROOT) pytest -q -ra
+VM := python -m ansible_collections.fsrig.testbed.plugins.plugin_utils.vm
+CHROMIUM := $(if $(shell grep -x ID=ubuntu /etc/os-release),chromium-browser,chromium)
+
+.PHONY: setup setup-test demo test quick lint test-native test-py38 test-vm test-long dist docs pins
+.NOTPARALLEL:
+
+setup:
+	@scripts/system-packages python3-venv python3-apt git openssh-client qemu-system-x86 qemu-utils \
+		mmdebstrap debian-archive-keyring e2fsprogs patch xz-utils
+	@$(MAKE) --no-print-directory -s .venv/ready
+
+.venv/ready: pyproject.toml requirements.txt constraints.txt
+	/usr/bin/python3 -m venv .venv
+	$(BIN)/pip install -q -c constraints.txt uv
+	$(BIN)/uv pip install -q --system-certs -p .venv -c constraints.txt -e . --group dev
+	touch $@
+
+.venv38/ready:
+	scripts/python38
+	touch $@
+
+setup-test: setup .venv38/ready
+	@scripts/system-packages strace fdisk fonts-dejavu-core $(CHROMIUM)
+	@ansible-playbook tests/setup.yml -i localhost, -c local
+
+demo: setup
+	@ansible-playbook bench.yml -i lab; status=$$?; $(VM) down; \
+		[ $$status = 0 ] && echo "Report: $$(ls -td $(CURDIR)/results/*/report.html | head -n 1)"
+
+test: setup-test lint test-py38 test-native test-vm molecule-default
+
+quick: setup
+	ruff check -q .
+	$(PYTEST) tests/host tests/control -m "not slow and not long and not root"
+
+lint: setup
+	ruff check .
+	ruff format --check .
+	mypy
+	ansible-lint
+	python scripts/variables.py --check
+
+test-native: setup-test
+	$(PYTEST) --ignore tests/vm -m "not long"
+
+test-py38: setup-test
+	$(ROOT) .venv38/bin/python -m pytest -q -ra tests/host -m "not slow and not long"
+
+test-vm: setup-test
+	$(PYTEST) tests/vm -m "not long"
+
+test-long: setup-test
+	$(PYTEST) -m long
+
+molecule-%: setup
+	molecule -c molecule/shared/base.yml test -s $*
+
+benchmark-%: setup-test
+	$(ROOT) python -m benchmarks.$*
+
+dist: setup
+	python -m build --outdir dist .
+	ansible-galaxy collection build --force --output-path dist
+
+docs: setup
+	python scripts/variables.py
+
+pins:
+	$(BIN)/uv pip freeze -q -p .venv --exclude-editable > constraints.txt

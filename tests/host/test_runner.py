@@ -1,0 +1,101 @@
+"""The runner, with real processes on a real filesystem."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.root
+RATE = {"rate": {"pattern": r"rate: ([0-9.a-z]+)"}}
+
+
+def test_a_sample_carries_its_proof(rig):
+    script = 'dd if=/dev/zero of=f bs=1M count=4 conv=fsync 2>/dev/null; echo "rate: $n"'
+    sample = rig.sample("command", {"n": 7}, run=script, metrics=RATE)
+    assert (sample["status"], sample["metrics"]["rate"]) == ("ok", 7)
+    assert sample["metrics"]["device_written"] >= 4 * 2**20
+    assert sample["proof"]["device"] == rig.mounted["device"]
+    assert "rw" in sample["proof"]["mount_options"]
+    assert sample["proof"]["dax"] is False
+    assert sample["commands"][0]["argv"][-1] == script
+    assert sample["raw"][0]["stdout"] == "rate: 7\n"
+
+
+def test_values_reach_the_command_as_text(rig):
+    hostile = "a b'\"; $(touch ran) {{ 7 * 7 }}"
+    env = {"INSIDE": "${FSRIG_DIR}/$v", "KEPT": "$UNKNOWN"}
+    sample = rig.sample("command", {"v": hostile}, run='printf "%s\\n" "$v" "$INSIDE" "$KEPT"; ls', env=env)
+    folder = f"{rig.mounted['scratch']}/sample"
+    assert sample["raw"][0]["stdout"].splitlines() == [hostile, f"{folder}/{hostile}", "$UNKNOWN"]
+
+
+def test_the_callers_environment_stays_out(rig, monkeypatch):
+    monkeypatch.setenv("PMEM_IS_PMEM_FORCE", "1")
+    assert "PMEM" not in rig.sample("command", run="env")["raw"][0]["stdout"]
+
+
+def test_each_sample_starts_in_an_empty_folder(rig):
+    records = rig.block("command", [{}, {}], run="ls -A; touch left")
+    assert [record["raw"][0]["stdout"] for record in records[:2]] == ["", ""]
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "cause"),
+    [
+        ("echo rate: 1; echo oops >&2; exit 3", "failed", "exit code 3: oops"),
+        ("false | echo rate: 1", "failed", "exit code 1"),
+        ("echo nothing", "failed", "no match"),
+        ("echo rate: fast", "failed", "not a number"),
+        ("echo rate: nan", "invalid", "nan"),
+        ("no-such-program", "failed", "not found"),
+        ('mount -o remount,sync "$FSRIG_DIR/../.."; echo rate: 1', "invalid", "sync"),
+    ],
+)
+def test_a_bad_sample_has_a_cause_and_no_value(rig, script, status, cause):
+    sample = rig.sample("command", run=script, metrics=RATE)
+    assert (sample["status"], sample["metrics"]) == (status, {})
+    assert cause in sample["reason"]
+
+
+def test_a_folder_on_another_device_is_invalid_and_left_alone(rig, tmp_path):
+    (tmp_path / "sample").mkdir()
+    (tmp_path / "sample/precious").write_text("data")
+    rig.mounted = {**rig.mounted, "scratch": str(tmp_path)}
+    sample, end = rig.block("command", [{}, {}], run="true")
+    assert (sample["status"], end["outcome"]) == ("invalid", "stopped")
+    assert f"not on {rig.mounted['device']}" in sample["reason"]
+    assert (tmp_path / "sample/precious").read_text() == "data"
+
+
+def test_a_missing_dax_is_invalid(rig):
+    rig.mounted["wants_dax"] = True
+    sample = rig.sample("command", run="true")
+    assert sample["status"] == "invalid"
+    assert "not DAX" in sample["reason"]
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
+def test_work_is_pinned_and_may_not_stray(rig):
+    first, second = rig.host["cpu"]["cpus"][:2]
+    rig.host["cpu"]["cpus"] = [first]
+    pinned = rig.sample("command", run="grep Cpus_allowed_list /proc/self/status")
+    assert pinned["raw"][0]["stdout"].split()[1] == str(first["cpu"])
+    assert rig.sample("command", run=f"exec taskset -c {second['cpu']} true")["status"] == "invalid"
+
+
+def test_a_hung_tool_is_killed_with_all_its_children(rig):
+    script = '[ "$hang" = 1 ] || exit 0; (setsid sleep 600 & echo $!); sleep 600 & echo $!; echo $$; wait'
+    hung, after, end = rig.block("command", [{"hang": 1}, {"hang": 0}], run=script, timeout=2)
+    assert (hung["status"], after["status"], end["outcome"]) == ("timeout", "ok", "done")
+    pids = hung["raw"][0]["stdout"].split()
+    assert len(pids) == 3
+    assert not [pid for pid in pids if Path("/proc", pid).exists()]
+
+
+def test_repeated_failures_stop_the_block(rig):
+    records = rig.block(
+        "command", [{"code": code} for code in (1, 0, 1, 1, 0)], run="exit $code", max_failures=2
+    )
+    assert [record.get("status") for record in records] == ["failed", "ok", "failed", "failed", None]
+    assert records[-1]["outcome"] == "stopped"
+    assert "2 samples in a row failed. The last: bash ended with exit code 1" in records[-1]["reason"]
