@@ -1,7 +1,6 @@
 """The raid-server study against its source."""
 
 import pytest
-
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
 
 

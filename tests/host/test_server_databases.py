@@ -2,14 +2,14 @@
 
 import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
-
-from ansible_collections.fsrig.testbed.plugins.module_utils.files import read_text
 from ansible_collections.fsrig.testbed.plugins.module_utils.tools import databases
 from ansible_collections.fsrig.testbed.plugins.module_utils.tools.base import SampleError
 from ansible_collections.fsrig.testbed.plugins.module_utils.units import MIB
+
 from tests.support.server import traced
 from tests.support.tools import installed
 
@@ -30,9 +30,9 @@ def server_output(sample):
 
 
 def processes_in(folder):
-    return [path.parent.name for path in Path("/proc").glob("[0-9]*/maps") if folder in read_text(path)] + [
-        path.parent.name for path in Path("/proc").glob("[0-9]*/cmdline") if folder in read_text(path)
-    ]
+    """Both servers, and each of their children, work in the data folder."""
+    links = subprocess.run("readlink /proc/[0-9]*/cwd", shell=True, capture_output=True, text=True).stdout
+    return [link for link in links.splitlines() if link.startswith(folder)]
 
 
 @pytest.fixture
@@ -87,7 +87,7 @@ def test_a_server_is_private_and_durable_in_a_long_path_with_spaces(rig, tmp_pat
     served = [text for text in sockets if re.search("PGSQL|mysql|mariadb", text)]
     assert served
     assert all('"/tmp/fsrig-' in text for text in served)
-    system = r'"(/etc/(mysql|my\.cnf|postgresql)|/var/lib/(mysql|postgresql|pgsql)/|(/var)?/run/(mysqld|postgresql))'
+    system = r'"(/etc|/var/lib|/var/run|/run)/(mysql|my\.cnf|postgresql|pgsql)'
     assert not [text for name, text in calls if name == "openat" and re.search(system, text)]
     # With one client there is no group commit: each transaction syncs the log.
     commits = int(re.findall(r"transactions: +(\d+)", "".join(each["stdout"] for each in sample["raw"]))[-1])

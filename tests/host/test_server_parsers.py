@@ -4,7 +4,6 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-
 from ansible_collections.fsrig.testbed.plugins.module_utils.tools import (
     TOOLS,
     bonnie,

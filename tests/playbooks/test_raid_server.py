@@ -3,9 +3,9 @@
 import json
 
 import pytest
-
 from ansible_collections.fsrig.testbed.plugins.module_utils.tools import server
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
+
 from tests.support.native import Lab, rows, samples
 
 pytestmark = [pytest.mark.root, pytest.mark.slow]
