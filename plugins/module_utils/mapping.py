@@ -137,14 +137,14 @@ def allocate_aligned(path: Path, size: int, fill: bool = False) -> None:
     """
     needed = -(-size // HUGE_PAGE)
     with path.open("xb") as file:
-        descriptor, length = file.fileno(), needed * HUGE_PAGE
+        descriptor, more = file.fileno(), needed
         try:
             while True:
-                os.posix_fallocate(descriptor, 0, length)
+                os.posix_fallocate(descriptor, os.fstat(descriptor).st_size, more * HUGE_PAGE)
                 good = _aligned_ranges(descriptor)[:needed]
                 if len(good) == needed:
                     break
-                length += (needed - len(good) + 1) * HUGE_PAGE
+                more = needed - len(good) + 1
             ends = [0, *(start + HUGE_PAGE for start in good)]
             for end, start in reversed(list(zip(ends, good))):
                 if start > end:
@@ -152,7 +152,7 @@ def allocate_aligned(path: Path, size: int, fill: bool = False) -> None:
         except OSError as error:
             path.unlink()
             raise FsrigError(
-                f"{format_size(size)} in ranges aligned to 2 MiB cannot be allocated for {path}: {error.strerror}."
+                f"{path} cannot be given {format_size(size)} in aligned ranges of 2 MiB: {error.strerror}."
             ) from None
         file.truncate(size)
         if fill:

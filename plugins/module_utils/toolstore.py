@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import fcntl
 import hashlib
 import os
 import re
@@ -71,7 +72,7 @@ def build(sources: Path, command: str, output: str, work: Path, enter: Sequence[
     `enter` is a command prefix that leads to `work`, for a build under another root.
     """
     run(["tar", "-xf", sources, "--no-same-owner", "-C", work])
-    done = run([*(enter or ["env", "-C", work]), "sh", "-ec", command], ok=None)
+    done = run([*(enter or ["env", "-C", str(work)]), "sh", "-ec", command], ok=None)
     if done.returncode or not (work / output).is_file():
         said = "\n".join((done.stderr.strip() or done.stdout.strip()).splitlines()[-20:])
         raise FsrigError(
@@ -110,10 +111,15 @@ def install(prefix: Path, item: Mapping[str, Any]) -> dict[str, Any]:
         if item["kind"] == "fio":
             record.update(probe_fio(path))
         write_json(staged / MANIFEST, {"file": item["file"], "size": _size(path), "record": record})
-        if folder.exists():
-            folder.rename(Path(temporary, "old"))
-        staged.rename(folder)
-    return {**result, "record": {**record, "path": str(folder / item["file"])}}
+        # Two inventory hosts may be one machine, and the other may be running its copy already.
+        with (prefix / ".lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            record["path"] = str(folder / item["file"])
+            if look(prefix, item) != record:
+                if folder.exists():
+                    folder.rename(Path(temporary, "old"))
+                staged.rename(folder)
+    return {**result, "record": record}
 
 
 def serve(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:

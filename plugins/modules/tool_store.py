@@ -7,7 +7,7 @@ module: tool_store
 short_description: Look for fsrig's tools on a host, or put them there
 description:
   - The host's side of the roles C(fio) and C(tools). Use those roles, which also fetch and build.
-author: The fsrig authors
+author: The fsrig developers
 options:
   prefix:
     description: The folder that holds a folder for each tool.

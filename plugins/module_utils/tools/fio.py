@@ -209,13 +209,14 @@ class Fio(Tool):
         context.proof["cpus_used"] = sorted(self.placement.used) or None
         if change := fio_output.drift(path.read_text() for path in context.temp.glob("drift_bw.*log")):
             context.flags["drifting"] = (
-                f"Throughput {'rose' if change > 0 else 'fell'} by {abs(change):.0%} from the first third of the "
-                "sample to the last. Lengthen ramp_time or runtime."
+                f"Throughput {'rose' if change > 0 else 'fell'} by {abs(change):.0%} from the first third "
+                "of the sample to the last. Lengthen ramp_time or runtime."
             )
         read = fio_output.bytes_read(self.jobs)
         if not context.proof["dax"] and self.window.device_read < read / 2:
             context.flags["cached"] = (
-                f"fio read {format_size(read)}, of which the device supplied {format_size(self.window.device_read)}."
+                f"fio read {format_size(read)}, of which the device supplied "
+                f"{format_size(self.window.device_read)}."
             )
         pmem_jobs = [job for job in self.file.jobs if job.engine == "libpmem"]
         if pmem_jobs and "PMEM_IS_PMEM_FORCE" in self.file.variables:

@@ -13,7 +13,7 @@ from typing import Any, Mapping
 from ..errors import FsrigError
 from ..units import GIB
 from .base import Setting, Settings
-from .fio_options import ALIASES, OWN, TYPED
+from .fio_options import ALIASES, KNOWN, OWN, TYPED
 
 # fio reads a longer line as two.
 LONGEST_LINE = 8000
@@ -146,7 +146,7 @@ def given_options(workload: Mapping[str, Any], settings: Settings) -> dict[str, 
         for name, value in settings.items()
         if name not in OWN
         and value is not None
-        and (name not in variables or (name in TYPED and not workload.get("job")))
+        and (name not in variables or (name in KNOWN and not workload.get("job")))
     }
 
 

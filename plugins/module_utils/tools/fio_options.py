@@ -1,4 +1,4 @@
-"""The names of fio 3.33's options for files, and the kinds of those that a study may write in its own way."""
+"""The options of fio that a study may give outside a job file, and the kinds of their values."""
 
 from __future__ import annotations
 
@@ -19,17 +19,17 @@ ALIASES = {
 }
 
 _KINDS = {
-    "size": "ba bs filesize io_size lockmem offset offset_align offset_increment zonerange zonesize",
+    "size": "ba bs filesize io_size lockmem offset offset_align offset_increment size zonerange zonesize",
     "time": "ramp_time runtime startdelay",
     "int": "fdatasync fsync iodepth loops nrfiles numjobs openfiles rwmixread rwmixwrite",
     "bool": """
         allow_file_create allrandrepeat atomic bs_is_seq_rand bs_unaligned buffered clat_percentiles
         create_fsync create_on_open create_serialize direct disable_bw disable_clat disable_lat disable_slat
-        disk_util do_verify end_fsync exitall exitall_on_error file_append fill_device fixedbufs fsync_on_close
-        group_reporting gtod_reduce hipri invalidate lat_percentiles norandommap nowait overwrite pre_read
-        randrepeat refill_buffers registerfiles scramble_buffers serialize_overlap slat_percentiles
-        softrandommap sqthread_poll thread time_based unlink unlink_each_loop userspace_reap verify_fatal
-        zero_buffers
+        disk_util do_verify end_fsync exitall exitall_on_error file_append fill_device fixedbufs
+        fsync_on_close group_reporting gtod_reduce hipri invalidate lat_percentiles norandommap nowait
+        overwrite pre_read randrepeat refill_buffers registerfiles scramble_buffers serialize_overlap
+        slat_percentiles softrandommap sqthread_poll thread time_based unlink unlink_each_loop
+        userspace_reap verify_fatal zero_buffers
     """,
     "word": "ioengine rw",
 }
@@ -47,7 +47,7 @@ _AS_TYPED = """
     ss_dur ss_ramp stat_type steadystate steadystate_duration steadystate_ramp_time sync sync_file_range
     thinktime thinktime_blocks thinktime_blocks_type thinktime_iotime thinktime_spin thp uncached verify
     verify_async verify_backlog verify_backlog_batch verify_interval verify_offset verify_pattern
-    write_barrier write_hint zonemode zoneskip
+    unified_rw_reporting verify_only write_barrier write_hint zonemode zoneskip
 """
 
 TYPED = {name: Setting(kind) for kind, names in _KINDS.items() for name in names.split()}

@@ -20,7 +20,7 @@ Entry = Mapping[str, Any]
 
 
 def entries(stdout: str, stderr: str = "", exit_code: int = 0) -> list[Entry]:
-    """The jobs, or groups of jobs, of a run that succeeded. A failed run prints JSON too, after its complaints."""
+    """The jobs, or groups of jobs, of a run that succeeded. One that failed prints JSON too."""
     start = re.search(r"^\{", stdout, re.MULTILINE)
     complaints = (stderr + "\n" + (stdout[: start.start()] if start else stdout)).splitlines()
     said = (
@@ -65,7 +65,7 @@ def bytes_read(jobs: Sequence[Entry]) -> int:
 
 
 def values(jobs: Sequence[Entry], stage_of_group: Sequence[int] = (0,)) -> dict[str, float]:
-    """The metrics. Jobs that run together add up, and stages that follow each other are averaged over time."""
+    """The metrics. Jobs that run together add up, and successive stages are averaged over time."""
     stages = collections.defaultdict(list)
     for job in jobs:
         stages[stage_of_group[job["groupid"]]].append(job)

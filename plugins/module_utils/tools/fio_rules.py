@@ -51,6 +51,8 @@ def _refusal(name: str, value: str) -> str | None:
         )
     elif name == "rw" and value.partition(":")[0] not in _PATTERNS:
         return f"is not an access pattern for files. Choose from {', '.join(_PATTERNS)}"
+    elif name == "cpus_allowed" and not re.fullmatch(r"\d+(-\d+)?(,\d+(-\d+)?)*", value):
+        return "is not a list of CPUs. Write ${FSRIG_CPUS} for the target's"
     elif name == "thp" and value != "0":
         return "makes the mapping private, so that no store reaches the file. Use the setting huge_pages"
     elif (
@@ -87,12 +89,11 @@ def misused_settings(workload: Mapping[str, Any], settings: Settings, file: JobF
             advice = (
                 f'Did you mean "{near[0]}"?' if near else f"Use it as ${{{name}}}, or write it in a job file."
             )
-            found.append(
-                f'"{name}" is neither an option of fio\'s nor a variable that the job uses. {advice}'
-            )
+            found.append(f'"{name}" is neither a known fio option nor a variable of the job. {advice}')
         elif theirs and all(option in job.options for job in theirs):
             found.append(
-                f'The job file sets {option} itself, so "{name}" has no effect. Write {option}=${{{name}}} there.'
+                f'The job file sets {option} itself, so "{name}" has no effect. '
+                f"Write {option}=${{{name}}} there."
             )
     if settings.get("huge_pages") is not None and not any(job.engine in MAPPING_ENGINES for job in file.jobs):
         found.append("huge_pages needs an engine that maps its files: mmap or libpmem.")
@@ -110,7 +111,7 @@ def obstacles(job: Job, dax: bool, sector: int, forced_pmem: bool) -> Iterator[s
         direct = job.on("direct") or job.options.get("buffered") == "0"
         syncs = job.on("fsync") or job.on("fdatasync")
         if job.engine == "libpmem" and size % PAGE and syncs:
-            yield f"fio's libpmem engine cannot fsync or fdatasync blocks of {size} B. sync=1 fences each write."
+            yield f"fio's libpmem engine cannot fsync or fdatasync blocks of {size} B. Use sync=1 instead."
         if job.engine == "mmap" and size % PAGE and (syncs or direct):
             yield f"fio's mmap engine cannot msync blocks of {size} B, which are not whole pages."
         if (
@@ -120,4 +121,4 @@ def obstacles(job: Job, dax: bool, sector: int, forced_pmem: bool) -> Iterator[s
             and not dax
             and size % sector
         ):
-            yield f"Without DAX, direct I/O needs whole sectors of {sector} B, and blocks of {size} B are not."
+            yield f"Without DAX, direct I/O needs whole sectors of {sector} B, not blocks of {size} B."

@@ -32,8 +32,8 @@ def fetch(package: str, source: bool, given_mirror: str, work: Path) -> tuple[Pa
     mirror = find_mirror(given_mirror)
     if not mirror or not KEYRING.exists() or not shutil.which("apt-get"):
         raise FsrigError(
-            f"Debian's {package} cannot be fetched: the control node needs apt, Debian's archive keys and the "
-            "address of a mirror. Install debian-archive-keyring, and install mmdebstrap or set "
+            f"Debian's {package} cannot be fetched: the control node needs apt, Debian's archive keys and "
+            "the address of a mirror. Install debian-archive-keyring, and install mmdebstrap or set "
             "tools_debian_mirror."
         )
     state, files = work / "apt", work / "files"

@@ -1,0 +1,119 @@
+"""The parser, on output captured from fio 3.33."""
+
+import json
+import random
+from pathlib import Path
+
+import pytest
+from ansible_collections.fsrig.testbed.plugins.module_utils.tools import fio_output
+from ansible_collections.fsrig.testbed.plugins.module_utils.tools.base import SampleError, Skipped, TooFast
+
+DATA = Path(__file__).parents[1] / "data/fio"
+GROUPED, STAGES = ((DATA / name).read_text() for name in ("grouped.txt", "stages.txt"))
+
+
+def altered(**fields):
+    report = json.loads(GROUPED)
+    job = report["jobs"][0]
+    for name, value in fields.items():
+        (job["write"] if name in job["write"] else job)[name] = value
+    return json.dumps(report)
+
+
+def test_a_group_gives_fios_own_figures_in_bytes_and_seconds():
+    job = json.loads(GROUPED)["jobs"][0]
+    write, table = job["write"], job["write"]["clat_ns"]["percentile"]
+    assert fio_output.values(fio_output.entries(f"note: text comes first\n{GROUPED}")) == pytest.approx(
+        {
+            "bandwidth": write["bw_bytes"],
+            "iops": write["iops"],
+            "latency_mean": write["clat_ns"]["mean"] / 1e9,
+            "latency_p50": table["50.000000"] / 1e9,
+            "latency_p99": table["99.000000"] / 1e9,
+            "latency_p999": table["99.900000"] / 1e9,
+            "sync_latency_mean": job["sync"]["lat_ns"]["mean"] / 1e9,
+        },
+        rel=1e-5,
+    )
+
+
+def test_jobs_add_up_only_if_they_ran_together():
+    jobs = fio_output.entries(STAGES)
+    both = jobs[0]["read"]["bw_bytes"] + jobs[1]["write"]["bw_bytes"]
+    assert fio_output.values(jobs, [0, 0])["bandwidth"] == pytest.approx(both, rel=0.05)
+    assert fio_output.values(jobs, [0, 1])["bandwidth"] == pytest.approx(both / 2, rel=0.05)
+
+
+def test_percentiles_of_several_jobs_come_from_their_histograms():
+    jobs = fio_output.entries(STAGES)
+    bins = [*jobs[0]["read"]["clat_ns"]["bins"].items(), *jobs[1]["write"]["clat_ns"]["bins"].items()]
+    latencies = sorted(int(value) / 1e9 for value, count in bins for _ in range(count))
+    found = fio_output.values(jobs, [0, 1])
+    assert found["latency_p50"] == latencies[(len(latencies) - 1) // 2]
+    assert found["latency_p999"] == latencies[-1]
+
+
+def test_output_cut_anywhere_is_a_failure():
+    for length in range(0, len(GROUPED.rstrip()), 97):
+        with pytest.raises(SampleError, match="missing or cut short"):
+            fio_output.entries(GROUPED[:length])
+
+
+@pytest.mark.parametrize("exit_code", [0, 1])
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("failed-direct.txt", "Invalid argument"), ("failed-not-pmem.txt", "persistent memory")],
+)
+def test_a_failed_job_that_prints_json_is_caught_whatever_the_exit_code(name, cause, exit_code):
+    text = (DATA / name).read_text()
+    assert '"jobs"' in text
+    with pytest.raises(SampleError, match=cause):
+        fio_output.entries(text, "", exit_code)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (altered(total_ios=0), "did no I/O"),
+        (altered(total_err=3, first_error=5), "Input/output error"),
+        (f"fio: terminating on signal 15\n{GROUPED}", "stopped by a signal"),
+    ],
+    ids=["idle", "continued-on-error", "signal"],
+)
+def test_other_runs_that_exit_with_0_and_measured_nothing_whole(text, cause):
+    with pytest.raises(SampleError, match=cause):
+        fio_output.entries(text)
+
+
+def test_a_run_of_a_few_milliseconds_is_too_fast():
+    with pytest.raises(TooFast):
+        fio_output.values(fio_output.entries(altered(runtime=2)))
+
+
+def test_a_missing_engine_is_skipped():
+    with pytest.raises(Skipped):
+        fio_output.entries("", "fio: engine libaio not loadable", 1)
+
+
+def log(rates):
+    return "".join(f"{100 * step}, {int(rate)}, 0, 4096, 0\n" for step, rate in enumerate(rates, 1))
+
+
+def test_drift_is_the_change_of_all_jobs_together():
+    falling, rising = log([1000] * 6 + [500] * 6), log([500] * 6 + [1000] * 6)
+    assert fio_output.drift([falling]) == -0.5
+    assert fio_output.drift([falling, rising]) is None
+    assert fio_output.drift([log([1000, 500])]) is None
+
+
+def test_noise_is_seldom_taken_for_drift_and_drift_is_seldom_missed():
+    draw = random.Random(1)
+
+    def flagged(slope):
+        logs = [
+            log(1000 * (1 + slope * step + draw.gauss(0, 0.05)) for step in range(12)) for _ in range(500)
+        ]
+        return sum(fio_output.drift([each]) is not None for each in logs) / len(logs)
+
+    assert flagged(0) < 0.02
+    assert flagged(0.03) > 0.9
