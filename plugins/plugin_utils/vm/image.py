@@ -7,6 +7,7 @@ import json
 import os
 import shlex
 import struct
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -41,6 +42,7 @@ HOOKS = Path(__file__).resolve().parent / "hooks"
 DISK_SIZE = 8 * GIB
 ROOT_UUID = "f5219000-0000-4000-8000-000000000001"
 SECTOR = 512
+_ONE_PROMPT = threading.Lock()
 
 
 def mirror() -> list[str]:
@@ -98,8 +100,15 @@ def _cached(
 
 
 def _as_root(*argv: object) -> None:
-    keep = "--preserve-env=http_proxy,https_proxy,no_proxy"
-    run(argv if os.geteuid() == 0 else ["sudo", keep, *argv])
+    if os.geteuid() != 0:
+        with _ONE_PROMPT:
+            if run(["sudo", "true"], ok=None).returncode:
+                raise FsrigError(
+                    "Building the VM's image takes root, and sudo refused or could not ask for a password. "
+                    f"In a terminal, run: python -m {__package__} build"
+                )
+        argv = ("sudo", "--preserve-env=http_proxy,https_proxy,no_proxy", *argv)
+    run(argv)
 
 
 def _remove(folder: Path) -> None:
@@ -121,7 +130,7 @@ def _bootstrap(root: Path, release: str, packages: str, sources: list[str], hook
         *(f'--{hook.stem}-hook=sh {shlex.quote(str(hook))} "$1" {ROOT_UUID}' for hook in hooks),
     ]
     # In a mount namespace of its own, a build that is killed leaves no /dev or /proc mounted in the cache.
-    _as_root("unshare", "--mount", "mmdebstrap", *options, release, root, *sources)
+    _as_root("unshare", "--mount", "--propagation=slave", "mmdebstrap", *options, release, root, *sources)
 
 
 def _pack(folder: Path) -> None:

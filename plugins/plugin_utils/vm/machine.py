@@ -127,8 +127,10 @@ class Machine:
 
     def wait(self, timeout: float) -> None:
         """Return once the guest takes a login."""
-        deadline = time.monotonic() + timeout
-        while (tried := run(self.ssh("true", connect_timeout=10), ok=None)).returncode:
+        deadline, patience = time.monotonic() + timeout, 10
+        while (tried := run(self.ssh("true", connect_timeout=patience), ok=None)).returncode:
+            # QEMU takes a connection before the guest is there, but a starved guest is slow to answer too.
+            patience = min(patience + 5, 60)
             if self.pid is None or time.monotonic() > deadline:
                 what = f"took no login within {timeout:g} s" if self.pid else "has stopped"
                 raise FsrigError(
