@@ -17,7 +17,7 @@ setup:
 .venv/ready: pyproject.toml requirements.txt constraints.txt
 	/usr/bin/python3 -m venv .venv
 	$(BIN)/pip install -q -c constraints.txt uv
-	$(BIN)/uv pip install -q --system-certs -p .venv -c constraints.txt -e . --group dev
+	$(BIN)/uv pip install -q --system-certs --compile-bytecode -p .venv -c constraints.txt -e . --group dev
 	touch $@
 
 .venv38/ready:

@@ -42,8 +42,9 @@ class CallbackModule(CallbackBase):
 
     def _remember(self, command: str) -> None:
         if self._watcher is None:
+            # Ansible keeps its standard output from being inherited, so it has to be passed.
             self._watcher = subprocess.Popen(
-                ["sh", "-c", _WATCHER], stdin=subprocess.PIPE, start_new_session=True
+                ["sh", "-c", _WATCHER], stdin=subprocess.PIPE, stdout=sys.stdout, start_new_session=True
             )
             atexit.register(self._let_it_speak, self._watcher)
         assert self._watcher.stdin

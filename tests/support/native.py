@@ -64,10 +64,25 @@ class Lab:
         return self
 
     def __exit__(self, *_):
-        done = self.playbook("teardown", check=False)
+        """By hand, which is seconds faster than teardown.yml, and also works when a test has broken that."""
+        for state in self.home.glob("*/runner.pid"):
+            subprocess.run(["flock", "-w", "60", state, "true"], check=True)
+        for _ in range(2):
+            for mount in reversed(self._listed("findmnt", "TARGET", "--list")):
+                subprocess.run(["umount", mount["target"]], capture_output=True)
+            for loop in self._listed("losetup", "NAME,BACK-FILE", "--list"):
+                subprocess.run(["losetup", "-d", loop["name"]], check=True)
         # Never delete through a mount.
-        assert str(self.home) not in Path("/proc/self/mounts").read_text(), done.stdout
+        assert not self._listed("findmnt", "TARGET", "--list")
         shutil.rmtree(self.home)
+
+    def _listed(self, program, columns, *options):
+        """The mounts or loop devices that lie in the lab's folder."""
+        output = subprocess.run([program, "--json", "-o", columns, *options], capture_output=True).stdout
+        entries = [entry for listing in json.loads(output or "{}").values() for entry in listing]
+        return [
+            each for each in entries if any(str(path).startswith(f"{self.home}/") for path in each.values())
+        ]
 
     def state(self, index=0):
         return self.home / f"state{index}"

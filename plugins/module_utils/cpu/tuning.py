@@ -37,9 +37,7 @@ def read(system: Path = SYSTEM) -> dict[str, Any]:
         else [],
         "turbo": read_text(turbo[0]) == turbo[1][True] if turbo else None,
         "smt": read_text(system / "cpu/smt/active") == "1",
-        "fixed": ["governor"] * (not governors)
-        + ["turbo"] * (not turbo)
-        + ["smt"] * (smt not in ("on", "off")),
+        "fixed": [name for name, switch in switches.items() if not switch],
     }
 
 

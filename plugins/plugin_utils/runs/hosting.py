@@ -38,14 +38,18 @@ def make_plan(run: Run, host: HostRun, environment: dict[str, Any]) -> dict[str,
     """The plan for a host that is as it was when it took its first sample."""
     if host.samples:
         changes.require_same_host(run.request.name, host.environment, environment)
-    # Sizes that follow the host's memory must not move with the few pages by which boots differ.
-    basis = host.environment if host.samples else environment
-    return {**planner.make_plan(run.study, run.request, basis), "asked_rounds": run.request.rounds}
+        # Sizes that follow the host's memory must not move with the few pages by which boots differ.
+        plan = planner.make_plan(run.study, run.request, host.environment, earlier=host.plan)
+    else:
+        plan = planner.make_plan(run.study, run.request, environment)
+    return {**plan, "asked_rounds": run.request.rounds}
 
 
 def describe_plan(host: HostRun, plan: Mapping[str, Any]) -> str:
-    estimate = f", about {format_time(plan['seconds'])}" if plan["seconds"] else ""
-    return "\n  ".join([f"{host.name}: {plan['samples']} samples{estimate}", *plan["notes"]])
+    bound = "at most " if plan["checkpoints"] else ""
+    guess = " (a guess: some samples last as long as the storage needs)" if plan["untimed_samples"] else ""
+    line = f"{host.name}: {bound}{plan['samples']} samples, {bound or 'about '}{format_time(plan['seconds'])}"
+    return "\n  ".join([line + guess, *plan["notes"]])
 
 
 def next_block(run: Run, host: HostRun) -> Block | None:

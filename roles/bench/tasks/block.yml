@@ -14,6 +14,7 @@
     filesystem_target: "{{ __bench_next.target }}"
     filesystem_recipe: "{{ __bench_next.recipe }}"
     filesystem_fresh: true
+    filesystem_claim_others: true
 
 - name: Start the runner
   fsrig.testbed.bench_runner:
