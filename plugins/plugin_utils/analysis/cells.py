@@ -58,7 +58,7 @@ class Cells:
 
 
 def main_metrics(study: Study, workload: str) -> list[str]:
-    """The metrics that the study's claims and figures are about, or else those that the workload is run for."""
+    """The metrics that claims and figures are about, or else those that the workload is run for."""
     definition = study.workloads[workload]
     named = [claim.metric for claim in study.claims.values() if claim.workload == workload]
     named += [name for figure in study.figures if figure.workload == workload for name in figure.metrics]

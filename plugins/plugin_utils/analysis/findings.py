@@ -68,7 +68,7 @@ def notice(emulation: str, mechanism: bool) -> str:
     if not emulation:
         return ""
     if mechanism:
-        return f"{emulation}: this is a mechanism, not a timing, so it holds there too."
+        return f"{emulation}: a finding about mechanism, unlike a timing, carries over to real devices."
     return f"{emulation}: its timings say nothing of real devices."
 
 

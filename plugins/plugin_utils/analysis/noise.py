@@ -32,7 +32,10 @@ class Resolution:
 
 def resolvable(estimate: Estimate) -> float:
     """The smallest true difference whose 95% interval would leave out 1 in nine runs of ten."""
-    spread = intervals.quantile(estimate.freedom, 0.95) + intervals.quantile(estimate.freedom, 2 * POWER - 1)
+    from scipy.special import nctdtrinc
+
+    # The noncentrality at which t falls short of its critical value in only one run of ten.
+    spread = float(nctdtrinc(estimate.freedom, 1 - POWER, intervals.quantile(estimate.freedom, 0.95)))
     return math.expm1(min(spread * estimate.error, 700))
 
 

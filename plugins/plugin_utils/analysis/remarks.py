@@ -95,7 +95,8 @@ def _coverage(study: Study, claim: Claim, result: Verdict) -> Iterator[str]:
             labels = [
                 wording.value_label(study, claim.workload, axis, value) for value in values if value in tried
             ]
-            yield f"Of the claim's {len(tried) + len(left_out)} values of {axis}, this rests on {', '.join(labels)}."
+            many = len(tried) + len(left_out)
+            yield f"Of the claim's {many} values of {axis}, this rests on {', '.join(labels)}."
     tried_rounds = [len({sample.round for sample in group.samples}) for group in result.groups]
     lost = [
         many - group.rounds for many, group in zip(tried_rounds, result.groups, strict=True) if group.rounds
@@ -121,7 +122,8 @@ def _opposition(study: Study, claim: Claim, result: Verdict) -> Iterator[str]:
 def _flags(name: str, samples: list[Sample]) -> Iterator[str]:
     for flag, many in Counter(flag for sample in samples for flag in sample.flags).items():
         example = next(sample.flags[flag] for sample in samples if flag in sample.flags)
-        yield f'{many} of {len(samples)} samples{f" of {name}" if name else ""} are flagged "{flag}": {example}'
+        whose = f" of {name}" if name else ""
+        yield f'Flagged "{flag}" in {many} of {len(samples)} samples{whose}: {example}'
 
 
 def _page_sizes(claim: Claim, names: list[str], sides: list[list[Sample]]) -> list[str]:

@@ -58,20 +58,26 @@ def scope_of(study: Study, claim: Claim, cores: int, backings: Mapping[str, str]
         if name not in axes:
             raise NotTestable(f'This run has no axis "{name}".')
 
-    kept, absent = dict(axes), {}
-    for name, wanted in claim.where.items():
-        kept[name] = select(wanted, axes[name], cores)
-        named = [_resolve(item, axes[name], cores) for item in wanted if not isinstance(item, Span)]
+    # A claim is about the whole matrix, also where bench_only has kept a part of it.
+    unnarrowed = workload.model_copy(update={"matrix": workload.before_only})
+    whole = axes | {name: axis_values(unnarrowed, name, cores)[0] for name in workload.before_only}
+    meant, kept, absent = dict(whole), {}, {}
+    for name, values in axes.items():
+        wanted = claim.where.get(name, whole[name])
+        meant[name] = select(wanted, whole[name], cores)
+        named = [_resolve(item, whole[name], cores) for item in wanted if not isinstance(item, Span)]
+        kept[name] = [value for value in values if value in meant[name]]
+        lacking = [value for value in dict.fromkeys(meant[name] + named) if value not in values]
         # Each target is judged alone, so the other backings are no gap in its verdict.
-        if name != "backing" and (lacking := [value for value in named if value not in axes[name]]):
+        if lacking and name != "backing":
             absent[name] = lacking
         if not kept[name]:
-            raise NotTestable(_lacks(workload, name, wanted, axes[name]))
+            raise NotTestable(_lacks(workload, name, wanted or workload.matrix.get(name, []), values))
 
     if not claim.compare:
         return Scope(kept, absent, None, ())
     ((axis, typed),) = claim.compare.items()
-    sides = tuple(_resolve(side, kept[axis], cores) for side in typed)
+    sides = tuple(_resolve(side, meant[axis], cores) for side in typed)
     if lacking := [side for side in sides if side not in axes[axis]]:
         raise NotTestable(_lacks(workload, axis, lacking, axes[axis]))
     if sides[0] == sides[1]:

@@ -17,9 +17,11 @@ from .wording import explain
 
 HOLDS, CONTRADICTED, INCONCLUSIVE, NOT_TESTABLE = "holds", "contradicted", "inconclusive", "not-testable"
 VERDICTS = (HOLDS, CONTRADICTED, INCONCLUSIVE, NOT_TESTABLE)
-MAX_ROUNDS = 1000
-# Skew cancels between the two sides of a ratio. A lone value has no other side, and needs a wider interval.
-VALUE_CAUTION = 10
+MAX_ROUNDS = 500
+# Skew cancels between the two sides of a ratio. A lone value keeps it, and the t interval then errs far more
+# often than it says, the more so the further out in the tail. So its 95% becomes 99.8%, and the correction
+# counts the groups squared. benchmarks/verdicts.py shows that this is enough.
+VALUE_CAUTION = 25
 
 
 @dataclass
@@ -27,7 +29,7 @@ class Verdict:
     verdict: str
     reason: str = ""
     groups: list[Group] = field(default_factory=list)
-    region: Region = Region()
+    region: Region = field(default_factory=Region)
     scope: Scope | None = None
     confidence: float = 0.95
     more_rounds: int | None = None  # None where it is settled, or where more rounds would not settle it
@@ -65,9 +67,10 @@ def judge(
         return Verdict(NOT_TESTABLE, f"Its samples were skipped: {skipped}", groups, scope=scope)
 
     region = region_of(claim.expect, claim.margin, better, scope.sides)
+    looks = sum(group.estimate is not None for group in groups)
     if not scope.sides:
-        confidence = corrected(confidence, VALUE_CAUTION)
-    strict = corrected(confidence, sum(group.estimate is not None for group in groups))
+        confidence, looks = corrected(confidence, VALUE_CAUTION), looks**2
+    strict = corrected(confidence, looks)
     for group in groups:
         if group.estimate:
             group.ratio = group.estimate.centre

@@ -133,12 +133,21 @@ def explain(study: Study, claim: Claim, result: Verdict) -> str:
     sharing = sum(other.verdict == result.verdict for other in known)
     place = f"At {where}, the" if where else "The"
     if len(known) > 1 and sharing > 1:
-        kind = {"holds": "", "contradicted": " that fail", "inconclusive": " still open"}[result.verdict]
-        place = f"At {where}, the weakest of {sharing} groups{kind}, the"
+        rank = {
+            "holds": f"the narrowest pass of {sharing} groups",
+            "contradicted": f"the furthest off of {sharing} groups that fail",
+            "inconclusive": f"the weakest of {sharing} groups still open",
+        }
+        place = f"At {where}, {rank[result.verdict]}, the"
     found = f"{place} {subject} is {measured(study, claim, group)}"
     claimed = f"the claim needs {wanted(study, claim, result.region)}"
     if result.verdict != "inconclusive":
         return f"{found}, {'and' if result.verdict == 'holds' else 'but'} {claimed}."
+    outside = (
+        group.low is not None and group.high is not None and result.region.excludes(group.low, group.high)
+    )
+    if outside and group.rounds >= MIN_ROUNDS and not group.gaps:
+        claimed += f", which the interval reaches once it is widened for {len(known)} groups"
     return f"{found}, and {claimed}; {_outlook(study, claim, result)}"
 
 

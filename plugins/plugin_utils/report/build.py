@@ -60,7 +60,8 @@ def _replacing(path: Path) -> Iterator[TextIO]:
         partial.replace(path)
     except OSError as error:
         raise FsrigError(
-            f"Could not write {path}: {error.strerror}. No sample is lost: put that right, and run `fsrig report`."
+            f"Could not write {path}: {error.strerror}. "
+            "No sample is lost: put that right, and run `fsrig report`."
         ) from None
     finally:
         with contextlib.suppress(OSError):

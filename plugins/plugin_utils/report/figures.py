@@ -109,7 +109,7 @@ def draw_latency(place: Place, workload: str) -> Drawing | None:
         ]
         if any(mark.value is not None for mark in marks):
             unit = place.run.study.workloads[workload].metrics[next(iter(labels))].unit
-            panels.append(Panel(_label(place, workload, where), "latency", unit, len(panels), marks))
+            panels.append(Panel(_label(place, workload, where), "latency", unit, None, marks))
     if not panels:
         return None
     names = [str(filesystem) for filesystem in filesystems]

@@ -78,12 +78,14 @@ class Frame:
 
 def draw(drawing: Drawing, plot: Plot) -> Drawing:
     _legend(drawing, plot)
-    width = min(drawing.width / plot.columns, 640 if plot.x_numbers else 480)
+    longest = max(len(panel.title) for panel in plot.panels) * 12 * CHARACTER + LEFT
+    columns = plot.columns if plot.columns * longest <= drawing.width else min(plot.columns, 2)
+    width = min(drawing.width / columns, 640 if plot.x_numbers else 480)
     for index, panel in enumerate(plot.panels):
-        row, column = divmod(index, plot.columns)
+        row, column = divmod(index, columns)
         top = drawing.height + row * (TOP + PLOT_HEIGHT + BOTTOM) + TOP
         _panel(drawing, plot, panel, column * width + LEFT, top, width - LEFT - RIGHT)
-    drawing.height += math.ceil(len(plot.panels) / plot.columns) * (TOP + PLOT_HEIGHT + BOTTOM) + 6
+    drawing.height += math.ceil(len(plot.panels) / columns) * (TOP + PLOT_HEIGHT + BOTTOM) + 6
     return drawing
 
 

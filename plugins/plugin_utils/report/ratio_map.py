@@ -53,13 +53,13 @@ def draw(place: Place, first: str, second: str) -> Drawing | None:
     if not sections:
         return None
     how = (
-        f"Each cell is {first} divided by {second}, paired by round. Blue: {first} is better (or larger, where "
-        f"neither is better). Orange: {second} is. Bold: the 95% interval leaves out 1, which one cell in twenty "
-        "does by chance."
+        f"Each cell is {first} divided by {second}, paired by round. Blue: {first} is better by over 5% "
+        f"(or larger, where neither is better). Orange: {second} is. Bold: the 95% interval leaves out 1, "
+        "which one cell in twenty does by chance."
     )
     drawing = heading(place, f"Ratio map: {first} over {second}", how)
     longest = max(len(text) for title, _, rows in sections for text in (title, *(row.label for row in rows)))
-    left = min(longest * 11 * CHARACTER + 28, 380)
+    left = min(longest * 11 * CHARACTER + 36, 380)
     drawing.width = max(drawing.width, left + 12 + 31 * max(len(columns) for _, columns, _ in sections))
     for title, columns, rows in sections:
         width = min((drawing.width - left - 12) / len(columns), 110)

@@ -41,20 +41,33 @@ def _words(argv: Sequence[object], device: str | None = None) -> str:
 
 
 def _steps(commands: Sequence[Command], device: str | None) -> Iterator[str]:
-    """A command that was still running when the next began goes in the background, until it was seen to end."""
-    running: dict[str, float] = {}
+    """A command that was still running when the next began goes in the background.
+
+    If it was timed, it is one of several workers, and is waited for. If not, it is a server, and is stopped.
+    """
+    running: dict[str, Command] = {}
+    starts = [command.get("started", 0) for command in commands]
     for index, command in enumerate(commands):
-        for job in [job for job, ended in running.items() if ended <= command.get("started", 0)]:
-            del running[job]
-            yield f'wait "${job}"'
-        ended = command.get("ended", 0) or math.inf if "started" in command else 0
+        for job in [job for job, other in running.items() if _end(other) <= starts[index]]:
+            yield _finish(job, running.pop(job))
         line = _line(command, device)
-        if index + 1 < len(commands) and commands[index + 1].get("started", 0) < ended:
-            running[f"job{index}"] = ended if not command.get("signalled") else math.inf
+        if index + 1 < len(commands) and starts[index + 1] < _end(command):
+            running[f"job{index}"] = command
             yield f"{line} & job{index}=$!"
+            if not command.get("timed"):
+                yield f"sleep {math.ceil(2 * (starts[index + 1] - starts[index]))}"
         else:
-            yield line
-    yield from (f'{"kill" if math.isinf(ended) else "wait"} "${job}"' for job, ended in running.items())
+            yield line if not command.get("exit") else f"{line} || true"
+    yield from (_finish(job, command) for job, command in running.items())
+
+
+def _end(command: Command) -> float:
+    ended: float | None = command.get("ended", 0)
+    return math.inf if ended is None else ended
+
+
+def _finish(job: str, command: Command) -> str:
+    return f'wait "${job}"' if command.get("timed") else f'kill "${job}" && wait "${job}" || true'
 
 
 def _line(command: Command, device: str | None) -> str:

@@ -149,8 +149,9 @@ class Summary:
         if checkpoints := host.plan.get("checkpoints"):
             budget = f" of {format_time(self.request.budget)}" if self.request.budget else ""
             notes.append(
-                f"With a budget{budget}, claims are judged only after round {', '.join(map(str, checkpoints))} "
-                f"(or where the run ends before one), with {wording.percent(host.plan['confidence'])} intervals."
+                f"With a budget{budget}, claims are judged only after round "
+                f"{', '.join(map(str, checkpoints))} (or where the run ends before one), "
+                f"with {wording.percent(host.plan['confidence'])} intervals."
             )
         if left_out := len(host.samples) - len(host.counted):
             notes.append(

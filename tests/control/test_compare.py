@@ -1,0 +1,107 @@
+"""`fsrig compare`."""
+
+import pytest
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
+
+from tests.support.reports import fail, small_study, steady
+from tests.support.synthetic import environment, make_run, plausible
+
+
+@pytest.fixture
+def compare(tmp_path, capsys):
+    """Compares a new run with a steady baseline, and gives the exit code and the output."""
+    make_run(tmp_path / "a", small_study(), steady(1))
+
+    def compared(measure, *options, study=None, **run):
+        make_run(tmp_path / "b", study or small_study(), measure, **run)
+        code = main(["compare", str(tmp_path / "a"), str(tmp_path / "b"), *options])
+        return code, "".join(capsys.readouterr())
+
+    return compared
+
+
+@pytest.mark.parametrize(
+    ("xfs", "options", "code", "outcome"),
+    [
+        (1.0, [], 0, "same"),
+        (1.3, [], 0, "better"),
+        (1.05, [], 0, "no-worse"),
+        (0.8, [], 1, "worse"),
+        (1 / 1.05, [], 125, "unsure"),
+        (0.8, ["--margin", "30%"], 0, "same"),
+        (1.3, ["--metric", "wait"], 1, "worse"),
+    ],
+)
+def test_the_exit_code_suits_bisecting(compare, xfs, options, code, outcome):
+    found, text = compare(steady(xfs), "--fail-on-regression", *options)
+    assert found == code
+    assert f"{outcome:10}xfs w bs=4k threads=1" in text
+
+
+def test_the_environment_comes_first_then_changes_then_lone_points(compare):
+    study = small_study(workload={"matrix": {"threads": [2, 4], "bs": [4096]}})
+    study.filesystems["xfs"].mount = "noatime"
+    code, text = compare(steady(0.5), study=study, hosts={"beta": environment(kernel="6.12.0")})
+    assert code == 0
+    parts = ["kernel: 6.1.0-test -> 6.12.0", "mount: noatime", "0.500 (0.498 to 0.502), 100 op/s -> 50 op/s"]
+    parts += ["Only in A", "xfs w bs=64k threads=2", "Only in B", "xfs w threads=4 bs=4k", "Regression"]
+    positions = [text.index(part) for part in parts]
+    assert positions == sorted(positions)
+    assert max(map(len, text.splitlines())) <= 72
+
+
+@pytest.mark.parametrize("change", [{"run": "sleep 1"}, {"env": {"MODE": "fast"}}, {"block": "fresh"}])
+@pytest.mark.parametrize(("options", "code"), [([], 2), (["--fail-on-regression"], 125)])
+def test_workloads_whose_definitions_differ_are_not_paired(compare, change, options, code):
+    found, text = compare(steady(0.5), *options, study=small_study(workload=change))
+    assert found == code
+    assert 'the definitions of "w" differ' in text
+    assert next(iter(change)) in text
+    assert "0.500" not in text
+
+
+@pytest.mark.parametrize(
+    ("status", "code"), [("crashed", 1), ("failed", 1), ("invalid", 125), ("skipped", 125)]
+)
+def test_a_point_that_only_b_cannot_measure(compare, status, code):
+    measure = steady(1, then=lambda sample: fail(sample, status) if sample.point["threads"] == 2 else None)
+    found, text = compare(measure, "--fail-on-regression")
+    assert found == code
+    assert f"100 op/s -> {status}" in text
+
+
+@pytest.mark.parametrize("run", [{"scale": "smoke"}, {"rounds": 2}, {"blocks": 8}, {"blocks": 0}])
+def test_too_little_evidence_is_not_a_pass(compare, run):
+    assert compare(steady(1), "--fail-on-regression", **run)[0] == 125
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        (["--margin", "lots"], "not a margin"),
+        (["--margin", "5"], "not a margin"),
+        (["--metric", "rat"], "It has extents, rate, wait"),
+        (["--hosts", "alpha", "gamma"], "B has alpha"),
+    ],
+)
+def test_a_mistake_does_not_mark_a_commit_as_bad(compare, options, said):
+    code, text = compare(steady(1), "--fail-on-regression", *options)
+    assert code == 125
+    assert said in text
+
+
+def test_two_hosts_of_one_run(tmp_path, capsys):
+    hosts = {"old": environment(), "new": environment(kernel="6.12.0")}
+    make_run(tmp_path, small_study(), lambda s: steady(0.8 if s.kernel == "6.12.0" else 1)(s), hosts=hosts)
+    both = ["compare", str(tmp_path), str(tmp_path), "--fail-on-regression"]
+    assert main([*both, "--hosts", "old", "new"]) == 1
+    assert main([*both, "--hosts", "new", "old"]) == 0
+    assert "6.12.0 -> 6.1.0-test" in capsys.readouterr().out
+
+
+def test_noise_at_many_points_is_no_regression(tmp_path):
+    study = small_study(workload={"matrix": {"bs": list(range(1, 101))}})
+    for seed in (1, 2):
+        make_run(tmp_path / str(seed), study, plausible(study, seed, noise=0.1), rounds=4)
+    arguments = ["compare", str(tmp_path / "1"), str(tmp_path / "2"), "--fail-on-regression", "--margin", "0"]
+    assert main(arguments) == 125

@@ -1,0 +1,152 @@
+"""report.html in headless Chromium, and the commands that it offers in a real shell."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.shell import script
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.records import Block, Sample
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
+from playwright.sync_api import sync_playwright
+
+from tests.support.reports import fail, reported, small_study, steady
+from tests.support.synthetic import environment, plausible, target
+
+MARKUP = "</script></title><b id=mark>\"'&amp;{{ 7*7 }}<!--"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    assert path, "Chromium is not on PATH. Run `make setup`, or set CHROMIUM."
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file offline. Any message, error or request for another file fails the test."""
+    context, complaints = browser.new_context(offline=True), []
+
+    def opened(path):
+        page = context.new_page()
+        page.set_default_timeout(120_000)
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", complaints.append)
+        page.on("request", lambda request: request.url == path.as_uri() or complaints.append(request.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield opened
+    context.close()
+    assert complaints == []
+
+
+@pytest.mark.slow
+def test_the_page_opens_offline_on_its_verdicts_and_gives_each_samples_commands(tmp_path, visit):
+    study = load_study("pmem-fio", "quick")
+    reported(tmp_path / "run", study, plausible(study), rounds=3)
+    page = visit(Path(shutil.copy(tmp_path / "run/report.html", tmp_path)))
+    assert page.locator("tr.claim").count() == 12
+    assert page.locator("tr.claim").first.bounding_box()["y"] < page.viewport_size["height"] - 100
+    assert page.locator("#figures svg").count() == 4
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    for link in page.locator("nav a").all():
+        assert page.locator(link.get_attribute("href")).count() == 1
+
+    page.click("#more")
+    assert page.locator("#list details").count() == 50
+    page.fill("#filter", "xfs libpmem randwrite bs=256")
+    page.locator("#list summary").first.click()
+    commands = page.inner_text("pre.script")
+    assert "mkfs.xfs " in commands
+    assert "bs=256\n" in commands
+    page.get_by_text("Copy the commands").click()
+    assert page.evaluate("getSelection().toString()").strip() == commands
+
+
+@pytest.mark.slow
+def test_markup_stays_text(tmp_path, visit):
+    def noisy(sample):
+        sample.flags[MARKUP] = sample.proof[MARKUP] = sample.files[MARKUP] = MARKUP
+        sample.monitors = {"perf": {"event": MARKUP, "symbols": {MARKUP: 5}}}
+        if sample.round == 1:
+            fail(sample, reason=MARKUP)
+
+    study = small_study(
+        {"says": MARKUP, "published": MARKUP, "each": ["mode"]},
+        {"matrix": {"mode": [MARKUP, "b"]}, "metrics": {"rate": {"unit": MARKUP, "better": "higher"}}},
+        title=MARKUP,
+        question=MARKUP,
+        guesses=[MARKUP],
+        source={"title": MARKUP, "hardware": {MARKUP: MARKUP}},
+        figures=[{"title": MARKUP, "workload": "w", "metrics": ["rate"], "x": "mode"}],
+    )
+    hosts = {MARKUP: environment({"t": target(model=MARKUP)}, kernel=MARKUP)}
+    reported(tmp_path, study, steady(then=noisy), hosts=hosts)
+    page = visit(tmp_path / "report.html")
+    page.locator("#list summary").first.click()
+    assert MARKUP in page.inner_text("#list pre")
+    assert page.title() == page.inner_text("h1") == page.inner_text(".cause") == MARKUP
+    assert page.locator("#mark").count() == 0
+    chart = visit(next(tmp_path.glob("charts/01*")))
+    assert chart.locator("text").first.text_content() == MARKUP
+    assert chart.locator("#mark, parsererror").count() == 0
+
+
+def paste(commands, files=None, mounted=None, **variables):
+    sample = Sample("s", "b", "t", 1, 1, "xfs", "w", {}, "ok", commands=commands, files=files or {})
+    text = script(Block("b", "b", "t", 1, 1, "xfs", [], mounted=mounted or {}), sample)
+    env = {"PATH": os.environ["PATH"], **variables}
+    return subprocess.run(["sh"], input=text, env=env, capture_output=True, text=True, timeout=120)
+
+
+def test_the_script_passes_words_files_and_input_as_they_were(tmp_path):
+    odd, job = "a b 'c' $(echo d) `e`\nEOF\n", str(tmp_path / "new folder/job")
+    argv = ["sh", "-c", 'printf %s "$1$V"; cat "$2" -; pwd', "sh", odd, job]
+    command = {"argv": argv, "env": {"V": odd}, "cwd": str(tmp_path / "a $dir"), "stdin": odd}
+    assert paste([command], {job: odd}).stdout == odd * 4 + f"{tmp_path}/a $dir\n"
+
+
+def test_the_script_runs_workers_together_and_stops_a_server(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    steps = [
+        (["sleep", "1000"], 0, 9, False),
+        (["cat", "pipe"], 0.1, 5, True),
+        (["sh", "-c", "echo met >pipe"], 0.2, 4, True),
+        (["echo", "after"], 6, 7, False),
+    ]
+    commands = [
+        dict(zip(("argv", "started", "ended", "timed"), s, strict=True), cwd=str(tmp_path)) for s in steps
+    ]
+    done = paste(commands)
+    assert (done.returncode, done.stdout) == (0, "met\nafter\n")
+
+
+def test_the_script_formats_nothing_until_a_device_is_named(tmp_path):
+    mounted = {
+        "device": "/dev/pmem0",
+        "path": str(tmp_path / "mnt"),
+        "commands": [["echo", "mkfs", "/dev/pmem0"]],
+    }
+    done = paste([{"argv": ["echo", "tool"]}], mounted=mounted)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "set DEVICE" in done.stderr
+
+
+@pytest.mark.root
+def test_the_script_repeats_a_real_sample(rig):
+    metrics = {"bytes": {"pattern": r"(\d+)"}}
+    record = rig.sample(
+        "command", {"size": 12}, run='head -c "$size" /dev/zero >f; wc -c <f', metrics=metrics
+    )
+    assert record["metrics"]["bytes"] == 12
+    mounted = rig.mounted | {"commands": [["mkfs.xfs", "-qf", rig.mounted["device"]]]}
+    mounted["commands"].append(["mount", mounted["device"], mounted["path"]])
+    subprocess.run(["umount", mounted["path"]], check=True)
+    done = paste(record["commands"], record["files"], mounted, DEVICE=mounted["device"])
+    assert (done.returncode, done.stdout) == (0, "12\n"), done.stderr
+    assert f"{mounted['path']} xfs" in Path("/proc/self/mounts").read_text()
+    assert Path(mounted["scratch"], "sample/f").stat().st_size == 12

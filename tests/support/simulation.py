@@ -1,0 +1,100 @@
+"""Samples with a known truth, put through the real verdict code."""
+
+from __future__ import annotations
+
+import math
+import random
+from collections import Counter
+
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.analysis.verdicts import judge_at_checkpoints
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.records import Sample
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.model import Study
+
+EXPECTS = {
+    "better": {},
+    "worse": {},
+    "same": {},
+    "no-worse": {},
+    "ratio": {"low": 1.5, "high": 1.9},
+    "scaling": {"low": 0.6, "high": 0.9},
+    "value": {"low": 100, "high": 200},
+}
+# Each kind of claim, with the truth on each of its edges.
+EDGES = (
+    ("better", 1.05),
+    ("worse", 1 / 1.05),
+    ("same", 1 / 1.05),
+    ("same", 1.05),
+    ("no-worse", 1 / 1.05),
+    ("ratio", 1.5),
+    ("ratio", 1.9),
+    ("scaling", 1.2),
+    ("scaling", 1.8),
+    ("value", 100),
+    ("value", 200),
+)
+NOISES = ("normal", "skewed", "drifting")
+
+
+def _noise(draw, shape, size, rounds):
+    """By round and side, the logarithm of a sample's error. Each has a mean of zero over the run."""
+    if shape == "normal":
+        centre = size**2 / 2 + 3 * size**4 / 4
+        return [[math.log(1 + size * draw.gauss()) + centre for _ in "ab"] for _ in range(rounds)]
+    if shape in ("skewed", "one-sided"):
+        # Mostly a little fast, and now and then much slower.
+        sizes = (size, size if shape == "skewed" else 0)
+        return [[each * (1 - draw.expovariate(1)) for each in sizes] for _ in range(rounds)]
+    if shape == "dependent":
+        errors = [[size * draw.gauss() for _ in "ab"]]
+        while len(errors) < rounds:
+            errors.append([0.7 * last + math.sqrt(1 - 0.7**2) * size * draw.gauss() for last in errors[-1]])
+        return errors
+    return [[size * draw.gauss() for _ in "ab"] for _ in range(rounds)]
+
+
+def simulate(kind, truth, shape, size, rounds, groups=1, trials=1000, checkpoints=None, confidence=0.95):
+    """The share of each verdict. `truth` is first over second, or a list with one for each group."""
+    axis, sides = ("threads", (2, 1)) if kind == "scaling" else ("filesystem", ("a", "b"))
+    study = _study(kind, groups, axis, sides)
+    truths = truth if isinstance(truth, list) else [truth] * groups
+    cells = [
+        (g, r, side) for g in range(groups) for r in range(rounds) for side in range(2 - (kind == "value"))
+    ]
+    samples = []
+    for group, number, side in cells:
+        point = {"group": group, "threads": 1, "filesystem": "a", axis: sides[side]}
+        samples.append(Sample("", "", "t", number + 1, 1, point.pop("filesystem"), "w", point, "ok"))
+
+    draw = random.Random(repr((kind, truth, shape, size, rounds, groups)))
+    verdicts = Counter()
+    for _ in range(trials):
+        errors = [_noise(draw, shape, size, rounds) for _ in range(groups)]
+        # The host gains or loses `size` in every round, and the sides take turns: AB, BA from a drawn start.
+        slope, start = draw.choice((-size, size)) * (shape == "drifting"), draw.randrange(2)
+        for sample, (group, number, side) in zip(samples, cells):
+            when = number + (number + side + start) % 2 / 2 - (rounds - 0.5) / 2
+            level = 1 if side else truths[group]
+            sample.metrics["rate"] = level * math.exp(errors[group][number][side] + slope * when)
+        verdicts[
+            judge_at_checkpoints(study, study.claims["c"], samples, 2, checkpoints, confidence).verdict
+        ] += 1
+    return {verdict: verdicts[verdict] / trials for verdict in ("holds", "contradicted", "inconclusive")}
+
+
+def wrong(shares):
+    """A hair outside the edge `holds` is wrong, and a hair inside `contradicted`: the worse of the two."""
+    return max(shares["holds"], shares["contradicted"])
+
+
+def _study(kind, groups, axis, sides):
+    claim = {"says": "", "workload": "w", "metric": "rate", "each": ["group"]}
+    claim["expect"] = {"kind": kind, **EXPECTS[kind]}
+    claim["compare"] = {} if kind == "value" else {axis: sides}
+    workload = {
+        "tool": "command",
+        "matrix": {"group": list(range(groups)), "threads": [1, 2]},
+        "metrics": {"rate": {"better": "higher"}},
+    }
+    filesystems = {name: {"type": "xfs"} for name in "ab"}
+    return Study(name="s", title="", filesystems=filesystems, workloads={"w": workload}, claims={"c": claim})
