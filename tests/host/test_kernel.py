@@ -112,6 +112,14 @@ def test_a_rebuilt_kernel_with_the_same_name_is_booted_anew(host, package):
     assert host.read("/lib/modules/7.0/xfs.ko") == "2"
 
 
+def test_an_installed_kernel_is_not_mistaken_for_an_earlier_build_of_its_name(host, package):
+    prepare(host, files=[package("linux-image-7.0", "7.0")])
+    (host.root / "boot/vmlinuz-7.0").write_bytes(bzimage("7.0", "2"))
+    host.write("/boot/grub/grub.cfg", host.read("/boot/grub/grub.cfg").replace(RELEASE, "7.0"))
+    prepare(host, files=[package("linux-image-7.0", "7.0", build="2")])
+    assert next_boot(host)[0] == "/vmlinuz-7.0"
+
+
 def test_a_bzimage_without_modules_uses_the_hosts_initramfs(host, tmp_path):
     (tmp_path / "bzImage").write_bytes(bzimage("7.1-rc1+"))
     prepare(host, files=[str(tmp_path / "bzImage")])

@@ -62,6 +62,8 @@ class Staging:
         release = images.release_of(image)
         modules, installed = _modules(release), system.path(f"/boot/vmlinuz-{release}")
         if installed.exists() and filecmp.cmp(image, installed, shallow=False):
+            if release in self.record["kernels"]:
+                self._remove(release)
             return release
         brought = [*tree.glob(f"lib/modules/{release}"), *tree.glob(f"usr/lib/modules/{release}")]
         ours = self.record["kernels"].get(release, {}).get("modules")
@@ -74,7 +76,7 @@ class Staging:
         for other in list(self.record["kernels"]):
             if other == release or other != system.release():
                 self._remove(other)
-        self.record["kernels"][release] = kernel = {"source": None, "modules": bool(brought)}
+        self.record["kernels"][release] = {"source": None, "modules": bool(brought)}
         self.save()
 
         self.folder(release).mkdir(parents=True, exist_ok=True)
@@ -93,7 +95,7 @@ class Staging:
             maker = ["mkinitramfs", "-o"] if system.installed("mkinitramfs") else ["dracut", "--force"]
             run([*maker, initrd, release])
         run(["sync"])
-        kernel["source"] = source
+        self.record["kernels"][release]["source"] = source
         self.save()
         return release
 
