@@ -1,0 +1,67 @@
+"""The README's commands, as typed. CI itself runs `make test`."""
+
+import json
+import os
+import re
+import subprocess
+
+import pytest
+
+from tests.support.native import ROOT, Lab, samples
+
+BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+MAKE, CHECKOUT, INSTALL, JOB, STUDY, RUN = (text for _, text in BLOCKS)
+DEMO = "ansible-playbook bench.yml -i lab\n"
+
+
+def shell(lab, script):
+    """As a new user would, beside a fresh clone."""
+    lab.env = {
+        name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE", "PYTHON"))
+    }
+    lab.env["PATH"] = os.defpath + ":/usr/sbin:/sbin"
+    subprocess.run(["git", "clone", "-q", ROOT, lab.home / "fsrig"], check=True)
+    return lab.run(["bash", "-ec", script]).stdout
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
+        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+            assert (page.parent / link).exists(), f"{page.name}: {link}"
+
+
+@pytest.mark.root
+@pytest.mark.slow
+@pytest.mark.long
+def test_your_own_question():
+    assert len(STUDY.splitlines()) < 15
+    with Lab() as lab:
+        lab.write("job.fio", JOB)
+        lab.write("study.yml", STUDY)
+        lab.write(
+            "group_vars/all.json", json.dumps({**lab.hosts["local"], "fsrig_prefix": f"{lab.home}/tools"})
+        )
+        output = shell(lab, f"{INSTALL}cp -r ../job.fio ../study.yml ../group_vars .\n{RUN}")
+        run = lab.home / "mine/results/first"
+        assert [sample["status"] for sample in samples(run)] == ["ok"] * 12
+        (claim,) = json.loads((run / "claims.json").read_text())["claims"]
+        assert claim["verdict"] in output
+        assert claim["groups"][0]["low"] < claim["groups"][0]["ratio"] < claim["groups"][0]["high"]
+        assert "Run first: finished" in output
+        assert not (lab.home / "mnt0/scratch").exists()
+
+
+@pytest.mark.root
+@pytest.mark.slow
+@pytest.mark.long
+def test_the_demo():
+    assert [line.split()[:2] for line in MAKE.splitlines()] == [["make", "demo"], ["make", "test"]]
+    # The last command of the second block is what `make demo` runs, so it is not run twice.
+    assert CHECKOUT.endswith(DEMO)
+    assert DEMO.strip() in (ROOT / "Makefile").read_text()
+    with Lab() as lab:
+        output = shell(lab, f"cd fsrig\nmake demo\n{CHECKOUT.removesuffix(DEMO)}")
+        (run,) = (lab.home / "fsrig/results").iterdir()
+        assert f"Report: {run}/report.html" in output
+        assert [(each["status"], each["proof"]["dax"]) for each in samples(run)] == [("ok", True)] * 96
+        assert re.search(r"5,?376", output)
