@@ -27,6 +27,10 @@ options:
     description: Whether a recipe that the kernel or device cannot do is reported, and not an error.
     type: bool
     default: false
+  claim_others:
+    description: Whether the other targets get a filesystem too, if fsrig has only just created them.
+    type: bool
+    default: false
   mount_root:
     description: The folder under which each target is mounted.
     type: path
@@ -56,6 +60,7 @@ ARGUMENTS = {
     "recipe": {"type": "raw"},
     "fresh": {"type": "bool", "default": False},
     "skip_unsupported": {"type": "bool", "default": False},
+    "claim_others": {"type": "bool", "default": False},
     "mount_root": {"type": "path", "default": "/mnt/fsrig"},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "erase": {"type": "raw"},

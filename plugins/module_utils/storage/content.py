@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import hashlib
 import json
+import mmap
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,12 +65,17 @@ def first_data(device: Device) -> int | None:
     if _is_one_hole(device):
         return None
     zeros = bytes(MIB)
-    with Path(device.path).open("rb") as stream:
-        for offset in range(0, min(device.size, ZERO_LIMIT), MIB):
-            length = min(MIB, device.size - offset)
-            if stream.read(length) != zeros[:length]:
-                return offset
-            os.posix_fadvise(stream.fileno(), offset, length, os.POSIX_FADV_DONTNEED)
+    size = device.size
+    # Direct, to leave the host's cache as it is. That takes a buffer that is aligned, as a mapping is.
+    descriptor = os.open(device.path, os.O_RDONLY | os.O_DIRECT)
+    try:
+        with mmap.mmap(-1, MIB) as buffer:
+            for offset in range(0, min(size, ZERO_LIMIT), MIB):
+                length = os.readv(descriptor, [buffer])
+                if buffer[:length] != zeros[: size - offset]:
+                    return offset
+    finally:
+        os.close(descriptor)
     return None
 
 

@@ -31,7 +31,9 @@ class Device:
 
     @classmethod
     def all(cls, pattern: str = "*") -> list[Device]:
-        return [cls(entry.resolve()) for entry in sorted(Path("/sys/class/block").glob(pattern))]
+        """But for the hidden paths of a multipath NVMe disk, which have no node."""
+        found = (cls(entry.resolve()) for entry in sorted(Path("/sys/class/block").glob(pattern)))
+        return [device for device in found if device.read("hidden") != "1"]
 
     def read(self, attribute: str, default: str = "") -> str:
         return read_text(self.sysfs / attribute, default)
@@ -93,7 +95,7 @@ class Device:
             if self.read(attribute):
                 return f"{attribute}:{self.read(attribute)}"
         if self.members:
-            return " and ".join(sorted(member.identity for member in self.members))
+            return "on " + " and ".join(sorted(member.identity for member in self.members))
         if self.read("device/resource") and self.sysfs.name.startswith("pmem"):
             return f"pmem:{self.read('device/resource')}"
         link = self.sysfs / "device"

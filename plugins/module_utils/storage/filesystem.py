@@ -183,6 +183,8 @@ def bring_up(params: Params, check_mode: bool) -> dict[str, Any]:
             jobs.append(job)
     refuse(problems)
 
+    if params["claim_others"] and jobs and not check_mode:
+        actions += _claim_others(jobs[0], params)
     for job in jobs:
         made = job.kept()
         if made is None:
@@ -228,6 +230,20 @@ def take_down(params: Params, check_mode: bool) -> dict[str, Any]:
         if "mount" in record and not mounted_at(record["mount"]):
             records.update(name, mount=None, mount_folders=None, kind=None)
     return {"changed": bool(actions), "actions": actions}
+
+
+def _claim_others(chosen: Job, params: Params) -> list[str]:
+    """Put a filesystem on storage that is still just created, whose turn may be days or a reboot away."""
+    actions = []
+    for name, target in params["devices"].items():
+        if params["target"] in ("", name) or "cleared" not in chosen.records.get(name):
+            continue
+        job = Job(target, recipes.parse({"type": chosen.recipe.type, "align": False}), params)
+        if not job.obstacle() and safety.is_just_created(job.path, params) and not job.problems(False):
+            job.make()
+            safety.unmount(job.subject, str(job.folder))
+            actions.append(f"{job.subject}: make {job.recipe.type}, to know it again.")
+    return actions
 
 
 def _own_device(record: Mapping[str, Any], records: Records) -> list[Device]:

@@ -45,11 +45,13 @@ def on_device(device: Device, kind: str, folder: Path, replay: bool) -> Files | 
     the log needs replaying, and skipping the replay would hide files that were synced before a crash.
     """
     folder.mkdir(parents=True, exist_ok=True)
+    # Another default subvolume would hide the rest.
+    top = ",subvolid=5" if kind == "btrfs" else ""
     try:
-        if run(["mount", "-t", kind, "-o", "ro,loop", device.path, folder], ok=None).returncode != 0:
+        if run(["mount", "-t", kind, "-o", f"ro,loop{top}", device.path, folder], ok=None).returncode != 0:
             if not replay:
                 return None
-            run(["mount", "-t", kind, "-o", "noatime", device.path, folder])
+            run(["mount", "-t", kind, "-o", f"noatime{top}", device.path, folder])
         return in_folder(folder)
     finally:
         end_look(folder)

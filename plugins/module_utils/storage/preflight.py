@@ -47,7 +47,9 @@ def check(params: Params, check_mode: bool) -> dict[str, Any]:
         # A target that cannot be described has been reported above.
         with contextlib.suppress(FsrigError):
             described.append(survey.describe(target, params))
+    to_come = pmem.sizes_to_come(wanted, params)
     for facts in described:
+        facts["size"] = to_come.get(facts["name"], facts["size"])
         problems += survey.mount_problems(facts["name"], facts["device"], params)
         problems += _space_problems(facts, parse_size(params["space"]))
     fit_problems, fit_notes = _fit(described, filesystems, params["dax"])

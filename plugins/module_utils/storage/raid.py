@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 import uuid
 from typing import Any, Mapping
@@ -12,6 +13,7 @@ from ..process import run
 from ..units import KIB
 from . import content, safety, usage
 from .devices import Device
+from .mounts import block_number
 from .records import Records
 from .safety import Finding, Params
 from .targets import DEFAULT_CHUNK, refuse
@@ -62,6 +64,9 @@ def findings(target: Mapping[str, Any], params: Params) -> list[Finding]:
     members = own_members(made)
     if not made or not members:
         return [safety.assess(name, path, params) for path in target["devices"]]
+    gone = [path for path in target["devices"] if block_number(path) is None]
+    if gone:
+        return [safety.assess(name, path, params) for path in gone]
     if not _is_as_asked(made, target):
         refusal = (
             f'target "{name}" differs in level, chunk or devices from the array that fsrig built for it. '
@@ -131,7 +136,7 @@ def assemble(name: str, params: Params) -> Device:
     if array:
         _stop(array)
     paths = [member.path for member in members]
-    done = run(["mdadm", "--assemble", _node(made), "--run", f"--uuid={made['uuid']}", *paths], ok=None)
+    done = run(["mdadm", "--assemble", _node(made), f"--uuid={made['uuid']}", *paths], ok=None)
     array = _holder(members)
     if array and array.size:
         return array
@@ -143,8 +148,9 @@ def assemble(name: str, params: Params) -> Device:
     )
 
 
-def await_sync(subject: str, array: Device) -> None:
+def await_sync(subject: str, device: Device) -> None:
     """Wait until an md array is idle and whole. Any other device passes at once."""
+    array = device.disk
     if array.read("md/array_state") == "read-auto":
         # In that state a pending resync waits for the first write.
         run(["mdadm", "--readwrite", array.path])
@@ -224,10 +230,7 @@ def _create(target: Mapping[str, Any], params: Params, stamped: list[Device]) ->
 
 
 def _is_as_asked(made: Mapping[str, Any], target: Mapping[str, Any]) -> bool:
-    try:
-        members = sorted(Device.at(path).identity for path in target["devices"])
-    except FsrigError:
-        return False
+    members = sorted(Device.at(path).identity for path in target["devices"])
     asked = (target["level"], target.get("chunk", DEFAULT_CHUNK), members)
     return asked == (made["level"], made["chunk"], sorted(made["members"]))
 
@@ -251,7 +254,9 @@ def _holder(members: list[Device]) -> Device | None:
 
 
 def _stop(array: Device) -> None:
-    """udev may have the array open for a moment."""
+    """udev may have the array open for a moment, and would assemble it again for an event still queued."""
+    with contextlib.suppress(FsrigError):
+        run(["udevadm", "settle", "--timeout=10"])
     for pause in (0.2, 0.5, 1, 2):
         if run(["mdadm", "--stop", array.path], ok=None).returncode == 0:
             return

@@ -94,6 +94,10 @@ class Recipe:
     def after_mount(self, folder: str) -> list[list[str]]:
         return [["xfs_io", "-c", f"extsize {_short(self.extsize)}", folder]] if self.extsize else []
 
+    def block_size(self) -> int:
+        """Of ext3 or ext4."""
+        return parse_size(["4k", *self._given("-b")][-1].lstrip("-")) or 4 * KIB
+
     def _given(self, wanted: str) -> list[str]:
         return [part for flag, value in self.mkfs if flag == wanted for part in value.split(",")]
 
@@ -101,8 +105,7 @@ class Recipe:
         """All of -E in one, because mke2fs heeds only the last."""
         parts = self._given("-E")
         if geometry:
-            block = parse_size(self._given("-b")[-1].lstrip("-")) if self._given("-b") else 4 * KIB
-            stride = max(geometry["chunk"] // block, 1)
+            stride = max(geometry["chunk"] // self.block_size(), 1)
             parts += [f"stride={stride}", f"stripe_width={stride * geometry['data_disks']}"]
         if not any(part.startswith("lazy_itable_init") for part in parts):
             parts.append("lazy_itable_init=0")
@@ -125,13 +128,17 @@ def parse(raw: object, dax: bool = False) -> Recipe:
     extsize = parse_size(raw["extsize"]) if raw.get("extsize") else None
     if extsize and kind != "xfs":
         raise FsrigError(f"only XFS has an extsize. Remove it from the {kind} recipe.")
-    return Recipe(
+    recipe = Recipe(
         type=kind,
         mkfs=tuple(mkfs_options(kind, _text(raw.get("mkfs")))),
         mount=tuple(mount_options(_text(raw.get("mount")))),
         extsize=extsize,
         align=str(raw.get("align", True)).lower() not in ("false", "no", "off", "0"),
     )
+    if kind.startswith("ext"):
+        # Now, and not once the device has been wiped.
+        recipe.block_size()
+    return recipe
 
 
 def problems(raw: object) -> list[str]:

@@ -164,7 +164,7 @@ def mount_problems(name: str, device: str | None, params: Params) -> list[str]:
     elif folder in (records.state_dir.resolve(), *records.state_dir.resolve().parents):
         cause = "holds fsrig_state_dir, which must be off the target"
     elif mount["path"] == str(folder):
-        if device and safety.own_mount(Device.at(device), records.get(name)):
+        if device and safety.own_mount(Device.at(device), records.get(name)) == str(folder):
             return []
         if not device and records.get(name).get("mount") == str(folder):
             return []

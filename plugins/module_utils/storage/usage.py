@@ -49,7 +49,7 @@ def _say(parts: list[Device], part: Device, state: str) -> str:
 
 def _mounted(parts: list[Device], own_mounts: Collection[str]) -> list[str]:
     numbers = {part.number: part for part in parts}
-    found: dict[tuple[str, str], str] = {}
+    found: dict[str, str] = {}
     seen = set()
     for process in (Path("/proc/self"), *_processes()):
         with contextlib.suppress(OSError):
@@ -65,7 +65,7 @@ def _mounted(parts: list[Device], own_mounts: Collection[str]) -> list[str]:
                 state = f"mounted on {mount['path']}"
                 if process.name != "self":
                     state += f" in the mount namespace of {_process_name(process)}"
-                found.setdefault((part.number, mount["path"]), _say(parts, part, state))
+                found.setdefault(part.number, _say(parts, part, state))
     return list(found.values())
 
 

@@ -24,6 +24,12 @@ argument_specs:
         description: Whether to unmount and format again even if the filesystem is already as asked.
         type: bool
         default: false
+      filesystem_claim_others:
+        description: >-
+          Whether the targets other than filesystem_target get an unmounted filesystem, if fsrig has only just
+          created them. They then need no token when their turn comes, however much later.
+        type: bool
+        default: false
       filesystem_skip_unsupported:
         description: >-
           Whether a recipe that the kernel or the device cannot do is reported as unsupported, and not as an

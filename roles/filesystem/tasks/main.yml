@@ -18,6 +18,7 @@
     recipe: "{{ filesystem_recipe }}"
     fresh: "{{ filesystem_fresh }}"
     skip_unsupported: "{{ filesystem_skip_unsupported }}"
+    claim_others: "{{ filesystem_claim_others }}"
     erase: "{{ storage_erase | default([]) }}"
     mount_root: "{{ fsrig_mount_root }}"
     state_dir: "{{ fsrig_state_dir }}"

@@ -1,0 +1,3 @@
+from tests.support.storage import machine
+
+__all__ = ["machine"]

@@ -1,0 +1,113 @@
+"""The storage modules' work inside the VM, without Ansible's cost for each call.
+
+Run as a script in the guest, it serves one JSON request a line.
+"""
+
+import contextlib
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+HOME = "/root/storage-test"
+DEFAULTS = {
+    "state_dir": f"{HOME}/state",
+    "mount_root": f"{HOME}/mnt",
+    "filesystems": {},
+    "dax": False,
+    "space": 0,
+    "target": "",
+    "recipe": "ext4",
+    "fresh": False,
+    "skip_unsupported": False,
+    "claim_others": False,
+}
+
+
+class Storage:
+    """The control node's end. A step returns its result, or {"refusal": message}."""
+
+    def __init__(self, vm):
+        self.vm = vm
+        self.process = None
+        vm.put(Path(__file__).resolve().parents[2] / "plugins/module_utils", HOME)
+        vm.put(__file__, HOME)
+
+    def call(self, step, **params):
+        if self.process is None:
+            command = self.vm.machine.ssh(f"python3 {HOME}/storage_guest.py")
+            self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        print(json.dumps([step, params]), file=self.process.stdin, flush=True)
+        return json.loads(self.process.stdout.readline())
+
+    def close(self):
+        if self.process:
+            self.process.communicate()
+        self.process = None
+
+    def sh(self, script):
+        result = self.call("sh", script=script)
+        assert result["code"] == 0, result
+        return result["output"].strip()
+
+    def loops(self, count):
+        """Small devices, so that their checksums are quick."""
+        one = f"f=$(mktemp -p {HOME} XXXXXX.img); truncate -s 24M $f; losetup --find --show $f"
+        return self.sh(f"for n in $(seq {count}); do {one}; done").split()
+
+    def checksum(self, *devices):
+        return self.sh(
+            f"for d in {' '.join(devices)}; do dd if=$d bs=1M iflag=direct status=none; done | cksum"
+        )
+
+    def provision(self, target, **params):
+        result = self.call("preflight", targets=[target], **params)
+        if "refusal" not in result:
+            result = self.call("storage", targets=[target], **params)
+        if "refusal" not in result:
+            result = self.call("filesystem", devices=result["devices"], **params)
+        return result
+
+    def teardown(self, **params):
+        result = self.call("unmount", **params)
+        return result if "refusal" in result else self.call("remove", **params)
+
+
+@contextlib.contextmanager
+def storage_in(vm):
+    storage = Storage(vm)
+    try:
+        yield storage
+    finally:
+        storage.close()
+        detach = f"losetup -nO NAME,BACK-FILE | awk '/{Path(HOME).name}/ {{print $1}}' | xargs -r losetup -d"
+        vm.run(f"{detach}; rm -rf --one-file-system {HOME}")
+
+
+def serve():
+    from module_utils.errors import FsrigError
+    from module_utils.storage import filesystem, preflight, provision
+
+    def shell(params, _):
+        done = subprocess.run(["sh", "-ec", params["script"]], input="", capture_output=True, text=True)
+        return {"code": done.returncode, "output": done.stdout, "errors": done.stderr}
+
+    steps = {
+        "sh": shell,
+        "preflight": preflight.check,
+        "storage": provision.bring_up,
+        "filesystem": filesystem.bring_up,
+        "unmount": filesystem.take_down,
+        "remove": provision.take_down,
+    }
+    for line in sys.stdin:
+        step, params = json.loads(line)
+        try:
+            result = steps[step]({**DEFAULTS, **params}, params.get("check", False))
+        except (FsrigError, OSError) as error:
+            result = {"refusal": str(error)}
+        print(json.dumps(result), flush=True)
+
+
+if __name__ == "__main__":
+    serve()
