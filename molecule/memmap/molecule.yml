@@ -9,4 +9,4 @@ provisioner:
           - {name: first, kind: memmap, size: 640m}
           - {name: second, kind: memmap, size: 640m, node: 1}
 scenario:
-  test_sequence: [destroy, create, prepare, converge, idempotence, verify, side_effect, destroy]
+  test_sequence: [destroy, create, prepare, check, converge, idempotence, verify, side_effect, destroy]
