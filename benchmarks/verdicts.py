@@ -9,7 +9,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from tests.support.simulation import EDGES, EXPECTS, NOISES, simulate, wrong
 
-SIZES, ROUNDS, GROUPS = (0.02, 0.06, 0.15), (3, 6, 10), (1, 12)
+SIZES, ROUNDS, GROUPS = (0.02, 0.15), (3, 6, 10), (1, 12)
 DECISIONS = (
     ("a 20% gap, 5% noise, 6 rounds: better holds", "holds", ("better", 1.2, 0.05, 6)),
     ("a 20% gap, 5% noise, 6 rounds: same is contradicted", "contradicted", ("same", 1.2, 0.05, 6)),

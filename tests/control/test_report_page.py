@@ -150,3 +150,8 @@ def test_the_script_repeats_a_real_sample(rig):
     assert (done.returncode, done.stdout) == (0, "12\n"), done.stderr
     assert f"{mounted['path']} xfs" in Path("/proc/self/mounts").read_text()
     assert Path(mounted["scratch"], "sample/f").stat().st_size == 12
+
+
+@pytest.mark.root
+def test_the_script_runs_a_command_as_its_user():
+    assert paste([{"argv": ["id", "-un"], "user": "nobody", "cwd": "/"}]).stdout == "nobody\n"

@@ -15,6 +15,7 @@ from .measured import Host, Measured
 from .needs import cores_of, obstacle
 from .remarks import remarks
 from .verdicts import NOT_TESTABLE, Verdict, judge_at_checkpoints
+from .wording import explain
 
 SMOKE = "A smoke run only proves that the study runs, so it gives no timing verdict."
 
@@ -60,6 +61,7 @@ class Finding:
     host: str
     target: str
     result: Verdict
+    reason: str
     notice: str = ""  # that the storage is emulated
     remarks: list[str] = field(default_factory=list)
 
@@ -84,7 +86,7 @@ def findings_of(run: Measured, places: list[Place]) -> list[Finding]:
             found += [_judge(run, name, claim, chosen) for chosen in _venues(claim, own)]
             if not own:
                 nothing = Verdict(NOT_TESTABLE, "The run did not get as far as measuring on this host.")
-                found.append(Finding(name, claim, host.name, "", nothing))
+                found.append(Finding(name, claim, host.name, "", nothing, nothing.obstacle))
     return found
 
 
@@ -120,7 +122,7 @@ def _judge(run: Measured, name: str, claim: Claim, places: tuple[Place, ...]) ->
             backings,
         )
     if run.request.scale == "smoke" and not mechanism and result.verdict != NOT_TESTABLE:
-        result.verdict, result.reason, result.more_rounds = NOT_TESTABLE, SMOKE, None
+        result.verdict, result.obstacle = NOT_TESTABLE, SMOKE
         for group in result.groups:
             group.verdict = NOT_TESTABLE
     return Finding(
@@ -129,6 +131,7 @@ def _judge(run: Measured, name: str, claim: Claim, places: tuple[Place, ...]) ->
         host.name,
         "+".join(place.name for place in places),
         result,
+        explain(study, claim, result),
         notice(next((place.emulation for place in places if place.emulation), ""), mechanism),
         [] if result.verdict == NOT_TESTABLE else remarks(study, claim, result, backings),
     )

@@ -27,8 +27,7 @@ def remarks(study: Study, claim: Claim, result: Verdict, backings: Mapping[str, 
     sides = _by_side(result, backings)
     names = wording.side_labels(study, claim, result) or [""]
     found = [*_coverage(study, claim, result), *_opposition(study, claim, result)]
-    for name, samples in zip(names, sides, strict=True):
-        found += _flags(name, samples)
+    found += _flags(names, sides)
     if len(sides) == 2 and all(sides):
         found += _page_sizes(claim, names, sides)
         found += _profile(names, sides)
@@ -119,11 +118,14 @@ def _opposition(study: Study, claim: Claim, result: Verdict) -> Iterator[str]:
         yield f"Points that oppose their group: {listed}{more}."
 
 
-def _flags(name: str, samples: list[Sample]) -> Iterator[str]:
-    for flag, many in Counter(flag for sample in samples for flag in sample.flags).items():
-        example = next(sample.flags[flag] for sample in samples if flag in sample.flags)
-        whose = f" of {name}" if name else ""
-        yield f'Flagged "{flag}" in {many} of {len(samples)} samples{whose}: {example}'
+def _flags(names: list[str], sides: list[list[Sample]]) -> Iterator[str]:
+    examples = {flag: said for samples in sides for s in reversed(samples) for flag, said in s.flags.items()}
+    for flag, example in examples.items():
+        shares = " and ".join(
+            f"{sum(flag in s.flags for s in samples)} of {len(samples)} samples{name and f' of {name}'}"
+            for name, samples in zip(names, sides, strict=True)
+        )
+        yield f'Flagged "{flag}" in {shares}. For one: {example}'
 
 
 def _page_sizes(claim: Claim, names: list[str], sides: list[list[Sample]]) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ..runs.records import Sample
 from ..study.model import Claim, Study
@@ -13,7 +14,6 @@ from .intervals import MIN_ROUNDS, Estimate, corrected
 from .needs import too_few_cores
 from .regions import DIRECTED, Region, region_of
 from .scope import NotTestable, Scope, scope_of
-from .wording import explain
 
 HOLDS, CONTRADICTED, INCONCLUSIVE, NOT_TESTABLE = "holds", "contradicted", "inconclusive", "not-testable"
 VERDICTS = (HOLDS, CONTRADICTED, INCONCLUSIVE, NOT_TESTABLE)
@@ -27,16 +27,23 @@ VALUE_CAUTION = 25
 @dataclass
 class Verdict:
     verdict: str
-    reason: str = ""
+    obstacle: str = ""  # why it is not testable
     groups: list[Group] = field(default_factory=list)
     region: Region = field(default_factory=Region)
     scope: Scope | None = None
     confidence: float = 0.95
-    more_rounds: int | None = None  # None where it is settled, or where more rounds would not settle it
+    strict: float = 0.95  # the confidence, corrected for the number of groups
 
     @property
     def rounds(self) -> int:
         return min((group.rounds for group in self.groups if group.rounds), default=0)
+
+    @cached_property
+    def more_rounds(self) -> int | None:
+        """None where it is settled, or where more rounds would not settle it."""
+        if self.verdict != INCONCLUSIVE:
+            return None
+        return _more_rounds(self.groups, self.region, self.confidence, self.strict)
 
 
 def judge(
@@ -77,11 +84,8 @@ def judge(
             group.low, group.high = group.estimate.interval(confidence) or (None, None)
             group.verdict = _of_group(group, group.estimate, region, confidence, strict)
 
-    result = Verdict(_of_claim([group.verdict for group in groups]), "", groups, region, scope, confidence)
-    if result.verdict == INCONCLUSIVE:
-        result.more_rounds = _more_rounds(groups, region, confidence, strict)
-    result.reason = explain(study, claim, result)
-    return result
+    verdict = _of_claim([group.verdict for group in groups])
+    return Verdict(verdict, "", groups, region, scope, confidence, strict)
 
 
 def judge_at_checkpoints(

@@ -5,16 +5,13 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from ..study.model import Claim, Study, Value
 from ..study.select import label
 from .groups import Group
 from .intervals import MIN_ROUNDS
 from .regions import Region
-
-if TYPE_CHECKING:
-    from .verdicts import Verdict
+from .verdicts import Verdict
 
 BINARY = tuple((1024.0**power, prefix) for power, prefix in enumerate(("", "Ki", "Mi", "Gi", "Ti")))
 SECONDS = ((1e-9, "ns"), (1e-6, "us"), (1e-3, "ms"), (1.0, "s"))
@@ -123,6 +120,8 @@ def deciding(result: Verdict) -> Group | None:
 
 def explain(study: Study, claim: Claim, result: Verdict) -> str:
     """One sentence on what was measured against what was claimed, then what stands in a verdict's way."""
+    if result.obstacle:
+        return result.obstacle
     group = deciding(result)
     if group is None:
         return _gap(study, claim, result.groups) or "Nothing was measured."

@@ -38,7 +38,7 @@ def write_claims(stream: TextIO, findings: list[Finding]) -> None:
             "host": finding.host,
             "target": finding.target,
             "verdict": finding.result.verdict,
-            "reason": finding.result.reason,
+            "reason": finding.reason,
             "says": finding.claim.says,
             "published": finding.claim.published,
             "emulation": finding.notice,

@@ -12,7 +12,7 @@ from ..analysis.findings import Place, notice
 from ..analysis.scope import Axes, axes_of, is_number, select
 from ..study.model import Figure, Value
 from . import plots
-from .drawing import Drawing, headed
+from .drawing import WIDTH, Drawing, headed
 from .plots import Mark, Panel, Plot
 
 MAX_PANELS = 36
@@ -27,9 +27,11 @@ def figures_of(place: Place) -> list[Figure]:
     return study.figures + [_default(place, name) for name in place.cells.workloads if name not in drawn]
 
 
-def heading(place: Place, title: str, how: str, mechanism: bool = False) -> Drawing:
+def heading(place: Place, title: str, how: str, mechanism: bool = False, width: float = WIDTH) -> Drawing:
     smoke = SMOKE if place.run.request.scale == "smoke" and not mechanism else ""
-    return headed(title, f"{place.label}. {how}", f"{notice(place.emulation, mechanism)} {smoke}".strip())
+    return headed(
+        title, f"{place.label}. {how}", f"{notice(place.emulation, mechanism)} {smoke}".strip(), width
+    )
 
 
 def draw(place: Place, figure: Figure) -> Drawing | None:
@@ -76,8 +78,10 @@ def draw(place: Place, figure: Figure) -> Drawing | None:
         figure.log,
     )
     how = _how(plot, len(panels), _label(place, workload, fixed))
+    if len(directions := {metric.better for metric in metrics.values()}) == 1 and None not in directions:
+        how += f" {str(directions.pop()).capitalize()} is better."
     mechanism = all(metric.mechanism for metric in metrics.values())
-    return plots.draw(heading(place, figure.title, how, mechanism), plot)
+    return plots.draw(heading(place, figure.title, how, mechanism, plot.width), plot)
 
 
 def percentiles(place: Place, workload: str) -> dict[str, str]:
@@ -117,7 +121,7 @@ def draw_latency(place: Place, workload: str) -> Drawing | None:
         "percentile", list(labels.values()), names, panels[:MAX_PANELS], min(len(panels), 4), log=True
     )
     how = _how(plot, len(panels), _label(place, workload, fixed))
-    return plots.draw(heading(place, f"{workload}: latency percentiles", how), plot)
+    return plots.draw(heading(place, f"{workload}: latency percentiles", how, width=plot.width), plot)
 
 
 def _default(place: Place, workload: str) -> Figure:

@@ -14,7 +14,7 @@ from ..analysis import machine
 from ..analysis.findings import Place
 from . import browser, figures, ratio_map, tables
 from .axis import Scale
-from .drawing import Drawing
+from .drawing import WIDTH, Drawing
 from .rendering import TEMPLATES, render, svg
 from .summary import Entry, Summary
 
@@ -26,6 +26,7 @@ class Chart:
     title: str
     file: str = ""
     svg: str = ""
+    is_small: bool = False
     problem: str = ""
 
 
@@ -81,7 +82,8 @@ class Page:
             if (drawing := draw()) is None:
                 return []
             words = re.findall(r"[a-z0-9]+", f"{place.label} {title}".lower())
-            chart = Chart(title, f"{len(self.charts) + 1:02}-{'-'.join(words)[:80]}.svg", svg(drawing))
+            file = f"{len(self.charts) + 1:02}-{'-'.join(words)[:80]}.svg"
+            chart = Chart(title, file, svg(drawing), drawing.width < WIDTH)
         except Exception as error:  # whatever is wrong with one chart, the rest of the page is still wanted
             chart = Chart(
                 title, problem=f'The chart "{title}" for {place.label} could not be drawn: {error!r}'

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ..analysis import wording
 from . import axis
 from .axis import Scale
-from .drawing import CHARACTER, GRID, INK, MUTED, Drawing
+from .drawing import CHARACTER, GRID, INK, MUTED, WIDTH, Drawing
 
 # Okabe and Ito's palette for the colour-blind. Each series also has a marker of its own.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#555555")
@@ -23,6 +23,8 @@ MARKERS = (
 LEFT, RIGHT, TOP, BOTTOM, PLOT_HEIGHT = 68, 16, 30, 42, 180
 # An interval from two or three rounds can be so wide that it would flatten the data.
 HEADROOM = 1.5
+# All the panels of a metric have one scale, unless the tallest is this many times the lowest.
+SHARED_RANGE = 4
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Panel:
     title: str
     metric: str
     unit: str
-    shares: object  # panels with the same value here have the same vertical scale
+    shares: object  # panels with the same value here always have the same vertical scale
     marks: list[Mark] = field(default_factory=list)
 
 
@@ -56,6 +58,14 @@ class Plot:
     x_numbers: list[float] | None = None  # ascending; None draws bars
     linear: bool = False
     log: bool = False
+
+    @property
+    def width(self) -> float:
+        """A small chart takes half of the page, and leaves room for another."""
+        places = len(self.x_labels) * (1 if self.x_numbers else len(self.series))
+        is_terse = all(len(panel.title) < 24 for panel in self.panels)
+        is_small = places <= 8 if len(self.panels) == 1 else self.columns == 2 and places <= 2 and is_terse
+        return WIDTH / 2 if is_small and len(self.panels) <= 4 else WIDTH
 
 
 @dataclass(frozen=True)
@@ -80,7 +90,7 @@ def draw(drawing: Drawing, plot: Plot) -> Drawing:
     _legend(drawing, plot)
     longest = max(len(panel.title) for panel in plot.panels) * 12 * CHARACTER + LEFT
     columns = plot.columns if plot.columns * longest <= drawing.width else min(plot.columns, 2)
-    width = min(drawing.width / columns, 640 if plot.x_numbers else 480)
+    width = drawing.width / columns
     for index, panel in enumerate(plot.panels):
         row, column = divmod(index, columns)
         top = drawing.height + row * (TOP + PLOT_HEIGHT + BOTTOM) + TOP
@@ -115,8 +125,10 @@ def _panel(drawing: Drawing, plot: Plot, panel: Panel, left: float, top: float, 
     for tick in scale.ticks:
         y = frame.y(tick * divisor)
         drawing.add("path", d=f"M{left:.0f} {y:.1f}h{width:.0f}", stroke=GRID)
-        drawing.text(left - 5, y + 4, _tick(tick), text_anchor="end", fill=MUTED)
-    title = f"{panel.metric} ({', '.join(filter(None, (unit, scale.log and 'log')))})".removesuffix(" ()")
+        drawing.text(
+            left - 5, y + 4, _tick(tick, tick if scale.log else scale.high), text_anchor="end", fill=MUTED
+        )
+    title = f"{panel.metric} ({', '.join(filter(None, (unit, 'log' * scale.log)))})".removesuffix(" ()")
     turn = f"translate({left - 50:.0f} {top + PLOT_HEIGHT / 2:.0f})rotate(-90)"
     drawing.text(0, 0, title, PLOT_HEIGHT + 60, text_anchor="middle", transform=turn)
     drawing.add("path", d=f"M{left:.0f} {frame.bottom:.0f}h{width:.0f}", stroke=MUTED)
@@ -137,7 +149,11 @@ def _panel(drawing: Drawing, plot: Plot, panel: Panel, left: float, top: float, 
 
 
 def _vertical(plot: Plot, panel: Panel) -> tuple[Scale, float, str]:
-    marks = [mark for other in plot.panels if other.shares == panel.shares for mark in other.marks]
+    alike = [other for other in plot.panels if other.metric == panel.metric]
+    tops = [max((mark.value or 0 for mark in other.marks), default=0) for other in alike]
+    if max(tops) > SHARED_RANGE * min(tops):
+        alike = [other for other in alike if other.shares == panel.shares]
+    marks = [mark for other in alike for mark in other.marks]
     values = [mark.value for mark in marks if mark.value is not None] or [1.0]
     log = plot.log and min(values) > 0
     top, bottom = max(values), min(values)
@@ -160,8 +176,11 @@ def _horizontal(plot: Plot) -> list[float]:
     return [0.04 + 0.92 * scale.at(value) for value in numbers]
 
 
-def _lines(drawing: Drawing, plot: Plot, panel: Panel, frame: Frame, places: list[float]) -> None:
+def _lines(drawing: Drawing, plot: Plot, panel: Panel, frame: Frame, centres: list[float]) -> None:
+    # A little apart, so that one series's intervals do not hide another's.
+    apart = min(4, frame.width / len(centres) / len(plot.series) / 4)
     for series in range(len(plot.series)):
+        places = [x + apart * (series - (len(plot.series) - 1) / 2) for x in centres]
         marks = [mark for mark in panel.marks if mark.series == series]
         path, pen = "", "M"
         for mark in marks:
@@ -201,6 +220,12 @@ def _bars(drawing: Drawing, plot: Plot, panel: Panel, frame: Frame, places: list
             path = f"M{x - width / 2 + 1:.1f} {frame.y(0):.1f}V{frame.y(mark.value):.1f}h{width - 2:.1f}"
             drawing.add("path", tip=mark.tip, d=f"{path}V{frame.y(0):.1f}z", fill=_colour(look), opacity=0.6)
         _mark(drawing, mark, frame, x, INK, look)
+        if mark.value is not None and width >= 36:
+            text = wording.number(mark.value / frame.divisor)
+            if frame.scale.log:
+                drawing.text(x + 7, frame.y(mark.value) + 4, text, size=10)
+            else:
+                drawing.text(x, min(frame.bottom, frame.y(0)) - 8, text, size=10, text_anchor="middle")
 
 
 def _mark(drawing: Drawing, mark: Mark, frame: Frame, x: float, ink: str, look: int | None = None) -> None:
@@ -227,8 +252,8 @@ def _colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
-def _tick(value: float) -> str:
+def _tick(value: float, largest: float) -> str:
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if abs(value) >= size and abs(value) >= 1e4:
+        if value and largest >= max(size, 1e4):
             return f"{value / size:g}{suffix}"
     return f"{value:g}"

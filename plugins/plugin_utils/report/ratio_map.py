@@ -100,9 +100,8 @@ def _sections(
             name = metric if len(metrics) > 1 or not varying else ""
             label = f"{name} {wording.point_label(study, workload, varying)}".strip()
             rows.append(Row(label, study.workloads[workload].metrics[metric].better, cells))
-        title = (
-            workload + (f", {metrics[0]}" if len(metrics) == 1 else "") + (f" by {across}" if across else "")
-        )
+        is_in_rows = len(metrics) > 1 or all(len(values) == 1 for values in axes.values())
+        title = workload + ("" if is_in_rows else f", {metrics[0]}") + (f" by {across}" if across else "")
         labels = [wording.value_label(study, workload, across, at[across]) if across else "" for at in shown]
         yield title, labels, rows
 

@@ -71,16 +71,16 @@ def _finish(job: str, command: Command) -> str:
 
 
 def _line(command: Command, device: str | None) -> str:
-    words = (
-        ["setpriv", "--init-groups", f"--reuid={user}", f"--regid={user}"]
-        if (user := command.get("user"))
-        else []
-    )
+    words = []
     if command.get("cpus"):
         words += ["taskset", "-c", ",".join(map(str, command["cpus"]))]
-    words += ["env", "-C", command["cwd"]] if command.get("cwd") else ["env"]
+    if command.get("cwd") or command.get("env"):
+        words += ["env", "-C", command["cwd"]] if command.get("cwd") else ["env"]
     words += [f"{name}={value}" for name, value in (command.get("env") or {}).items()]
     line = _words([*words, *command["argv"]], device)
+    if user := command.get("user"):
+        user = shlex.quote(user)
+        line = f'setpriv --init-groups --reuid={user} --regid="$(id -g {user})" {line}'
     if "stdin" in command:
         return f"printf %s {shlex.quote(command['stdin'])} | {line}"
     return f"{line} <{shlex.quote(command['stdin_file'])}" if "stdin_file" in command else line

@@ -6,13 +6,14 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ...module_utils.units import format_time
 from ..analysis import noise, remarks, wording
 from ..analysis.findings import Finding, Place, findings_of, places_of
 from ..analysis.groups import Group
 from ..analysis.measured import Host, Measured
 from ..analysis.verdicts import VERDICTS
 from ..runs.records import STATUSES, Sample
+from ..study.model import Claim, Study
+from ..study.select import label
 
 
 @dataclass(frozen=True)
@@ -146,13 +147,6 @@ class Summary:
         if not host.finished:
             done = f"{len(host.counted):,} of {host.plan['samples']:,}" if host.plan.get("samples") else "no"
             notes.append(f"The run is unfinished, with {done} samples taken, so its verdicts may change.")
-        if checkpoints := host.plan.get("checkpoints"):
-            budget = f" of {format_time(self.request.budget)}" if self.request.budget else ""
-            notes.append(
-                f"With a budget{budget}, claims are judged only after round "
-                f"{', '.join(map(str, checkpoints))} (or where the run ends before one), "
-                f"with {wording.percent(host.plan['confidence'])} intervals."
-            )
         if left_out := len(host.samples) - len(host.counted):
             notes.append(
                 f"Left out of the statistics: {wording.count(left_out, 'sample')} of blocks cut short."
@@ -174,9 +168,18 @@ class Summary:
         sides = " over ".join(wording.side_labels(study, claim, result))
         return Entry(
             finding,
-            f"{claim.workload}: {claim.metric}{f', {sides}' if sides else ''}",
+            ", ".join(filter(None, (f"{claim.workload}: {claim.metric}", sides, _extent(study, claim)))),
             wording.wanted(study, claim, result.region) if deciding else "",
             remarks.statistic_name(study.source, result.rounds) if study.source and deciding else "",
             lines if deciding else [],
             next((line for line in lines if line.group is deciding), None),
         )
+
+
+def _extent(study: Study, claim: Claim) -> str:
+    """The claim's `where`, as the study writes it."""
+    workload = study.workloads.get(claim.workload)
+    return " ".join(
+        f"{axis}={','.join(label(workload, axis, value) for value in values)}"
+        for axis, values in claim.where.items()
+    )
