@@ -47,7 +47,7 @@ def draw(*names: object) -> int:
 def slug(name: str) -> str:
     """A short, plain stand-in for a name. It holds no `_`, which joins the parts of an id."""
     plain = re.sub(r"[^a-z0-9]+", "-", name.lower())[:24].strip("-")
-    return name if plain == name else f"{plain or 'x'}--{draw(name) % 16**8:08x}"
+    return name if plain and plain == name else f"{plain or 'x'}--{draw(name) % 16**8:08x}"
 
 
 def balanced(names: Sequence[str], round_number: int, *seed: object) -> list[str]:

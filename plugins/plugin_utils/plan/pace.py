@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,13 +12,30 @@ from . import costs
 from .order import Slot
 from .points import Point, Target
 
+# A longer pause between two blocks means that the run was stopped, which costs no budget.
+LONGEST_PAUSE = 60.0
+
+
+def wall_seconds(blocks: Iterable[Block]) -> list[tuple[Block, float]]:
+    """What each block that has ended took, with the pause until the next. The last gets the usual pause."""
+    spans = sorted(
+        ((b.started, b.ended, b) for b in blocks if b.started is not None and b.ended is not None),
+        key=lambda span: span[0],
+    )
+    gaps = [after[0] - before[1] for before, after in itertools.pairwise(spans)]
+    pauses = {index: gap for index, gap in enumerate(gaps) if 0 <= gap < LONGEST_PAUSE}
+    usual = statistics.median(pauses.values()) if pauses else 0.0
+    return [
+        (block, end - start + pauses.get(index, usual)) for index, (start, end, block) in enumerate(spans)
+    ]
+
 
 def key_of(workload: str, point: Mapping[str, object]) -> tuple[object, ...]:
-    return (workload, *sorted(point.items()))
+    return (workload, frozenset(point.items()))
 
 
 class Pace:
-    """`cautious` takes the longest set-up seen, where it would take the mean."""
+    """A block's time is that of its samples and of its set-up: Ansible's tasks, mkfs and file layout."""
 
     def __init__(
         self,
@@ -27,11 +45,14 @@ class Pace:
         samples: Iterable[Sample],
     ) -> None:
         self.targets = targets
+        # Every attempt's samples, by target and number of the point.
+        self.samples: dict[tuple[str, int], list[Sample]] = defaultdict(list)
         known = {(name, key_of(p.workload, p.point)): p for name in points for p in points[name]}
         taken: dict[tuple[str, str, int], list[float]] = defaultdict(list)
         in_block: dict[str, list[Point]] = defaultdict(list)
         for sample in samples:
             if point := known.get((sample.target, key_of(sample.workload, sample.point))):
+                self.samples[sample.target, point.number].append(sample)
                 in_block[sample.block].append(point)
                 if sample.status != "crashed":
                     taken[sample.target, sample.filesystem, point.number].append(sample.seconds)
@@ -50,9 +71,9 @@ class Pace:
 
         self._setups: dict[tuple[str, str, int], list[float]] = defaultdict(list)
         self._surprises: list[float] = []
-        for block in blocks:
-            if block.outcome == "done" and block.started is not None and block.ended and in_block[block.id]:
-                self._learn_setup(block, block.ended - block.started, in_block[block.id])
+        for block, seconds in wall_seconds(blocks):
+            if block.outcome == "done" and in_block[block.id]:
+                self._learn_setup(block, seconds, in_block[block.id])
 
     def _learn_setup(self, block: Block, seconds: float, points: list[Point]) -> None:
         setup = max(
@@ -70,6 +91,7 @@ class Pace:
         return costs.sample_seconds(point, self.targets[target]) * self._ratios.get(point.workload, 1.0)
 
     def setup(self, slot: Slot, cautious: bool = False) -> float:
+        """The mean of those seen, or with `cautious` the longest."""
         seen = self._setups.get((slot.target, slot.filesystem, costs.layout_bytes(slot.points)))
         if seen:
             return max(seen) if cautious else statistics.fmean(seen)

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, fields
 from datetime import datetime
 from typing import Any
 
+from ..analysis.verdicts import INCONCLUSIVE, judge
 from ..runs.records import Block, Request, Sample
 from ..study.model import Study
 from . import costs, order
 from .budget import Work
 from .order import Slot
-from .pace import Pace
+from .pace import Pace, wall_seconds
 from .points import Point, Target
 
-# A longer pause between two blocks means that the run was stopped, which costs no budget.
-LONGEST_PAUSE = 60.0
 # A block may take this much longer than its pace says.
 CAUTION = 1.1
 
@@ -44,7 +42,7 @@ class Schedule:
         samples: Sequence[Sample],
     ) -> None:
         self.study, self.request, self.plan = study, request, plan
-        self.blocks, self.samples = blocks, samples
+        self.blocks = blocks
         self.work = {name: work_from_json(planned) for name, planned in sorted(plan["targets"].items())}
         self.last = {block.slot: block for block in sorted(blocks, key=lambda block: block.attempt)}
         targets = {name: work.target for name, work in self.work.items()}
@@ -76,18 +74,19 @@ class Schedule:
             slots = [
                 slot
                 for target in order.balanced(lane, number, self.request.seed)
-                if open_claims[target]
-                or self.work[target].full_rounds is not None
-                or number <= self.request.rounds
-                for slot in self.work[target].slots(
-                    self.study, self.request.seed, number, open_claims[target]
-                )
+                for slot in self._round(target, number, open_claims[target])
             ]
             yield slots
-            if number in checkpoints[:-1] and slots and all(map(self.is_done, slots)):
-                open_claims = {
-                    target: self._unsettled(target, open_claims[target], number) for target in lane
-                }
+            if number in checkpoints[:-1] and all(map(self.is_done, slots)):
+                for target in lane:
+                    open_claims[target] = [c for c in open_claims[target] if self._is_open(target, c, number)]
+
+    def _round(self, target: str, number: int, claims: list[str]) -> list[Slot]:
+        work = self.work[target]
+        # A target with no claim to settle gets no extra rounds for the sake of one that has.
+        if not work.claims and number > self.request.rounds:
+            return []
+        return work.slots(self.study, self.request.seed, number, claims)
 
     def _within(self, rounds: Iterator[list[Slot]], seconds: float) -> Iterator[Slot]:
         """Half a round compares nothing, so a round starts only if all of it fits."""
@@ -106,48 +105,34 @@ class Schedule:
                     seconds -= self.pace.block(slot)
                 yield slot
 
-    def _unsettled(self, target: str, claims: list[str], checkpoint: int) -> list[str]:
-        """The same look that the report takes at this checkpoint."""
-        from ..analysis.verdicts import INCONCLUSIVE, judge
-
-        counted = {
-            block.id for block in self.last.values() if block.outcome == "done" and block.round <= checkpoint
-        }
-        backings = {name: work.target.backing for name, work in self.work.items()}
-        still_open = []
-        for name in claims:
-            claim = self.study.claims[name]
-            targets = [target]
-            if "backing" in claim.compare:
-                targets = [other for other in backings if backings[other] in claim.compare["backing"]]
-            seen = [
-                s
-                for s in self.samples
-                if s.block in counted and s.workload == claim.workload and s.target in targets
-            ]
-            cores = min(self.work[other].target.cores for other in targets)
-            among = {other: backings[other] for other in targets}
-            # With several targets of one backing there is no single pair, and so no early end.
-            if (
-                len(targets) > 2
-                or judge(self.study, claim, seen, cores, self.plan["confidence"], among).verdict
-                == INCONCLUSIVE
-            ):
-                still_open.append(name)
-        return still_open
+    def _is_open(self, target: str, name: str, checkpoint: int) -> bool:
+        """The same look at a claim that the report takes at this checkpoint."""
+        claim = self.study.claims[name]
+        works = [self.work[target]]
+        if "backing" in claim.compare:
+            works = [work for work in self.work.values() if name in work.claims]
+            if len({work.target.backing for work in works}) < len(works):
+                # The report then judges several pairs, and one may need rounds when another is settled.
+                return True
+        counted = {it.id for it in self.last.values() if it.outcome == "done" and it.round <= checkpoint}
+        seen = [
+            sample
+            for work in works
+            for number in work.claims[name]["points"]
+            for sample in self.pace.samples[work.target.name, number]
+            if sample.block in counted
+        ]
+        backings = {work.target.name: work.target.backing for work in works}
+        cores = min(work.target.cores for work in works)
+        return (
+            judge(self.study, claim, seen, cores, self.plan["confidence"], backings).verdict == INCONCLUSIVE
+        )
 
     def _spent(self) -> dict[str, float]:
-        """Wall time by target: its blocks, failed attempts too, and the short pauses after them."""
+        """Wall time by target, failed attempts included."""
         spent = dict.fromkeys(self.work, 0.0)
-        started = sorted(
-            (block for block in self.blocks if block.started is not None), key=lambda b: b.started or 0
-        )
-        for block, following in itertools.zip_longest(started, started[1:]):
-            if block.ended is not None and block.target in spent:
-                pause = following.started - block.ended if following else 0.0
-                spent[block.target] += (
-                    block.ended - (block.started or 0) + (pause if 0 < pause < LONGEST_PAUSE else 0)
-                )
+        for block, seconds in wall_seconds(self.blocks):
+            spent[block.target] += seconds
         return spent
 
     def _allowance(self) -> float:

@@ -145,6 +145,11 @@ def _explain(error: yaml.MarkedYAMLError, lines: list[str]) -> str:
             return f"{number + 1}: a tab indents this line. YAML takes only spaces there."
         if re.match(r" *[\xa0\u2000-\u200b\u3000]", lines[number]):
             return f"{number + 1}: a non-breaking space indents this line. Type plain spaces."
+        if lines[number].startswith("```"):
+            return f"{number + 1}: this line is a Markdown fence, copied along with the study. Remove it."
+    for number, line in enumerate(lines[: index + 1], 1):
+        if re.match(r"[ -]*[\w-]+:[\xa0\u2000-\u200b\u3000]", line):
+            return f"{number}: a non-breaking space follows the colon. Type a plain space."
     cause = f"{error.problem} {error.context or ''}".strip()
     if start != index:
         cause += f" that starts on line {start + 1}"

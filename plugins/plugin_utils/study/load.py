@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -19,8 +19,6 @@ from .problems import Problems, pick, quote, suggest
 
 SHIPPED = Path(__file__).resolve().parents[3] / "studies"
 MOST_SAMPLES = 1_000_000
-
-T = TypeVar("T")
 
 
 def shipped_studies() -> dict[str, Path]:
@@ -130,18 +128,28 @@ def _overlays(document: Table, problems: Problems) -> dict[str, Table]:
                 problems.add(
                     ("scales", key, part), f"a scale cannot change this. {suggest(part, schema.SCALED)}"
                 )
-            _check_removals(document, found[name], ("scales", key), problems)
+            _check_changes(document, found[name], ("scales", key), problems)
     problems.stop()
     return found
 
 
-def _check_removals(base: Any, changes: Table, place: tuple[str, ...], problems: Problems) -> None:
-    """A misspelt removal would leave a long workload in a short scale."""
+def _check_changes(base: Any, changes: Table, place: tuple[str, ...], problems: Problems) -> None:
+    """A change that misses its mark would leave a long workload in a short scale."""
     for key, value in changes.items():
         if is_null(value) and key not in base and len(place) == 3:
             problems.add((*place, key), f"removes what the study does not have. {suggest(key, base)}")
+        elif key == "options" and isinstance(value, Table) and isinstance(base.get("matrix"), Table):
+            _check_shadowed(overlay(base, changes).get("matrix"), value, (*place, key), problems)
         elif isinstance(value, Table) and isinstance(base.get(key), Table):
-            _check_removals(base[key], value, (*place, key), problems)
+            _check_changes(base[key], value, (*place, key), problems)
+
+
+def _check_shadowed(matrix: Any, options: Table, place: tuple[str, ...], problems: Problems) -> None:
+    for name, value in options.items():
+        if isinstance(matrix, Table) and name in matrix and not is_null(value):
+            problems.add(
+                (*place, name), "is an axis, so this option would change nothing. Put it under `matrix`."
+            )
 
 
 def _draft(path: Path, document: Table) -> _Draft:
@@ -170,7 +178,7 @@ def _draft(path: Path, document: Table) -> _Draft:
     return draft
 
 
-def _names(things: Mapping[str, T], section: str, problems: Problems) -> dict[str, str]:
+def _names(things: Mapping[str, object], section: str, problems: Problems) -> dict[str, str]:
     """Each name in a section, and the key under which it was typed."""
     found: dict[str, str] = {}
     folded: dict[str, str] = {}

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import difflib
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -30,14 +32,18 @@ def suggest(word: object, names: Iterable[object]) -> str:
     return f"Choose from: {', '.join(shown[:24])}{', ...' if len(shown) > 24 else '.'}"
 
 
+def _folded(text: str) -> str:
+    return re.sub(r"[\s_\u2010-\u2015]", "-", unicodedata.normalize("NFKC", text).casefold())
+
+
 def pick(word: object, names: Iterable[str], what: str) -> str:
-    """The name that a word stands for, whatever its case."""
+    """The name that a word stands for, whatever its case and however its parts are joined."""
     names = list(names)
     text = str(word).strip()
     if text in names:
         return text
     for name in names:
-        if name.casefold().replace("_", "-") == text.casefold().replace("_", "-").replace(" ", "-"):
+        if _folded(name) == _folded(text):
             return name
     raise FsrigError(f"{quote(word)} is not {what}. {suggest(text, names)}")
 

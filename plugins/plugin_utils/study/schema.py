@@ -43,7 +43,7 @@ def one_of(words: tuple[str, ...], what: str) -> BeforeValidator:
 
 
 def _mkfs(value: object) -> str:
-    typed = " ".join(values.text(part).strip() for part in values.listed(value))
+    typed = " ".join(values.text(part).strip() for part in values.listed(value)).replace("\xa0", " ")
     if re.search(r"(^|\s)[\u2010-\u2015\u2212]", typed):
         raise FsrigError(f"{quote(typed)} has a typographic dash where an option starts. Type a plain -.")
     try:

@@ -16,7 +16,7 @@ LARGEST = 2**63 - 1
 _TRUTH = dict.fromkeys(("true", "yes", "on", "y", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "n", "0"), False
 )
-_WHOLE = re.compile(r"[+-]?([0-9]+|[0-9]{1,3}(_[0-9]{3})+)(\.0+)?")
+_WHOLE = re.compile(r"[+-]?([0-9]+|[0-9]{1,3}(_[0-9]{3})+)(\.0)?")
 _RANGE = re.compile(r"([0-9]{1,18})\s*\.\.\s*([0-9]{1,18}|cores|max|)", re.IGNORECASE)
 _CURLY = "\u201c\u201d\u2018\u2019"
 

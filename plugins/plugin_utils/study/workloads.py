@@ -24,6 +24,7 @@ COLUMNS = (
     *("host", "target", "kernel", "round", "attempt", "sample", "filesystem", "workload"),
     *("metric", "value", "unit", "status", "counted"),
 )
+MOST_AXES = 32
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
 # Variables that steer the shell, the loader or the C library.
 _STEERING = re.compile(
@@ -37,17 +38,20 @@ def known_setting(workload: Workload, name: str) -> Setting | None:
     """What the workload's tool knows of an option or axis."""
     tool = TOOLS[workload.tool]
     by_workload = getattr(tool, "setting", None)
-    found: Setting | None = by_workload(workload.model_dump(), name) if by_workload else None
+    found: Setting | None = by_workload(vars(workload), name) if by_workload else None
     return found or tool.settings.get(name)
 
 
 def build(typed: schema.Workload, folder: Path, place: Place, problems: Problems) -> Workload | None:
-    """The workload, or None if its tool is unknown. Ranges stay ranges, so that they can be counted first."""
+    """The workload, or None if it cannot be read. Ranges stay ranges, so that they can be counted first."""
     workload = None
     with problems.at(*place, "tool"):
         plain = typed.model_dump(include={"env", "run", "block", "timeout", "estimate", "optional"})
         workload = Workload(tool=pick(typed.tool, TOOLS, "a tool"), **plain)
     if workload is None:
+        return None
+    if len(typed.matrix) > MOST_AXES:
+        problems.add((*place, "matrix"), f"has {len(typed.matrix):,} axes, and the limit is {MOST_AXES}.")
         return None
     with problems.at(*place, "job"):
         workload.job = _job(typed.job, folder)
@@ -127,6 +131,8 @@ def _axis(given: Any, known: Setting | None) -> list[Value | Span]:
         )
     found: list[Value | Span] = []
     for item in values.listed(given):
+        if found and isinstance(item, Bare) and item == "000":
+            raise FsrigError("a comma splits a number such as 1,000 into two values. Write 1000.")
         span = values.span(item) if known is None or known.kind == "int" else None
         if span and span.last is None:
             raise FsrigError(f"{quote(item)} has no end. Write {span.first}..28 or {span.first}..cores.")
