@@ -83,7 +83,8 @@ def test_a_server_is_private_and_durable_in_a_long_path_with_spaces(rig, tmp_pat
     assert LAST_WORDS[database] in server_output(sample)
     assert not processes_in(str(scratch))
     sockets = [text for name, text in calls if name in ("bind", "connect")]
-    assert not [text for text in sockets if "AF_INET" in text]
+    # MariaDB 11 looks up the host's own name.
+    assert not [text for text in sockets if "AF_INET" in text and "htons(53)" not in text]
     served = [text for text in sockets if re.search("PGSQL|mysql|mariadb", text)]
     assert served
     assert all('"/tmp/fsrig-' in text for text in served)
@@ -100,6 +101,12 @@ def test_pgbench_syncs_each_commit(rig, tmp_path):
     assert sum(LOGS["postgresql"] in text for _, text in calls) >= 200
     assert sample["metrics"]["device_written"] > 10 * MIB
     assert "in-memory" in sample["flags"]
+
+
+@pytest.mark.root
+def test_a_server_takes_more_clients_than_its_default_limit(rig):
+    sample = rig.sample("pgbench", options={"scale": 1, "clients": 110, "transactions": 1})
+    assert sample["status"] == "ok", sample["reason"]
 
 
 @pytest.mark.root
@@ -121,10 +128,10 @@ def test_a_server_is_stopped_after_a_failure(rig, sysbench_that, database):
 
 
 @pytest.mark.root
-@pytest.mark.slow
 def test_a_server_is_stopped_after_a_hang(rig, sysbench_that):
-    sysbench_that("exec sleep 600")
-    sample = rig.sample("sysbench-oltp", options={**SMALL, "database": "postgresql"}, timeout=8)
+    # The alarm that ends the sample's time comes from here, so that it cannot ring before the server is up.
+    sysbench_that("kill -ALRM $PPID; exec sleep 600")
+    sample = rig.sample("sysbench-oltp", options={**SMALL, "database": "postgresql"})
     assert sample["status"] == "timeout"
     assert LAST_WORDS["postgresql"] in server_output(sample)
     assert not processes_in(rig.mounted["scratch"])

@@ -50,8 +50,10 @@ class Server:
     ready: ClassVar[str]
     stop_signal: ClassVar[int]
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, clients: int = 1) -> None:
         self.context = context
+        # A server notices a closed connection late, so one phase's clients may overlap the next's.
+        self._connections = max(100, 2 * clients + 10)
         self.data = context.folder / "data"
         self.sockets = context.temp / "socket"
         self._process: Process | None = None
@@ -131,6 +133,7 @@ class MariaDB(Server):
         )
         serve = ["--skip-networking", f"--socket={self.socket}", f"--pid-file={self.sockets}/pid"]
         serve += ["--innodb-flush-log-at-trx-commit=1", "--innodb-fast-shutdown=2"]
+        serve += [f"--max-connections={self._connections}"]
         if context.settings.get("buffers"):
             serve += [f"--innodb-buffer-pool-size={context.settings['buffers']}"]
         return [server, *private, *serve]
@@ -190,6 +193,7 @@ class PostgreSQL(Server):
         serve: list[object] = [programs / "postgres", "-D", self.data, "-k", self.sockets]
         # The RHEL family's template sends the log to a file, where `ready` would never be seen.
         serve += ["-c", "listen_addresses=", "-c", "logging_collector=off", "-c", "log_destination=stderr"]
+        serve += ["-c", f"max_connections={self._connections}"]
         if context.settings.get("buffers"):
             serve += ["-c", f"shared_buffers={context.settings['buffers'] // 1024}kB"]
         return serve

@@ -48,7 +48,8 @@ class Oltp(DatabaseTool):
         return Estimate(space=192 * MIB + logs + settings["rows"] * 600)
 
     def prepare(self) -> None:
-        self.server = _SERVERS[self.context.settings["database"]](self.context)
+        settings = self.context.settings
+        self.server = _SERVERS[settings["database"]](self.context, settings["threads"])
         self.server.start()
 
     def measure(self) -> Values:

@@ -51,7 +51,7 @@ class Pgbench(DatabaseTool):
         return Estimate(space=128 * MIB + tables + min(tables, 2 * GIB) + tables // 4)
 
     def prepare(self) -> None:
-        self.server = PostgreSQL(self.context)
+        self.server = PostgreSQL(self.context, self.context.settings["clients"])
         self.server.start()
 
     def measure(self) -> Values:
