@@ -67,9 +67,8 @@ def line_of(document: Table, place: Place) -> int:
     node: Any = document
     line = document.line
     for key in place:
-        if (isinstance(node, Table) and isinstance(key, str) and key in node) or (
-            isinstance(node, Items) and isinstance(key, int) and key < len(node)
-        ):
+        keys = node if isinstance(node, Table) else range(len(node)) if isinstance(node, Items) else ()
+        if key in keys:
             line, node = node.lines[key], node[key]
     return line
 
