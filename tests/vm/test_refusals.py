@@ -67,6 +67,20 @@ def test_idle_it_asks_and_in_use_no_token_helps(storage, kind):
         storage.sh(f"udevadm settle; d={device}; {stop}")
 
 
+def test_a_second_path_to_a_mounted_disk(storage):
+    first, second = storage.sh(
+        """
+        modprobe scsi_debug dev_size_mb=16 add_host=2 vpd_use_hostno=0; modprobe sd_mod; udevadm settle
+        ls /sys/bus/pseudo/drivers/scsi_debug/adapter*/host*/target*/*/block | grep ^sd | sed s,^,/dev/,
+        """
+    ).split()
+    storage.sh(f"mkfs.ext4 -q {first}; mount -o ro {first} /media")
+    try:
+        refused(storage, second, f"is another way to {first}, which is mounted on /media" + IN_USE)
+    finally:
+        storage.sh("umount /media; udevadm settle; modprobe -r scsi_debug")
+
+
 def test_a_lone_backup_gpt(storage):
     (device,) = storage.loops(1)
     storage.sh(

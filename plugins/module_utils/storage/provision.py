@@ -23,28 +23,36 @@ def bring_up(params: Params, check_mode: bool) -> dict[str, Any]:
     refusals = [finding.refusal for each in found.values() for finding in each if finding.refusal]
     targets.refuse([*survey.problems(wanted, params), *refusals])
 
-    actions, devices, late_refusals = [], {}, []
+    actions = []
     for target in wanted:
-        name, builder = target["name"], _BUILDERS.get(target["kind"])
+        builder = _BUILDERS.get(target["kind"])
         step = builder.pending(target, params) if builder else None
         if step:
-            actions.append(f'target "{name}": {step}.')
+            actions.append(f'target "{target["name"]}": {step}.')
             if check_mode and step.startswith(("build", "replace")):
-                actions += [finding.erasure for finding in found[name]]
-        if builder and not check_mode:
-            builder.bring_up(target, params)
-        devices[name] = survey.describe(target, params)
-        if check_mode:
-            continue
-        path = devices[name]["device"]
-        if path is None:
-            role = "memmap and ndctl roles" if target["kind"] == "memmap" else "ndctl role"
-            raise FsrigError(f'target "{name}" has no fsdax namespace yet. Run the {role} first.')
-        raid.await_sync(f'target "{name}" ({path})', Device.at(path))
-        if not all(finding.certain for finding in found[name]):
-            late_refusals.append(safety.assess(name, path, params, replay=True).refusal)
-    targets.refuse(filter(None, late_refusals))
+                actions += [finding.erasure for finding in found[target["name"]]]
+    if not check_mode:
+        # What must be attached, assembled or replayed to be seen goes first: it may yet stop the rest.
+        unseen = [target for target in wanted if not all(each.certain for each in found[target["name"]])]
+        seen = [safety.assess(each["name"], _device(each, params), params, replay=True) for each in unseen]
+        targets.refuse(finding.refusal for finding in seen if finding.refusal)
+        for target in wanted:
+            _device(target, params)
+    devices = {target["name"]: survey.describe(target, params) for target in wanted}
     return {"changed": bool(actions), "actions": actions, "devices": devices}
+
+
+def _device(target: dict[str, Any], params: Params) -> str:
+    """The target's block device, made if need be, and in sync."""
+    name = target["name"]
+    if target["kind"] in _BUILDERS:
+        return str(_BUILDERS[target["kind"]].bring_up(target, params).path)
+    path = survey.describe(target, params)["device"]
+    if path is None:
+        role = "memmap and ndctl roles" if target["kind"] == "memmap" else "ndctl role"
+        raise FsrigError(f'target "{name}" has no fsdax namespace yet. Run the {role} first.')
+    raid.await_sync(f'target "{name}" ({path})', Device.at(path))
+    return str(path)
 
 
 def take_down(params: Params, check_mode: bool) -> dict[str, Any]:

@@ -19,8 +19,10 @@ _PATIENCE = (0.05, 0.1, 0.2, 0.4, 0.8, 1.5)
 
 def users(device: Device, own_mounts: Collection[str] = (), own_array: Device | None = None) -> list[str]:
     """Each use as a phrase that follows the device's name, leaving out fsrig's own mounts and array."""
-    parts = [device, *device.partitions]
-    lasting = [*_mounted(parts, own_mounts), *_swapping(parts), *_held(parts, own_array)]
+    lasting = _lasting(device, own_mounts, own_array)
+    for other in _other_paths(device):
+        uses = _lasting(other) or _claimed(other)
+        lasting += [f"is another way to {other.path}, which {use}" for use in uses]
     if lasting:
         return lasting
     passing: list[str] = []
@@ -41,6 +43,23 @@ def processes_in(folder: str) -> list[str]:
         for process in _processes()
         if any(f"{path}/".startswith(f"{folder}/") for path in _open_paths(process))
     ]
+
+
+def _lasting(device: Device, own_mounts: Collection[str] = (), own_array: Device | None = None) -> list[str]:
+    parts = [device, *device.partitions]
+    return [*_mounted(parts, own_mounts), *_swapping(parts), *_held(parts, own_array)]
+
+
+def _other_paths(device: Device) -> list[Device]:
+    """The device under a loop device, or a disk's second path. The kernel takes them for other devices."""
+    file = device.disk.backing_file
+    if file and block_number(file):
+        under = Device.at(file)
+        return [under, *_other_paths(under)]
+    identity = device.identity
+    if not identity.startswith(("wwid:", "device/wwid:")):
+        return []
+    return [other for other in Device.all() if other != device and other.identity == identity]
 
 
 def _say(parts: list[Device], part: Device, state: str) -> str:

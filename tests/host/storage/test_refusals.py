@@ -107,6 +107,12 @@ def test_a_blank_device_under_a_loop_device(machine, refused, impatient):
     refused(device, f"is held by the loop device {stacked}" + IN_USE)
 
 
+def test_a_loop_device_over_a_mounted_disk(machine, refused, home):
+    folder = machine.mount(home)
+    stacked = sh("losetup", "--find", "--show", home)
+    refused(stacked, f"is another way to {home}, which is mounted on {folder}" + IN_USE)
+
+
 def test_a_loop_device_whose_file_is_attached_twice(machine, refused, impatient):
     device = machine.loop()
     twin = sh("losetup", "--find", "--show", machine.folder / "disk0.img")
