@@ -13,6 +13,7 @@ scenario:
   test_sequence:
     - destroy
     - create
+    - side_effect install.yml
     - prepare
     - side_effect refusals.yml
     - check

@@ -123,8 +123,8 @@ def plan(wishes: list[Wish], state_dir: Path, retry: bool = False) -> Plan:
 
 
 def is_recorded(socket: Socket, record: dict[str, Any]) -> bool:
-    """Whether a socket's goal is still the one in the record."""
-    return socket.goal == Layout(**record["accepted"])
+    """Whether a socket has a goal, and it is still the one in the record."""
+    return socket.goal is not None and _fits(socket.goal, Goal(**record["goal"]), socket, record)
 
 
 def _is_worn(health: str) -> bool:
@@ -181,7 +181,7 @@ def _step(goal: Goal, socket: Socket, state_dir: Path, retry: bool) -> Step:
     if _fits(socket.layout, goal, socket, record) and not socket.broken_regions:
         # Even a goal for the same layout would erase the target at the next reboot.
         return Step(goal, withdraw=socket.goal is not None)
-    if record.get("boot_id") not in (None, read_text(BOOT_ID)) and not retry:
+    if record.get("accepted") and record["boot_id"] not in (None, read_text(BOOT_ID)) and not retry:
         raise FsrigError(_ignored(goal, socket))
     _check_applicable(socket)
     if socket.goal and not socket.goal_failure and _fits(socket.goal, goal, socket, record):

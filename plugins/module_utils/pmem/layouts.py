@@ -54,7 +54,7 @@ def withdraw(params: Params, check_mode: bool) -> dict[str, Any]:
         ipmctl.delete_command(number)
         for number, socket in sockets.items()
         for record in records
-        if record["goal"]["socket"] == number and socket.goal and goals.is_recorded(socket, record)
+        if record["goal"]["socket"] == number and goals.is_recorded(socket, record)
     ]
     if not check_mode:
         for command in commands:
@@ -75,6 +75,13 @@ def _commands(step: Step) -> list[list[str]]:
 def _take(step: Step, state_dir: Path) -> None:
     path = goals.record_path(state_dir, step.goal.socket)
     before = read_json(path, {})
+    record = {
+        "goal": asdict(step.goal),
+        "boot_id": read_text(goals.BOOT_ID),
+        "made": step.create or bool(before.get("boot_id") and before["made"]),
+    }
+    if step.create:
+        write_json(path, record)
     for command in _commands(step):
         run(command)
     if step.reboot:
@@ -84,12 +91,6 @@ def _take(step: Step, state_dir: Path) -> None:
                 f"ipmctl took the goal for socket {step.goal.socket}, but shows none as pending. "
                 "See `ipmctl show -goal` and `ipmctl start -diagnostic config`."
             )
-        record = {
-            "goal": asdict(step.goal),
-            "accepted": asdict(accepted),
-            "boot_id": read_text(goals.BOOT_ID),
-            "made": step.create or bool(before.get("boot_id") and before["made"]),
-        }
-        write_json(path, record)
+        write_json(path, {**record, "accepted": asdict(accepted)})
     elif before.get("boot_id"):
         write_json(path, {**before, "boot_id": None})

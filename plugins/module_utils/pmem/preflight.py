@@ -7,7 +7,7 @@ from typing import Any, Iterable, Mapping
 
 from ..errors import FsrigError
 from . import erase, review
-from .wishes import pmem_targets, wish_of
+from .wishes import pmem_targets, wish_of, wishes_of
 
 
 def problems(targets: Iterable[Mapping[str, Any]], params: Mapping[str, Any]) -> list[str]:
@@ -29,3 +29,12 @@ def problems(targets: Iterable[Mapping[str, Any]], params: Mapping[str, Any]) ->
     doomed = review.lost_to_goals(wishes, plan.replaced) + seen.doomed
     refusals = [finding.refusal for finding in erase.findings(doomed, params) if finding.refusal]
     return list(dict.fromkeys([*found, *plan.problems, *seen.problems, *refusals]))
+
+
+def sizes_to_come(targets: Iterable[Mapping[str, Any]], params: Mapping[str, Any]) -> dict[str, int]:
+    """For targets whose present region a goal will replace, the size afterwards, or 0 if it is unknown."""
+    try:
+        coming = review.foresee(wishes_of(targets), Path(params["state_dir"]))[1]
+    except FsrigError:
+        return {}  # `problems` reports it.
+    return {wish.name: size for wish, size in coming.items() if wish.kind == "pmem"}

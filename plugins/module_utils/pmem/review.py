@@ -78,11 +78,14 @@ def foresee(wishes: list[Wish], state_dir: Path) -> tuple[goals.Plan, dict[Wish,
 def lost_to_goals(wishes: list[Wish], sockets: Collection[int]) -> list[Doomed]:
     """The regions that new goals replace, each under the name of the first target on its socket."""
     names = {wish.socket: wish.name for wish in reversed(wishes)}
-    # A region whose socket is unknown may be on any.
+    regions = [region for region in sysfs.regions() if not region.from_memmap]
+    # Where sysfs tells Optane from other NVDIMMs, those are spared. A region of unknown socket may be on any.
+    if any(module.optane for module in sysfs.modules()):
+        regions = [region for region in regions if any(module.optane for module in region.modules)]
     return [
         (names[region.socket if region.socket in sockets else min(sockets)], region)
-        for region in sysfs.regions()
-        if sockets and not region.from_memmap and (region.socket is None or region.socket in sockets)
+        for region in regions
+        if sockets and (region.socket is None or region.socket in sockets)
     ]
 
 

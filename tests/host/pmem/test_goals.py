@@ -149,6 +149,31 @@ def test_preflight_knows_the_dram_that_a_coming_region_needs(server):
     assert "7.9 GiB of DRAM" in problem
 
 
+def test_preflight_goes_by_the_size_that_a_region_will_have(server):
+    fit(server, {"interleaved": True, "memory_mode": 75})
+    server.region(0, modules=[0x001, 0x101], size=128 * GIB)
+    assert preflight.sizes_to_come([pmem()], server.params)["fast"] > 500 * GIB
+
+
+def test_a_goal_spares_nvdimms_of_another_make(server):
+    fit(server)
+    server.namespace(server.region(0, modules=[0x121], optane=False), "devdax")
+    assert provide(server, check_mode=True)["changes"] == [f"ipmctl {CREATE}"]
+
+
+def test_a_goal_is_withdrawn_though_the_run_died_as_it_was_made(server, monkeypatch):
+    def run_and_die(command):
+        subprocess.run(command, check=True)
+        raise KeyboardInterrupt
+
+    fit(server)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(layouts, "run", run_and_die)
+        provide(server)
+    layouts.withdraw(server.params, check_mode=False)
+    assert server.goal_commands == [CREATE, DELETE]
+
+
 def test_a_pending_goal_that_fits_only_waits_for_its_reboot(server):
     fit(server)
     results = [provide(server) for _ in range(2)]
