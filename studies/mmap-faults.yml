@@ -18,6 +18,7 @@ guesses:
   - Each point runs for 10 s after its first pass.
   - The 20%, the 30% and the profile are taken to be of processes, one on every core.
   - A published slowdown counts as reproduced within 10 points either way.
+  - The dispute goes to faults if the device writes under 5% of the bytes in the pages touched.
   - Well short of linear is taken as under three quarters of linear. Claims about contention need 8 cores.
 
 deviations:
@@ -79,9 +80,9 @@ figures:
     x: tasks
     series: filesystem
     panels: [mode]
-  - title: Faults or writes? Faults for each page touched, and the share of those pages written
+  - title: Faults or writes?
     workload: faults
-    metrics: [faults_per_page, written_share]
+    metrics: [fault_rate, faults_per_page, device_written]
     where: {mode: processes}
     x: tasks
     series: filesystem
@@ -140,10 +141,10 @@ claims:
     published: _raw_spin_lock rises from 2.9% by 12.5 points
     needs: {cores: 8}
   faults-not-writes:
-    says: The test measures faults, not writes; under 5% of what it dirties goes to the device.
+    says: The test measures faults, not writes; 95% or more of what it stores never reaches the device.
     workload: faults
-    metric: written_share
+    metric: unwritten_share
     where: {mode: processes, tasks: max}
     each: [filesystem]
-    expect: {value: [0, 5]}
+    expect: {value: [95, null]}
     published: Hansen says that storage is not the limit; Chinner calls it a test of write bandwidth

@@ -6,6 +6,8 @@ from ansible_collections.fsrig.testbed.plugins.module_utils.units import MIB
 from tests.support.micro import captured
 from tests.support.tools import installed
 
+DEVICE = "259:0"
+
 
 def summary(*reports):
     profile = perf.Profile()
@@ -65,18 +67,18 @@ def test_msync_is_not_traced_without_dax(rig):
 
 @pytest.mark.parametrize(("name", "pages"), [("trace-huge.txt", 512), ("trace-small.txt", 1)])
 def test_counts_the_pages_flushed_inside_each_msync(name, pages):
-    assert msync.pages_per_call(captured(name), set()) == [pages] * 4
+    assert msync.pages_per_call(captured(name), DEVICE, set()) == [pages] * 4
 
 
 def test_a_trace_cut_short_never_gives_part_of_a_call():
     trace = captured("trace-huge.txt")
     for length in range(len(trace)):
-        assert msync.pages_per_call(trace[:length], set()) == [512] * trace[:length].count("-> 0x0\n")
+        assert msync.pages_per_call(trace[:length], DEVICE, set()) == [512] * trace[:length].count("-> 0x0\n")
 
 
 def test_an_msync_that_failed_is_left_out():
     assert "sys_msync -> 0xffff" in captured("trace-failed.txt")
-    assert msync.pages_per_call(captured("trace-failed.txt"), set()) == []
+    assert msync.pages_per_call(captured("trace-failed.txt"), DEVICE, set()) == []
 
 
 def trace_of(*events):
@@ -91,9 +93,16 @@ FLUSH = "dax_writeback_one: dev 259:0 ino 0xc pgoff 0x0 pglen 0x1"
 
 def test_flushes_by_another_thread_or_by_fsync_are_not_counted():
     events = [(7, 0, ENTER), (8, 1, ENTER), (7, 0, FLUSH), (8, 1, FLUSH), (7, 0, FLUSH), (7, 0, LEAVE)]
-    assert msync.pages_per_call(trace_of(*events, (7, 0, FLUSH), (8, 1, LEAVE)), set()) == [2, 1]
+    assert msync.pages_per_call(trace_of(*events, (7, 0, FLUSH), (8, 1, LEAVE)), DEVICE, set()) == [2, 1]
 
 
 def test_calls_after_a_buffer_filled_are_left_out():
     trace = trace_of((7, 0, ENTER), (7, 0, FLUSH), (7, 0, LEAVE), (7, 1, ENTER), (7, 1, LEAVE))
-    assert msync.pages_per_call(trace, {0}) == [1]
+    assert msync.pages_per_call(trace, DEVICE, set()) == [1, 0]
+    assert msync.pages_per_call(trace, DEVICE, {0}) == [1]
+
+
+def test_other_programs_calls_are_left_out():
+    elsewhere = FLUSH.replace(DEVICE, "259:1")
+    events = [(7, 0, ENTER), (7, 0, FLUSH), (7, 0, LEAVE), (8, 0, ENTER), (8, 0, elsewhere), (8, 0, LEAVE)]
+    assert msync.pages_per_call(trace_of(*events), DEVICE, set()) == [1]

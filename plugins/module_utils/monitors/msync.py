@@ -26,37 +26,40 @@ EVENTS = ("syscalls/sys_enter_msync", "syscalls/sys_exit_msync", "fs_dax/dax_wri
 _BUFFER_KIB = 512
 
 _LINE = re.compile(r"-(\d+) +\[(\d+)\] .*?(\d+\.\d+): (.*)\n")
-_PAGES = re.compile(r"dax_writeback_one: .* pglen (0x[0-9a-f]+)")
+_FLUSH = re.compile(r"dax_writeback_one: dev (\d+:\d+) .* pglen (0x[0-9a-f]+)")
 _DROPPED = re.compile(r"^dropped events: [1-9]", re.MULTILINE)
 
 
-def pages_per_call(trace: str, full_cpus: set[int]) -> list[int]:
-    """The pages flushed by each msync that the trace shows whole, and that succeeded."""
+def pages_per_call(trace: str, device: str, full_cpus: set[int]) -> list[int]:
+    """The pages of a device (major:minor) flushed by each msync that the trace shows whole and successful.
+
+    Threads that never flush any are taken to be someone else's.
+    """
     events = [(int(pid), int(cpu), float(time), text) for pid, cpu, time, text in _LINE.findall(trace)]
     # Once one CPU's buffer is full, a call that visits that CPU has gaps.
     last = {cpu: time for _, cpu, time, _ in events}
     horizon = min((last[cpu] for cpu in full_cpus if cpu in last), default=math.inf)
-    calls: list[int] = []
+    calls: list[tuple[int, int]] = []
     unfinished: dict[int, int] = {}
     for pid, _, time, text in events:
         if time > horizon:
             break
-        flushed = _PAGES.match(text)
+        flushed = _FLUSH.match(text)
         if text.startswith("sys_msync("):
             unfinished[pid] = 0
-        elif flushed and pid in unfinished:
-            unfinished[pid] += int(flushed[1], 16)
+        elif flushed and flushed[1] == device and pid in unfinished:
+            unfinished[pid] += int(flushed[2], 16)
         elif text.startswith("sys_msync ->") and pid in unfinished:
             pages = unfinished.pop(pid)
             if text == "sys_msync -> 0x0":
-                calls.append(pages)
-    return calls
+                calls.append((pid, pages))
+    ours = {pid for pid, pages in calls if pages}
+    return [pages for pid, pages in calls if pid in ours]
 
 
 def _flushes(device: str) -> bool:
     """Where CPU caches are persistent, the kernel walks the dirty pages but skips the flush."""
-    number = Path(device).stat().st_rdev
-    block = Path(f"/sys/dev/block/{os.major(number)}:{os.minor(number)}").resolve()
+    block = Path("/sys/dev/block", device).resolve()
     disk = block.parent if (block / "partition").exists() else block
     return read_text(disk / "dax/write_cache", "1") == "1"
 
@@ -69,6 +72,8 @@ class Msync(Monitor):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
+        number = context.folder.stat().st_dev
+        self._device = f"{os.major(number)}:{os.minor(number)}"
         self._calls: list[int] = []
         self._instance = TRACEFS / "instances" / "fsrig-msync"
         self._undo = contextlib.ExitStack()
@@ -89,8 +94,8 @@ class Msync(Monitor):
             "buffer_size_kb": _BUFFER_KIB,
             "trace_clock": "mono",
             "options/overwrite": 0,
-            "options/event-fork": 1,
-            "set_event_pid": os.getpid(),
+            # Noting task names, like filtering by process, would hook into the scheduler.
+            "options/record-cmd": 0,
             **{f"events/{event}/enable": 1 for event in EVENTS},
         }.items():
             (self._instance / name).write_text(str(value))
@@ -104,15 +109,13 @@ class Msync(Monitor):
         }
         trace = (self._instance / "trace").read_text(errors="replace")
         self.close()
-        calls = pages_per_call(trace, full_cpus)
-        if not calls and "sys_msync" in trace:
-            raise SampleError(
-                "No msync was traced from start to end: each failed, or flushed too many pages."
-            )
+        calls = pages_per_call(trace, self._device, full_cpus)
+        if full_cpus and not calls:
+            raise SampleError("The trace buffer filled up before one whole msync was seen.")
         self._calls += calls
 
     def result(self) -> tuple[dict[str, float], dict[str, Any]]:
-        flushes = _flushes(self.context.mounted["device"])
+        flushes = _flushes(self._device)
         sizes = [pages * mmap.PAGESIZE if flushes else 0 for pages in self._calls]
         details = {"calls": len(sizes), "calls_by_bytes": dict(Counter(sizes).most_common(10))}
         if not flushes:

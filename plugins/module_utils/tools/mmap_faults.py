@@ -53,8 +53,9 @@ class MmapFaults(Tool):
         "faults_per_page": Metric("fault/page", mechanism=True),
         "first_page_rate": Metric("page/s", "higher"),
         "first_faults_per_page": Metric("fault/page", mechanism=True),
-        # Of the bytes in the pages touched, how many the device was asked to write meanwhile.
-        "written_share": Metric("%"),
+        # Of the bytes in the pages touched, how many the device was not asked to write meanwhile.
+        # Its complement lies near zero, where an interval on the logs says nothing.
+        "unwritten_share": Metric("%"),
     }
     settings = {
         "mode": Setting("word", "processes", ("processes", "threads")),
@@ -104,7 +105,7 @@ class MmapFaults(Tool):
         }
         if window.counts_traffic:
             touched = (first.pages + later.pages) * self._outcome.page_size
-            values["written_share"] = 100 * window.device_written / touched
+            values["unwritten_share"] = 100 * max(0.0, 1 - window.device_written / touched)
         return values
 
     def prove(self, values: Values) -> None:

@@ -168,6 +168,8 @@ int main(int argc, char** argv) {
   }
   const int64_t probed = size / HUGE_PAGE * HUGE_PAGE;
   const long faults = faults_to_read(map, probed);
+  // Some kernels mark a DAX page dirty even when it is read, and the first SET would pay for them all.
+  if (!uses_pmem && fsync(file)) fail(path);
 
   const double seconds = seconds_to_set(database, records);
 
