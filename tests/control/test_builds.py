@@ -172,6 +172,8 @@ def test_bad_input_gets_its_cause(bench):
     for source, cause in [
         ({"tarball": tarball, "system": True}, "fio_tarball and fio_system"),
         ({"system": True, "patches": (patch,)}, "cannot be applied"),
+        ({"git_ref": "fio-3.40"}, "Set fio_git_url too"),
+        ({"sha256": "0" * 64}, "Set fio_tarball too"),
         ({"tarball": "missing.tgz"}, "not a file"),
         ({"tarball": Path(tarball).as_uri()}, "set fio_sha256"),
         ({"tarball": tarball, "sha256": "0" * 64}, "but fio_sha256 is"),

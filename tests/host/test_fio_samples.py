@@ -139,6 +139,16 @@ def test_a_file_cut_short_invalidates_the_sample_and_is_written_again(rig, tmp_p
     assert shared_files(rig)[0].stat().st_size == 8 * MIB
 
 
+def test_the_recorded_command_writes_its_files_first_when_it_is_rerun_by_hand(rig):
+    sample = rig.sample("fio", options=TWENTY)
+    (path,), (*argv, _) = shared_files(rig), sample["commands"][0]["argv"]
+    path.unlink()
+    (job,) = sample["files"].values()
+    subprocess.run([*argv, "-"], input=job, text=True, cwd=path.parent, check=True, capture_output=True)
+    with path.open("rb") as file:
+        assert os.lseek(file.fileno(), 0, os.SEEK_HOLE) == 8 * MIB
+
+
 def test_files_that_do_not_fit_are_not_left_behind(rig):
     sample = rig.sample("fio", options={"filesize": 400 * MIB, "nrfiles": 3})
     assert (sample["status"], shared_files(rig)) == ("failed", [])

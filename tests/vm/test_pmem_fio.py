@@ -45,6 +45,7 @@ def test_all_32_combinations_run_on_proven_dax_on_both_filesystems(vm):
         assert set(proof["cpus_used"] or []) <= set(proof["cpus"])
         if each["workload"] == "libpmem":
             assert proof["page_size"] in ([HUGE_PAGE] if each["filesystem"] == "xfs" else [4096, HUGE_PAGE])
+            assert ("mixed-pages" in each["flags"]) == (0.05 < proof["huge_share"] < 0.95)
             assert proof.get("fenced") is (True if "write" in each["point"]["rw"] else None)
     assert sum(each["proof"]["files"]["written_now"] > 0 for each in taken) == 2
     assert any(each["proof"]["cpus_used"] for each in taken)

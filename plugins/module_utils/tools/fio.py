@@ -146,6 +146,9 @@ class Fio(Tool):
         single = len(self.file.jobs) == 1 and first.reads != first.writes and not first.on("percentile_list")
         single = single and (first.on("group_reporting") or first.options.get("numjobs", "1") == "1")
         arguments = [f"--output-format={'json' if single else 'json+'}", "--eta=never"]
+        if self.layout:
+            # Idle here. Where the recorded command is rerun without the files, it makes fio write them first.
+            arguments.append("--overwrite=1")
         has_logs = any("log" in name.split("_") for name, _ in self.file.lines)
         if seconds and not has_logs and len(self.file.stages()) == 1:
             runtime = min(job.seconds("runtime") for job in self.file.jobs)
@@ -201,6 +204,8 @@ class Fio(Tool):
                 f"huge_pages is {str(self.huge_pages).lower()}, but {share:.0%} of the files was mapped "
                 "with 2 MiB pages."
             )
+        if 0.05 < share < 0.95:
+            self.context.flags["mixed-pages"] = f"{share:.0%} of the files was mapped with 2 MiB pages."
         return {"page_size": size}
 
     def prove(self, values: Values) -> None:

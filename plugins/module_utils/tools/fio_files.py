@@ -97,7 +97,8 @@ def _files(job: Job) -> Iterator[tuple[str, int]]:
     longer = spare and spare // job.block_size()
     if not each:
         raise Unknowable("size")
-    for copy in range(copies):
+    # Copies of a job that lists its files share them, and the last one reaches furthest.
+    for copy in range(copies - 1 if listed else 0, copies):
         offset = 0 if job.on("filesize") else job.size("offset") + copy * job.size("offset_increment")
         for number in range(count):
             if listed:

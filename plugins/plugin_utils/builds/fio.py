@@ -61,6 +61,10 @@ def item(source: Source, platform: str, cache: Cache, mirror: str, check_mode: b
     chosen = {"fio_tarball": source.tarball, "fio_git_url": source.git_url, "fio_system": source.system}
     if len(names := [name for name, value in chosen.items() if value]) > 1:
         raise FsrigError(f"{' and '.join(names)} each name a fio. Keep one of them.")
+    if source.git_ref != "HEAD" and not source.git_url:
+        raise FsrigError("fio_git_ref is set, but names no repository. Set fio_git_url too.")
+    if source.sha256 and not source.tarball:
+        raise FsrigError("fio_sha256 is set, but there is no tarball to check. Set fio_tarball too.")
     if source.system:
         if source.patches:
             raise FsrigError("fio_patches cannot be applied to the system's fio. Drop it or fio_system.")
@@ -115,7 +119,8 @@ def _from_git(source: Source, cache: Cache, check_mode: bool) -> _Origin:
         return run([*git, "rev-parse", "-q", "--verify", "--end-of-options", wanted], ok=None).stdout.strip()
 
     # A commit that is here already cannot move, but a branch or a tag can.
-    if not check_mode and not resolve().startswith(source.git_ref):
+    is_here = len(source.git_ref) >= 7 and resolve().startswith(source.git_ref)
+    if not check_mode and not is_here:
         cache.folder.mkdir(parents=True, exist_ok=True)
         with (cache.folder / f".{clone.name}.lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
