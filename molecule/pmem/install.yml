@@ -3,6 +3,11 @@
   hosts: all
   gather_facts: false
   tasks:
+    - name: Remove the stand-in
+      ansible.builtin.file:
+        path: /usr/local/sbin/ipmctl
+        state: absent
+
     - name: Run on QEMU's NVDIMMs
       ansible.builtin.include_role:
         name: fsrig.testbed.ipmctl

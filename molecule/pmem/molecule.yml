@@ -7,13 +7,13 @@ provisioner:
         vm_nvdimm_size: 576m
         vm_disks: 0
         storage_targets:
-          - {name: socket0, kind: pmem, socket: 0}
+          # The VM has too little DRAM for the page map of the 756 GiB that the stand-in claims.
+          - {name: socket0, kind: pmem, socket: 0, map: dev}
         fsrig_allow_reboot: true
 scenario:
   test_sequence:
     - destroy
     - create
-    - side_effect install.yml
     - prepare
     - side_effect refusals.yml
     - check
@@ -21,4 +21,5 @@ scenario:
     - idempotence
     - verify
     - side_effect teardown.yml
+    - side_effect install.yml
     - destroy
