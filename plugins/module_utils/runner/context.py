@@ -6,6 +6,7 @@ import contextlib
 import os
 import re
 import shlex
+import time
 from pathlib import Path
 from typing import Any, Callable, Iterator, Mapping, Sequence
 
@@ -57,6 +58,7 @@ class Context:
         self.flags: dict[str, str] = {}
         self.files: dict[str, str] = {}
         self.processes: list[Process] = []
+        self.steps: list[dict[str, Any]] = []
         self.windows: list[Window] = []
         # Set in a monitor's pass, whose timings are thrown away.
         self.monitor: Any = None
@@ -157,14 +159,17 @@ class Context:
             raise Skipped(f"This needs {path} changed, and fsrig never retunes the control node.")
         old = read_text(path)
         tuning.write(self._state_dir, path, value)
+        self._did("sh", "-c", 'echo "$1" > "$0"', path, value)
         try:
             yield
         finally:
             path.write_text(old)
+            self._did("sh", "-c", 'echo "$1" > "$0"', path, old)
 
     def sync(self) -> None:
         """Write out the target's dirty data, and no other filesystem's."""
         self._volume.sync()
+        self._did("sync", "-f", self.folder)
 
     def drop_caches(self) -> None:
         """Empty the caches. The control node does it by remounting, so nothing may be open on the target."""
@@ -173,6 +178,7 @@ class Context:
         else:
             os.sync()
             Path("/proc/sys/vm/drop_caches").write_text("3")
+            self._did("sh", "-c", "sync; echo 3 > /proc/sys/vm/drop_caches")
 
     def remount(self) -> None:
         with self.unmounted():
@@ -182,5 +188,12 @@ class Context:
     def unmounted(self) -> Iterator[None]:
         """For an offline step such as fsck. After a failure, the runner mounts the target again."""
         self._volume.unmount()
+        self._did("umount", self.mounted["path"])
         yield
         self._volume.mount()
+        self._did(*self.mounted["mount_command"])
+
+    def _did(self, *argv: object) -> None:
+        """Record what the runner did itself, as the command that would do the same."""
+        now = time.monotonic()
+        self.steps.append({"argv": [str(word) for word in argv], "started": now, "ended": now, "exit": 0})

@@ -99,6 +99,7 @@ class Sampler:
                 "flags": context.flags,
                 "files": context.files,
                 "commands": [process.record() for process in context.processes],
+                "steps": context.steps,
                 "raw": [process.output() for process in context.processes] + raw,
             }
 

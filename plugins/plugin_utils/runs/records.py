@@ -89,6 +89,8 @@ class Sample:
     proof: dict[str, Any] = field(default_factory=dict)
     # Each has argv, env, cwd, user, timed and exit.
     commands: list[dict[str, Any]] = field(default_factory=list)
+    # What the runner did between them, such as dropping caches, in the same form.
+    steps: list[dict[str, Any]] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)  # path to text, such as a job file
     flags: dict[str, str] = field(default_factory=dict)  # cached, in-memory or drifting, with a sentence
     monitors: dict[str, Any] = field(default_factory=dict)  # perf: {event, symbols: {name: percent}}

@@ -85,3 +85,29 @@ menuentry Debian {
     initrd /boot/initrd.img-$version
 }
 EOF
+
+# Ansible sends each module as a zip of sources, which Python compiles twice over for every task. In
+# emulation that is most of a task's time, so root keeps the bytecode, by its source's hash, until a reboot.
+site=usr/lib/python3/dist-packages
+echo 'import fsrig_bytecode' > "$site/fsrig_bytecode.pth"
+cat > "$site/fsrig_bytecode.py" <<'PYTHON'
+import _imp, marshal, os, zipimport
+
+def cached(path, source, compile_source=zipimport._compile_source):
+    kept = f"/run/fsrig-bytecode/{_imp.source_hash(0, source).hex()}-{len(source)}"
+    try:
+        with open(kept, "rb") as stream:
+            code = marshal.loads(stream.read())
+        _imp._fix_co_filename(code, path)
+    except FileNotFoundError:
+        code = compile_source(path, source)
+        os.makedirs(os.path.dirname(kept), 0o700, exist_ok=True)
+        with open(f"{kept}.{os.getpid()}", "wb") as stream:
+            marshal.dump(code, stream)
+        os.rename(stream.name, kept)
+    return code
+
+if os.geteuid() == 0:
+    zipimport._compile_source = cached
+PYTHON
+chroot . python3 -m compileall -q /usr/lib/python3/dist-packages/fsrig_bytecode.py
