@@ -100,7 +100,7 @@ def idle(seconds: int = 60) -> None:
         written = samples(lab.results / "run")[0]["metrics"]["device_written"]
     shares = [100 * (end - start) / seconds for start, end in zip(before, after, strict=True)]
     print(
-        f"while timed: runner {shares[0]:.2f}% of a CPU, playbook and its polls {shares[1]:.2f}% (goal: 0.5), "
+        f"while timed: runner {shares[0]:.2f}% of a CPU, playbook and polls {shares[1]:.2f}% (goal: 0.5), "
         f"{written:g} B written to the target"
     )
 

@@ -78,7 +78,9 @@ class Lab:
 
     def _listed(self, program, columns, *options):
         """The mounts or loop devices that lie in the lab's folder."""
-        output = subprocess.run([program, "--json", "-o", columns, *options], capture_output=True).stdout
+        output = subprocess.run(
+            [program, "--json", "--output", columns, *options], capture_output=True
+        ).stdout
         entries = [entry for listing in json.loads(output or "{}").values() for entry in listing]
         return [
             each for each in entries if any(str(path).startswith(f"{self.home}/") for path in each.values())

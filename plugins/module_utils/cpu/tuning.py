@@ -53,9 +53,8 @@ def resolve(found: Mapping[str, Any], wanted: Mapping[str, Any], control_node: b
             why = "fsrig never retunes the control node" if control_node else "this host has no switch for it"
             raise FsrigError(f"cpu_{name} cannot be set: {why}. Set it yourself, and leave cpu_{name} out.")
     if settings["governor"] not in (found["governor"], *found["governors"]):
-        raise FsrigError(
-            f'cpu_governor "{settings["governor"]}" is not offered. Use one of: {", ".join(found["governors"])}.'
-        )
+        offered = ", ".join(found["governors"])
+        raise FsrigError(f'cpu_governor "{settings["governor"]}" is not offered. Use one of: {offered}.')
     return settings
 
 

@@ -46,10 +46,11 @@ def make_plan(run: Run, host: HostRun, environment: dict[str, Any]) -> dict[str,
 
 
 def describe_plan(host: HostRun, plan: Mapping[str, Any]) -> str:
-    bound = "at most " if plan["checkpoints"] else ""
+    samples = f"{'about ' if plan['checkpoints'] else ''}{plan['samples']} samples"
     guess = " (a guess: some samples last as long as the storage needs)" if plan["untimed_samples"] else ""
-    line = f"{host.name}: {bound}{plan['samples']} samples, {bound or 'about '}{format_time(plan['seconds'])}"
-    return "\n  ".join([line + guess, *plan["notes"]])
+    return "\n  ".join(
+        [f"{host.name}: {samples}, about {format_time(plan['seconds'])}{guess}", *plan["notes"]]
+    )
 
 
 def next_block(run: Run, host: HostRun) -> Block | None:
