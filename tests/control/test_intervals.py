@@ -32,7 +32,7 @@ def test_an_unpaired_interval_is_welchs():
 
 
 def test_a_level_with_a_zero_is_an_arithmetic_mean():
-    values = [0.0, 3.0, 1.0, 2.5]
+    values = [0.0, 3.0, 2.8, 2.5, 3.1, 2.9]
     estimate = intervals.level([[value] for value in values])
     assert estimate.interval(0.95) == pytest.approx(DescrStatsW(values).tconfint_mean())
 

@@ -155,6 +155,7 @@ def test_anonymous_files_hold_no_host_name_or_serial_number(tmp_path):
     def leak(sample):
         sample.proof["device"] = "/dev/disk/by-id/nvme-Model_XK29"
         sample.commands[0]["env"] = {"SERVER": "rack9.example.org"}
+        sample.steps = [{"argv": ["umount", "/mnt/rack9"]}]
         sample.flags["cached"] = "On vm, nvme was idle."
         if sample.round == 1:
             fail(sample, reason="RACK9 kernel: I/O error on SN7741Q")

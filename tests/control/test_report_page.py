@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.shell import script
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.shell import script, scripts
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.records import Block, Sample
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
 from playwright.sync_api import sync_playwright
@@ -123,6 +123,22 @@ def test_the_script_runs_workers_together_and_stops_a_server(tmp_path):
     ]
     done = paste(commands)
     assert (done.returncode, done.stdout) == (0, "met\nafter\n")
+
+
+def test_a_script_makes_the_shared_file_that_an_earlier_sample_made(tmp_path):
+    file = f"{tmp_path}/shared/data"
+    make, use = {"argv": ["truncate", "-s", "7", file]}, {"argv": ["stat", "-c", "%s", file], "timed": True}
+    block = Block("b", "b", "t", 1, 1, "xfs", [], mounted={"scratch": str(tmp_path)})
+    samples = [Sample("s", "b", "t", 1, 1, "xfs", "w", {}, "ok", commands=c) for c in ([make, use], [use])]
+    first, second = scripts([block], samples)
+    assert first == second
+    assert subprocess.check_output(["sh", "-c", second], text=True) == "7\n"
+
+
+def test_the_runners_own_steps_take_their_place_among_the_commands():
+    first, drop, last = ({"argv": [name], "started": at, "ended": at} for at, name in enumerate("abc"))
+    sample = Sample("s", "b", "t", 1, 1, "xfs", "w", {}, "ok", commands=[first, last], steps=[drop])
+    assert script(None, sample).split()[-4:] == ["a", "b", "c", ")"]
 
 
 def test_the_script_formats_nothing_until_a_device_is_named(tmp_path):

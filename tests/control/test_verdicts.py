@@ -57,6 +57,13 @@ def test_an_exact_mechanism_is_judged_even_at_smoke_scale(tmp_path, value):
     assert found["verdict"] == "holds"
 
 
+def test_a_share_that_is_mostly_zero_is_within_a_range_from_zero(tmp_path):
+    claim = {"metric": "extents", "compare": {}, "expect": {"kind": "value", "low": 0, "high": 5}}
+    measure = steady(then=lambda sample: sample.metrics.update(extents=0.5 * (sample.round == 2)))
+    (found,) = reported(tmp_path, small_study(claim), measure)
+    assert (found["verdict"], found["groups"][0]["low"]) == ("holds", 0)
+
+
 def test_smoke_gives_no_timing_verdict(tmp_path):
     (claim,) = reported(tmp_path, scale="smoke")
     assert {claim["verdict"], *(group["verdict"] for group in claim["groups"])} == {"not-testable"}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 MIN_ROUNDS = 3
@@ -32,6 +32,7 @@ class Estimate:
     rounds: int
     freedom: float
     logs: bool = True
+    floor: float = -math.inf  # no interval reaches below this
 
     @property
     def centre(self) -> float:
@@ -46,13 +47,12 @@ class Estimate:
 
     def with_rounds(self, rounds: int) -> Estimate:
         """What this would be after so many rounds, if the mean and the spread stayed as they are."""
-        return Estimate(
-            self.mean, self.error * math.sqrt(self.rounds / rounds), rounds, rounds - 1, self.logs
-        )
+        error = self.error * math.sqrt(self.rounds / rounds)
+        return replace(self, error=error, rounds=rounds, freedom=rounds - 1)
 
     def _natural(self, value: float) -> float:
         if not self.logs:
-            return value
+            return max(value, self.floor)
         return math.exp(value) if value < 700 else math.inf
 
 
@@ -70,7 +70,9 @@ def level(rounds: Sequence[Sequence[float]]) -> Estimate:
     """The geometric mean of each round's values, or the arithmetic mean if any is not above zero."""
     if all(value > 0 for values in rounds for value in values):
         return of_rounds([math.fsum(map(math.log, values)) / len(values) for values in rounds])
-    return of_rounds([math.fsum(values) / len(values) for values in rounds], logs=False)
+    estimate = of_rounds([math.fsum(values) / len(values) for values in rounds], logs=False)
+    # A count or a share that is sometimes zero is never less.
+    return replace(estimate, floor=0.0) if min(map(min, rounds)) == 0 else estimate
 
 
 def log_ratio(first: float, second: float) -> float:

@@ -17,7 +17,7 @@ from .verdicts import Verdict
 # Differences smaller than these explain nothing.
 PROFILE_POINTS = 5.0
 READ_FACTOR = 2.0
-READ_BYTES = 1024 * 1024
+READ_BYTES = 8 * 1024 * 1024
 LISTED = 4
 
 
@@ -103,7 +103,7 @@ def _coverage(study: Study, claim: Claim, result: Verdict) -> Iterator[str]:
     if any(lost):
         yield f"Left out for lack of a value at some point: {wording.count(max(lost), 'round')}."
     is_timing = not study.workloads[claim.workload].metrics[claim.metric].mechanism
-    if is_timing and any(group.low is not None and group.low == group.high for group in result.groups):
+    if is_timing and any(group.low and group.low == group.high for group in result.groups):
         yield "A result was identical in every round: the tool may be too coarse to show the spread."
 
 

@@ -11,7 +11,7 @@ from ..study.select import label
 from .groups import Group
 from .intervals import MIN_ROUNDS
 from .regions import Region
-from .verdicts import Verdict
+from .verdicts import MAX_ROUNDS, Verdict
 
 BINARY = tuple((1024.0**power, prefix) for power, prefix in enumerate(("", "Ki", "Mi", "Gi", "Ti")))
 SECONDS = ((1e-9, "ns"), (1e-6, "us"), (1e-3, "ms"), (1.0, "s"))
@@ -44,7 +44,7 @@ def scaled(size: float, unit: str) -> tuple[float, str]:
 
 def amount(value: float, unit: str) -> str:
     divisor, unit = scaled(value, unit)
-    return f"{number(value / divisor)} {unit}".strip()
+    return f"{number(value / divisor)}{'' if unit in ('', '%') else ' '}{unit}"
 
 
 def count(many: int, noun: str) -> str:
@@ -110,9 +110,11 @@ def deciding(result: Verdict) -> Group | None:
     sharing = [group for group in known if group.verdict == result.verdict]
 
     def room(group: Group) -> float:
-        centre = group.ratio or 0.0
-        low, high = (centre if end is None else end for end in (group.low, group.high))
-        distances = (low - result.region.low, result.region.high - high)
+        low = high = group.ratio or 0.0
+        if result.verdict == "holds" and group.low is not None and group.high is not None:
+            low, high = group.low, group.high
+        # A range from zero has no lower edge that a result could cross.
+        distances = (low - (result.region.low or -math.inf), result.region.high - high)
         return min((distance for distance in distances if not math.isnan(distance)), default=math.inf)
 
     return min(sharing or known, key=room, default=None)
@@ -155,7 +157,7 @@ def _outlook(study: Study, claim: Claim, result: Verdict) -> str:
     if result.more_rounds is None:
         if gap:
             return f"more rounds alone will not settle it. {gap}"
-        return "it lies so near the edge that more rounds are unlikely to settle it."
+        return f"for its spread it lies so near the edge that {MAX_ROUNDS} more rounds would not settle it."
     more = count(result.more_rounds, "more round")
     if result.rounds < 2:
         return f"a verdict takes {MIN_ROUNDS} rounds, so at least {more}. {gap}".strip()

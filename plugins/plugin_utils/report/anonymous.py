@@ -109,7 +109,7 @@ def _host(host: Host, scrub: Scrubber) -> Host:
             block=ids[old.block],
             target=targets[old.target],
             files={scrub.text(path): scrub.text(text) for path, text in old.files.items()},
-            **scrub.fields(old, "reason", "kernel", "proof", "commands", "flags"),
+            **scrub.fields(old, "reason", "kernel", "proof", "commands", "steps", "flags"),
         )
 
     samples = {id(old): sample(old) for old in host.samples}

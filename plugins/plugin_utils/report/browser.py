@@ -14,7 +14,7 @@ from ..analysis.measured import Measured
 from ..runs.records import Sample
 from ..study.model import Study
 from .rendering import printable
-from .shell import script
+from .shell import scripts
 
 
 def packed(run: Measured) -> dict[str, Any]:
@@ -22,9 +22,8 @@ def packed(run: Measured) -> dict[str, Any]:
     lines: dict[str, int] = {}
     rows = []
     for host in run.hosts:
-        blocks = {block.id: block for block in host.blocks}
         counted = {sample.id for sample in host.counted}
-        for sample in host.samples:
+        for sample, script in zip(host.samples, scripts(host.blocks, host.samples), strict=True):
             columns = [
                 f"{host.name} / {sample.target}",
                 sample.id,
@@ -32,7 +31,7 @@ def packed(run: Measured) -> dict[str, Any]:
                 f"{sample.workload} {wording.point_label(run.study, sample.workload, sample.point)}",
                 sample.status + ("" if sample.id in counted else " (not counted)"),
             ]
-            parts = columns, _details(run.study, sample), script(blocks.get(sample.block), sample).split("\n")
+            parts = columns, _details(run.study, sample), script.split("\n")
             rows.append([[lines.setdefault(line, len(lines)) for line in part] for part in parts])
     return {"lines": [printable(line) for line in lines], "rows": rows}
 

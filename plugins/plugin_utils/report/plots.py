@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 from ..analysis import wording
 from . import axis
@@ -20,6 +21,12 @@ MARKERS = (
     "m0 4.5l4-7.5h-8z",
     "m-1.5-4.5h3v3h3v3h-3v3h-3v-3h-3v-3h3z",
 )
+HALO: dict[str, Any] = {
+    "stroke": "#fff",
+    "stroke_width": 3,
+    "paint_order": "stroke",
+    "stroke_linejoin": "round",
+}
 LEFT, RIGHT, TOP, BOTTOM, PLOT_HEIGHT = 68, 16, 30, 42, 180
 # An interval from two or three rounds can be so wide that it would flatten the data.
 HEADROOM = 1.5
@@ -225,7 +232,9 @@ def _bars(drawing: Drawing, plot: Plot, panel: Panel, frame: Frame, places: list
             if frame.scale.log:
                 drawing.text(x + 7, frame.y(mark.value) + 4, text, size=10)
             else:
-                drawing.text(x, min(frame.bottom, frame.y(0)) - 8, text, size=10, text_anchor="middle")
+                drawing.text(
+                    x, min(frame.bottom, frame.y(0)) - 8, text, size=10, text_anchor="middle", **HALO
+                )
 
 
 def _mark(drawing: Drawing, mark: Mark, frame: Frame, x: float, ink: str, look: int | None = None) -> None:

@@ -12,8 +12,9 @@ from ..analysis import wording
 from ..analysis.cells import main_metrics
 from ..analysis.findings import Place
 from ..analysis.intervals import MIN_ROUNDS, Estimate
+from ..analysis.scope import is_number
 from ..study.model import Value
-from .drawing import CHARACTER, GRID, INK, MUTED, Drawing
+from .drawing import CHARACTER, GRID, INK, MUTED, WIDTH, Drawing
 from .figures import heading
 
 # Blue against orange, which the colour-blind can tell apart. Each cell also carries its number.
@@ -57,10 +58,11 @@ def draw(place: Place, first: str, second: str) -> Drawing | None:
         f"(or larger, where neither is better). Orange: {second} is. Bold: the 95% interval leaves out 1, "
         "which one cell in twenty does by chance."
     )
-    drawing = heading(place, f"Ratio map: {first} over {second}", how)
     longest = max(len(text) for title, _, rows in sections for text in (title, *(row.label for row in rows)))
     left = min(longest * 11 * CHARACTER + 36, 380)
-    drawing.width = max(drawing.width, left + 12 + 31 * max(len(columns) for _, columns, _ in sections))
+    most = max(len(columns) for _, columns, _ in sections)
+    whole = WIDTH / 2 if left + 60 * most < WIDTH / 2 else max(WIDTH, left + 12 + 31 * most)
+    drawing = heading(place, f"Ratio map: {first} over {second}", how, width=whole)
     for title, columns, rows in sections:
         width = min((drawing.width - left - 12) / len(columns), 110)
         drawing.height += ROW + 8
@@ -85,7 +87,7 @@ def _sections(
     if not {first, second} <= set(axes.pop("filesystem")):
         return
     metrics = main_metrics(study, workload)
-    across = max(axes, key=lambda name: len(axes[name]), default="")
+    across = max(axes, key=lambda name: (len(axes[name]), is_number(axes[name][0])), default="")
     columns: list[dict[str, Value]] = [{across: value} for value in axes.pop(across)] if across else [{}]
     for start in range(0, len(columns), MAX_COLUMNS):
         shown, rows = columns[start : start + MAX_COLUMNS], []
@@ -109,7 +111,9 @@ def _sections(
 def _cell(drawing: Drawing, x: float, width: float, estimate: Estimate | None, better: str | None) -> None:
     box = {"x": x, "y": drawing.height - 14, "width": width - 1, "height": ROW - 1}
     if estimate is None:
-        drawing.add("rect", "", "no pair of values", fill="none", stroke=GRID, **box)
+        drawing.add("rect", "", "", fill="none", stroke=GRID, **box)
+        tip = "no ratio: a side has no value, or is zero in some rounds"
+        drawing.add("text", "?", tip, x=x + width / 2, y=drawing.height - 1, text_anchor="middle", fill=MUTED)
         return
     ratio, interval = estimate.centre, estimate.interval(0.95)
     step = bisect.bisect(STEPS, max(ratio, 1 / ratio) if ratio else math.inf)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import posixpath
+import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ..runs.records import Block, Sample
@@ -13,7 +14,29 @@ from ..runs.records import Block, Sample
 Command = Mapping[str, Any]
 
 
-def script(block: Block | None, sample: Sample) -> str:
+def scripts(blocks: Iterable[Block], samples: Iterable[Sample]) -> Iterator[str]:
+    """A script for each sample, in order.
+
+    A file in a block's shared folder is made by the first sample that needs it. Later ones borrow those
+    commands, or they would time the making of the file and not its use.
+    """
+    by_id = {block.id: block for block in blocks}
+    makers: dict[tuple[str, str], list[Command]] = {}
+    for sample in samples:
+        block = by_id.get(sample.block)
+        shared = re.escape(f"{block.mounted.get('scratch') if block else None}/shared/") + r"[^/\s]+"
+        untimed: dict[str, list[Command]] = {}
+        for command in sample.commands:
+            for path in dict.fromkeys(re.findall(shared, " ".join(command["argv"]))):
+                untimed.setdefault(path, []).extend([] if command.get("timed") else [command])
+        borrowed = [
+            c for path, own in untimed.items() if not own for c in makers.get((sample.block, path), [])
+        ]
+        makers |= {(sample.block, path): own for path, own in untimed.items() if own}
+        yield script(block, sample, borrowed)
+
+
+def script(block: Block | None, sample: Sample, borrowed: Sequence[Command] = ()) -> str:
     """It runs in a subshell that stops at the first failure.
 
     The device is a variable with no default: names move between boots, and mkfs does not ask twice.
@@ -32,7 +55,8 @@ def script(block: Block | None, sample: Sample) -> str:
     if folders := [folder for folder in dict.fromkeys(folders) if folder]:
         lines.append(_words(["mkdir", "-p", *folders]))
     lines += [f"printf %s {shlex.quote(text)} >{shlex.quote(path)}" for path, text in sample.files.items()]
-    lines += _steps(sample.commands, device)
+    own = sorted(sample.commands + sample.steps, key=lambda command: command.get("started", 0))
+    lines += _steps([*borrowed, *own], device)
     return "\n".join([*lines, ")"])
 
 

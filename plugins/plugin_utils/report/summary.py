@@ -118,7 +118,7 @@ class Summary:
                     self._file(found, host, sample, sample.status, sample.reason)
                 elif untimed := [name for name, value in sample.metrics.items() if value is None]:
                     self._file(found, host, sample, "too-fast", f"No value for {', '.join(untimed)}.")
-        return list(found.values())
+        return sorted(found.values(), key=lambda trouble: (STATUSES.index(trouble.kind), trouble.workload))
 
     @cached_property
     def flagged(self) -> list[Trouble]:
@@ -127,7 +127,7 @@ class Summary:
             for sample in host.counted:
                 for flag, sentence in sample.flags.items():
                     self._file(found, host, sample, flag, sentence)
-        return list(found.values())
+        return sorted(found.values(), key=lambda trouble: (trouble.kind, trouble.workload))
 
     def places_on(self, host: Host) -> list[Place]:
         return [place for place in self.places if place.host is host]
