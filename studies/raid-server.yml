@@ -140,7 +140,7 @@ scales:
       sparse: {block: shared, options: *few, estimate: 1s, timeout: 10m}
       barriers: {options: {size: 4m, files: 4, requests: 50}, estimate: 1s, timeout: 10m}
       mariadb: {options: &tiny {rows: 5000, threads: 2, runtime: 1}, estimate: 5s, timeout: 10m}
-      sql-bench: {options: {small: true, tests: "alter-table, create"}, estimate: 3s, timeout: 10m}
+      sql-bench: {options: {small: true, tests: create}, estimate: 3s, timeout: 10m}
       postgresql: {options: *tiny, estimate: 4s, timeout: 10m}
       pgbench: {options: {scale: 1, clients: 2, transactions: 100}, estimate: 2s, timeout: 10m}
 
@@ -289,7 +289,7 @@ claims:
     each: [mode]
     <<: *xfs-better
   random-read-cached:
-    says: The cache serves some of XFS's random reads that follow the writes.
+    says: Random reads straight after the writes overstate the device on XFS, as the cache serves some.
     workload: random
     metric: warm_read_hits
     where: {filesystem: xfs}

@@ -73,6 +73,16 @@ def test_fsck_and_untar_read_the_tree_from_the_device(rig, archive):
 
 
 @pytest.mark.root
+def test_a_warm_cat_that_went_to_the_device_is_flagged(rig, archive, tmp_path, monkeypatch):
+    (tmp_path / "cat").write_text(
+        '#!/bin/sh\nfor file; do dd if="$file" iflag=direct bs=8k status=none; done\n'
+    )
+    (tmp_path / "cat").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    assert list(rig.sample("untar", options={"archive": str(archive)})["flags"]) == ["evicted"]
+
+
+@pytest.mark.root
 def test_a_missing_or_cut_archive_fails_the_sample(rig, archive):
     archive.write_bytes(archive.read_bytes()[:100000])
     assert "unexpected end of file" in rig.sample("untar", options={"archive": str(archive)})["reason"]

@@ -22,7 +22,7 @@ _RATES = {
     "random_delete_rate": 36,
 }
 _LATENCIES = {"write_latency_max": 39, "seek_latency_max": 43, "create_latency_max": 44}
-_SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1.0}
+_PER_SECOND = {"us": 1e6, "ms": 1e3, "s": 1.0}
 
 
 def parse(output: str) -> dict[str, float | None]:
@@ -38,7 +38,7 @@ def parse(output: str) -> dict[str, float | None]:
     for name, column in _LATENCIES.items():
         latency = re.fullmatch(r"(\d+)(us|ms|s)", row[column])
         if latency:
-            values[name] = int(latency[1]) * _SECONDS[latency[2]]
+            values[name] = int(latency[1]) / _PER_SECOND[latency[2]]
     return values
 
 

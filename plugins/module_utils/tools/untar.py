@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import ClassVar
 
+from ..units import format_size
 from . import extents
 from .base import Metric, Values
 from .cached import flag_cached
@@ -25,6 +26,7 @@ class Untar(TreeTool):
         with context.timed():
             untar = self.unpack()
             sync = context.run(["sync", "--file-system", "."]).seconds
+        with context.timed() as self._warm:
             warm = self._cat()
         context.drop_caches()
         with context.timed() as self._cold:
@@ -38,4 +40,10 @@ class Untar(TreeTool):
 
     def prove(self, values: Values) -> None:
         self.count_files()
-        flag_cached(self.context, "The cold cat", self._cold, asked=self.context.proof["bytes"])
+        context, size = self.context, self.context.proof["bytes"]
+        flag_cached(context, "The cold cat", self._cold, asked=size)
+        if self._warm.device_read > size / 10:
+            context.flags["evicted"] = (
+                f"The cache did not keep the tree: the warm cat read {format_size(self._warm.device_read)} "
+                "from the device."
+            )
