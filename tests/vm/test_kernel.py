@@ -1,4 +1,4 @@
-"""Other kernels, booted for real. The tests run in order, and the last puts the VM back."""
+"""Other kernels, booted for real. The tests run in order, and leave the VM as it was."""
 
 import subprocess
 import sys
@@ -41,19 +41,11 @@ def role(vm, tasks="main", check=True, **variables):
     return vm.playbook(play, check=check, fsrig_allow_reboot=True, **variables)
 
 
-def test_a_kernel_that_panics_falls_back_and_is_reported(vm, before):
-    done = role(vm, check=False, kernel_args="rdinit=/missing root=/dev/missing")
-    assert done.returncode != 0
-    assert "did not come up on" in " ".join(done.stdout.split())
-    assert "Kernel panic" in vm.machine.console_log.read_text(errors="replace")
-    assert "fsrig.kernel" not in vm.run("cat /proc/cmdline").stdout
-
-
 def test_two_runs_on_two_kernels_are_compared(vm, before):
     (vm.folder / "kernels.yml").write_text(STUDY)
     common = {
         "bench_study": vm.folder / "kernels.yml",
-        "storage_targets": [{"name": "disk", "kind": "disk", "device": vm.variables["vm_spare_disks"][-1]}],
+        "storage_targets": [{"name": "fake", "kind": "memmap", "size": "512m"}],
         "fsrig_allow_reboot": True,
     }
     old = vm.run("uname -r").stdout.strip()
@@ -61,7 +53,7 @@ def test_two_runs_on_two_kernels_are_compared(vm, before):
     vm.playbook("bench.yml", bench_run="backports", kernel_package=BACKPORTS, **common)
     new = vm.run("uname -r").stdout.strip()
 
-    compare = [Path(sys.executable).with_name("fsrig"), "compare", "stock", "backports"]
+    compare = [Path(sys.executable).with_name("fsrig"), "compare", "--all", "stock", "backports"]
     compared = subprocess.run(compare, cwd=vm.results, capture_output=True, text=True, check=True).stdout
     print(compared)
     assert old.startswith("6.1.") and not new.startswith("6.1.")
@@ -74,6 +66,16 @@ def test_two_runs_on_two_kernels_are_compared(vm, before):
 
 def test_teardown_returns_to_the_hosts_own_kernel(vm, before):
     vm.playbook("playbooks/teardown.yml", fsrig_allow_reboot=True)
-    assert vm.run("uname -r").stdout.startswith("6.1.")
+    command_line = vm.run("cat /proc/cmdline").stdout
+    assert command_line.startswith("BOOT_IMAGE=/boot/vmlinuz-6.1.") and "memmap=" not in command_line
     assert vm.run(BOOT_FILES).stdout == before
     vm.run("test ! -e /boot/grub/custom.cfg")
+
+
+def test_a_kernel_that_panics_falls_back_and_is_reported(vm):
+    done = role(vm, check=False, kernel_args="rdinit=/missing root=/dev/missing")
+    assert done.returncode != 0
+    assert "did not come up on" in " ".join(done.stdout.split())
+    assert "Kernel panic" in vm.machine.console_log.read_text(errors="replace")
+    assert "fsrig.kernel" not in vm.run("cat /proc/cmdline").stdout
+    role(vm, "teardown")
