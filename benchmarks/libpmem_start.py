@@ -13,7 +13,7 @@ import time
 from tests.support.samples import Rig, loop_filesystem
 from tests.support.tools import installed
 
-ROUNDS = 5
+ROUNDS = 3
 TARGET = 0.15
 ENV = {"PMEM_IS_PMEM_FORCE": "1"}
 OPTIONS = {"ioengine": "libpmem", "rw": "randread", "bs": 256, "size": 2**30, "numjobs": 2, "runtime": 1}
