@@ -1,6 +1,6 @@
 """How often a budget gives the right verdicts: the real planner and verdict code, on a simulated host.
 
-    python benchmarks/budget.py [--seeds 100] [--budget 11.2h] [--truth published ...]
+    python -m benchmarks.budget [--seeds 100] [--budget 11.2h] [--truth published ...]
 
 Exits 1 if a target is missed. docs/budget.md has the method and the figures.
 """

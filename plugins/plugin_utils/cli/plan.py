@@ -85,17 +85,17 @@ def _assumed_host(study: Study, args: argparse.Namespace) -> dict[str, Any]:
 def _summary(study: Study, scale: str, plan: dict[str, Any], environment: dict[str, Any]) -> str:
     name, target = next(iter(plan["targets"].items()))
     kind = environment["targets"][name]["kind"]
-    at_most = "at most " if plan["checkpoints"] else ""
+    unsettled = ", if no claim settles early" * (len(plan["checkpoints"] or []) > 1)
     timed = f"{format_time(plan['timed_seconds'])} timed, " if plan["timed_seconds"] else ""
-    time = f"{at_most}{timed}about {format_time(plan['seconds'])} in all"
+    time = f"{timed}about {format_time(plan['seconds'])} in all"
     if plan["untimed_samples"]:
         time += f"; a guess, as {plan['untimed_samples']:,} samples have no set length"
     rows = [
         ("Filesystems", ", ".join(study.filesystems)),
         *_workload_rows(study, target["points"]),
         ("Claims", str(len(study.claims))),
-        ("Rounds", f"{at_most}{plan['rounds']}, in {plan['blocks']:,} blocks"),
-        ("Samples", f"{at_most}{plan['samples']:,}"),
+        ("Rounds", f"{plan['rounds']}, in {plan['blocks']:,} blocks{unsettled}"),
+        ("Samples", f"{plan['samples']:,}"),
         ("Time", time),
         ("Space", f"{format_size(plan['space'])} on each target" if plan["space"] else "not known"),
         (
