@@ -133,5 +133,5 @@ def _judge(run: Measured, name: str, claim: Claim, places: tuple[Place, ...]) ->
         result,
         explain(study, claim, result),
         notice(next((place.emulation for place in places if place.emulation), ""), mechanism),
-        [] if result.verdict == NOT_TESTABLE else remarks(study, claim, result, backings),
+        remarks(study, claim, result, backings) if result.rounds else [],
     )

@@ -95,7 +95,7 @@ def _coverage(study: Study, claim: Claim, result: Verdict) -> Iterator[str]:
                 wording.value_label(study, claim.workload, axis, value) for value in values if value in tried
             ]
             many = len(tried) + len(left_out)
-            yield f"Of the claim's {many} values of {axis}, this rests on {', '.join(labels)}."
+            yield f"This rests on {axis}={','.join(labels)}, out of the claim's {many} values."
     tried_rounds = [len({sample.round for sample in group.samples}) for group in result.groups]
     lost = [
         many - group.rounds for many, group in zip(tried_rounds, result.groups, strict=True) if group.rounds

@@ -232,9 +232,10 @@ def _bars(drawing: Drawing, plot: Plot, panel: Panel, frame: Frame, places: list
             if frame.scale.log:
                 drawing.text(x + 7, frame.y(mark.value) + 4, text, size=10)
             else:
-                drawing.text(
-                    x, min(frame.bottom, frame.y(0)) - 8, text, size=10, text_anchor="middle", **HALO
-                )
+                # At the foot of the bar, or over one that is too short to hold it.
+                foot, top = frame.y(0), frame.y(mark.value)
+                y = foot - 8 if foot - top > 26 else min(foot, top) - 8
+                drawing.text(x, y, text, size=10, text_anchor="middle", **HALO)
 
 
 def _mark(drawing: Drawing, mark: Mark, frame: Frame, x: float, ink: str, look: int | None = None) -> None:
