@@ -9,4 +9,4 @@ provisioner:
           - {name: whole, kind: disk, device: /dev/disk/by-id/virtio-spare0, chunk: 64k, data_disks: 5}
           - {name: part, kind: disk, device: /dev/disk/by-id/virtio-spare1-part1}
 scenario:
-  test_sequence: [destroy, create, prepare, check, converge, idempotence, verify, side_effect teardown.yml, destroy]
+  test_sequence: [destroy, create, prepare, check, converge, idempotence, verify, side_effect, destroy]

@@ -16,4 +16,4 @@ provisioner:
               - /dev/disk/by-id/virtio-spare2
               - /dev/disk/by-id/virtio-spare3
 scenario:
-  test_sequence: [destroy, create, check, converge, idempotence, verify, side_effect teardown.yml, destroy]
+  test_sequence: [destroy, create, check, converge, idempotence, verify, side_effect, destroy]

@@ -59,6 +59,9 @@ class Recipe:
         smallest = _SMALLEST.get(self.type, 0)
         if self.type == "xfs" and ("-d", "su=2m,sw=1") in self.mkfs:
             smallest = 520 * MIB
+        if self.type == "ext4" and self.wants_dax and not (self._given("-b") or self._given("-T")):
+            # Below that, mke2fs picks blocks of 1 KiB, which cannot be mapped.
+            smallest = 512 * MIB
         if size is not None and size < smallest:
             return (
                 f"{self.type} needs {format_size(smallest)} with this recipe, and the device has "

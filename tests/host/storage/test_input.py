@@ -75,6 +75,12 @@ def test_the_published_recipes():
     ]
 
 
+@pytest.mark.parametrize(("name", "mib"), [("xfs", 300), ("xfs-dax", 520), ("ext4-dax", 512)])
+def test_a_device_that_is_too_small(name, mib):
+    assert recipes.parse(name).obstacle(mib * 2**20, dax=True) is None
+    assert f"needs {mib} MiB" in recipes.parse(name).obstacle((mib - 1) * 2**20, dax=True)
+
+
 def test_the_default_follows_the_device():
     assert recipes.parse("", dax=True) == recipes.parse("xfs-dax")
     assert recipes.parse("", dax=False) == recipes.parse("xfs")
