@@ -9,6 +9,5 @@ from . import fio, micro, server
 from .base import Tool
 from .command import Command
 
-TOOLS: dict[str, type[Tool]] = {
-    tool.name: tool for tool in (Command, *fio.TOOLS, *micro.TOOLS, *server.TOOLS)
-}
+_ALL: tuple[type[Tool], ...] = (Command, *fio.TOOLS, *micro.TOOLS, *server.TOOLS)
+TOOLS = {tool.name: tool for tool in _ALL}
