@@ -15,7 +15,7 @@ scenario:
     - destroy
     - create
     - prepare
-    - side_effect refusals.yml
+    - side_effect
     - check
     - converge
     - idempotence
