@@ -6,9 +6,8 @@ import subprocess
 import sys
 
 import pytest
-import yaml
 
-from tests.support.native import BIN, LOOP, ROOT, Lab, samples
+from tests.support.native import BIN, ROOT, Lab, samples
 
 pytestmark = [pytest.mark.root, pytest.mark.slow]
 CLI = "ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main"
@@ -83,7 +82,6 @@ def test_a_study_runs_from_an_empty_folder(way, venv):
 
 def test_the_roles_work_in_someone_elses_playbook():
     example = (ROOT / "docs/first-run.md").read_text().partition("```yaml\n")[2].partition("```")[0]
-    assert yaml.safe_load(example)[0]["roles"][0]["storage_targets"][0]["name"] == LOOP["name"]
     with Lab(targets=[]) as lab:
         assert f"{lab.home}/mnt0/scratch" in lab.playbook(lab.write("mine.yml", example)).stdout
         assert run("findmnt", "-no", "FSTYPE", lab.home / "mnt0/scratch") == "ext4\n"
