@@ -6,8 +6,7 @@ PYTEST := $(ROOT) pytest -q -ra
 VM := python -m ansible_collections.fsrig.testbed.plugins.plugin_utils.vm
 CHROMIUM := $(if $(shell grep -x ID=ubuntu /etc/os-release),chromium-browser,chromium)
 
-.PHONY: setup setup-test demo test quick lint test-native test-py38 test-vm test-long dist docs pins
-.NOTPARALLEL:
+.PHONY: setup setup-test demo test here in-vm quick lint test-native test-py38 test-vm test-long dist docs pins
 
 setup:
 	@scripts/system-packages python3-venv python3-apt git openssh-client qemu-system-x86 qemu-utils \
@@ -20,7 +19,7 @@ setup:
 	$(BIN)/uv pip install -q --system-certs --compile-bytecode -p .venv -c constraints.txt -e . --group dev
 	touch $@
 
-.venv38/ready:
+.venv38/ready: | setup
 	scripts/python38
 	touch $@
 
@@ -32,7 +31,16 @@ demo: setup
 	@ansible-playbook bench.yml -i lab; status=$$?; $(VM) down; \
 		[ $$status = 0 ] && echo "Report: $$(ls -td $(CURDIR)/results/*/report.html | head -n 1)"
 
-test: setup-test lint test-py38 test-native test-vm molecule-default
+# Two lanes, a core each. The image comes first: its build would hold on to the other lane's mounts.
+test: setup-test
+	$(VM) build
+	@$(MAKE) --no-print-directory -j2 --output-sync=line here in-vm
+
+here:
+	@$(MAKE) --no-print-directory -j1 -o setup -o setup-test lint test-py38 test-native
+
+in-vm:
+	@$(MAKE) --no-print-directory -j1 -o setup -o setup-test test-vm molecule-default
 
 quick: setup
 	ruff check -q .
@@ -52,7 +60,7 @@ test-py38: setup-test
 	$(ROOT) .venv38/bin/python -m pytest -q -ra tests/host -m "not slow and not long"
 
 test-vm: setup-test
-	$(PYTEST) tests/vm -m "not long"
+	$(PYTEST) -p no:cacheprovider tests/vm -m "not long"
 
 test-long: setup-test
 	$(PYTEST) -m long
@@ -69,6 +77,7 @@ dist: setup
 
 docs: setup
 	python scripts/variables.py
+	python -m ansible_collections.fsrig.testbed.plugins.plugin_utils.study.editors > studies/study.schema.json
 
 pins:
 	$(BIN)/uv pip freeze -q -p .venv --exclude-editable > constraints.txt
