@@ -94,8 +94,6 @@ class Msync(Monitor):
             "buffer_size_kb": _BUFFER_KIB,
             "trace_clock": "mono",
             "options/overwrite": 0,
-            # Noting task names, like filtering by process, would hook into the scheduler.
-            "options/record-cmd": 0,
             **{f"events/{event}/enable": 1 for event in EVENTS},
         }.items():
             (self._instance / name).write_text(str(value))
