@@ -6,7 +6,6 @@ source:
   title: An Investigation of Performance Problems with msync() System Calls on Filesystem DAX
   authors: [Satoshi Iwata]
   publisher: a poster
-  date: not stated
   hardware:
     storage: Intel Optane DC Persistent Memory
     software: ext4, fio 3.23, Kyoto Cabinet 1.2.79

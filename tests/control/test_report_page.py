@@ -1,11 +1,13 @@
 """report.html in headless Chromium, and the commands that it offers in a real shell."""
 
+import json
 import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.build import write_report
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.shell import script, scripts
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.records import Block, Sample
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
@@ -171,3 +173,16 @@ def test_the_script_repeats_a_real_sample(rig):
 @pytest.mark.root
 def test_the_script_runs_a_command_as_its_user():
     assert paste([{"argv": ["id", "-un"], "user": "nobody", "cwd": "/"}]).stdout == "nobody\n"
+
+
+def test_our_threshold_is_never_shown_as_the_publications_figure(visit, tmp_path):
+    run = shutil.copytree(
+        Path(__file__).resolve().parents[1] / "data/runs/format-1-pmem-fio", tmp_path / "run"
+    )
+    study = json.loads((run / "study.json").read_text())
+    study["claims"]["random-libpmem-reads"]["published"] = ""
+    (run / "study.json").write_text(json.dumps(study))
+    write_report(run)
+    cells = visit(run / "report.html").locator("td.published").all_inner_texts()
+    assert cells[0].startswith("about equal\ntested as ")
+    assert cells[4].startswith("tested as ")
