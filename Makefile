@@ -6,7 +6,7 @@ PYTEST := $(ROOT) pytest -q -ra
 VM := python -m ansible_collections.fsrig.testbed.plugins.plugin_utils.vm
 CHROMIUM := $(if $(shell grep -x ID=ubuntu /etc/os-release),chromium-browser,chromium)
 
-.PHONY: setup setup-test demo test here in-vm quick lint test-native test-py38 test-vm test-long dist docs pins
+.PHONY: setup setup-test demo test here in-vm quick lint test-native test-py38 test-vm test-long test-kernel dist docs pins
 
 setup:
 	@scripts/system-packages python3-venv python3-apt git openssh-client qemu-system-x86 qemu-utils \
@@ -64,6 +64,9 @@ test-vm: setup-test
 
 test-long: setup-test
 	$(PYTEST) -m long
+
+test-kernel: setup-test
+	$(PYTEST) -m long tests/vm/test_kernel.py tests/vm/test_machine.py
 
 molecule-%: setup
 	molecule -c molecule/shared/base.yml test -s $*
