@@ -3,8 +3,6 @@ export PATH := $(BIN):$(PATH)
 # Tests format loop files of their own, which takes root.
 ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env "PATH=$(PATH)")
 PYTEST := $(ROOT) pytest -q -ra
-# The tests switch tracepoints, which can hang a guest whose CPUs are emulated in parallel.
-VM_PYTEST := $(ROOT) env FSRIG_VM_THREADS=single pytest -q -ra -p no:cacheprovider
 VM := python -m ansible_collections.fsrig.testbed.plugins.plugin_utils.vm
 CHROMIUM := $(if $(shell grep -x ID=ubuntu /etc/os-release),chromium-browser,chromium)
 
@@ -62,7 +60,7 @@ test-py38: setup-test
 	$(ROOT) .venv38/bin/python -m pytest -q -ra tests/host -m "not slow and not long"
 
 test-vm: setup-test
-	$(VM_PYTEST) tests/vm -m "not long"
+	$(PYTEST) -p no:cacheprovider tests/vm -m "not long"
 
 test-long: setup-test
 	$(PYTEST) -m long

@@ -13,10 +13,9 @@ from .settings import NODES, Settings
 QEMU = "qemu-system-x86_64"
 LABEL_SIZE = 2 * MIB
 PROBE_SECONDS = 10
-# With a thread for each CPU, a guest on QEMU 7.2 has hung as its kernel patched in a tracepoint.
-_THREADS = "single" if os.environ.get("FSRIG_VM_THREADS") == "single" else "multi"
-# Enough for libpmem and 2 MiB mappings. Newer models bring AVX and fast string copies, both slow to emulate.
-EMULATED = ["-accel", f"tcg,thread={_THREADS}", "-cpu", "Nehalem,+clflushopt,+clwb,+rdrand,+rdtscp,+arat"]
+# One thread: with one for each CPU, a guest on QEMU 7.2 can hang as its kernel patches in a tracepoint.
+# The model has enough for libpmem and 2 MiB mappings. Newer ones bring AVX and fast string copies, slow to emulate.
+EMULATED = ["-accel", "tcg,thread=single", "-cpu", "Nehalem,+clflushopt,+clwb,+rdrand,+rdtscp,+arat"]
 KVM = ["-accel", "kvm", "-cpu", "host"]
 _HEADLESS = ["-nodefaults", "-no-user-config", "-display", "none"]
 
