@@ -53,6 +53,9 @@ def test_kvm_is_used_only_where_a_guest_boots_and_is_probed_once(tmp_path, monke
     monkeypatch.setattr(qemu, "QEMU", str(stand_in))
     monkeypatch.setattr(qemu, "PROBE_SECONDS", 60 if works else 0.1)
     monkeypatch.setattr(qemu.os, "access", lambda *_: True)
+    monkeypatch.setenv("FSRIG_NO_KVM", "1")
+    assert not qemu.kvm_works(tmp_path, tmp_path / "vmlinuz") and not (tmp_path / "vm").exists()
+    monkeypatch.delenv("FSRIG_NO_KVM")
     assert qemu.kvm_works(tmp_path, tmp_path / "vmlinuz") is works
     stand_in.unlink()
     assert qemu.kvm_works(tmp_path, tmp_path / "vmlinuz") is works

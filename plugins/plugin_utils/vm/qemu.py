@@ -14,7 +14,7 @@ QEMU = "qemu-system-x86_64"
 LABEL_SIZE = 2 * MIB
 PROBE_SECONDS = 10
 # One thread: with one for each CPU, a guest on QEMU 7.2 can hang as its kernel patches in a tracepoint.
-# The model has enough for libpmem and 2 MiB mappings. Newer ones bring AVX and fast string copies, slow to emulate.
+# The model has enough for libpmem and 2 MiB mappings. Newer ones bring AVX, which is slow to emulate.
 EMULATED = ["-accel", "tcg,thread=single", "-cpu", "Nehalem,+clflushopt,+clwb,+rdrand,+rdtscp,+arat"]
 KVM = ["-accel", "kvm", "-cpu", "host"]
 _HEADLESS = ["-nodefaults", "-no-user-config", "-display", "none"]
@@ -22,7 +22,7 @@ _HEADLESS = ["-nodefaults", "-no-user-config", "-display", "none"]
 
 def kvm_works(cache: Path, kernel: Path) -> bool:
     """Whether Linux boots on KVM. In some nested guests /dev/kvm opens, and yet nothing runs on it."""
-    if not os.access("/dev/kvm", os.R_OK | os.W_OK):
+    if os.environ.get("FSRIG_NO_KVM") or not os.access("/dev/kvm", os.R_OK | os.W_OK):
         return False
     known, boot_id = cache / "vm/kvm.json", read_text("/proc/sys/kernel/random/boot_id")
     answers = read_json(known, {})
