@@ -15,7 +15,8 @@ from typing import Any
 from ansible import constants
 from ansible.plugins.callback import CallbackBase
 
-_SLOW = 0.5
+# Also the longest that the end of a block goes unnoticed.
+_SLOW = 0.2
 
 
 class CallbackModule(CallbackBase):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import errno
+import gc
 import signal
 from dataclasses import asdict
 from pathlib import Path
@@ -46,6 +47,8 @@ class Action(ActionBase):
         super().run(tmp, task_vars)
         # A worker outlives a killed playbook, and would then fetch alongside the resumed run.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+        # A collection would walk, and so copy, all that this fork shares with the playbook.
+        gc.freeze()
         self._variables = task_vars or {}
         self.host_name = str(self._variables["inventory_hostname"])
         try:

@@ -1,4 +1,5 @@
 ---
+# Every task here costs time in every block, so the roles' arguments, which are fsrig's own, go unchecked.
 - name: Choose the next block
   fsrig.testbed.bench_next:
   register: __bench_next
@@ -10,6 +11,7 @@
 - name: Make a fresh filesystem
   ansible.builtin.include_role:
     name: fsrig.testbed.filesystem
+    rolespec_validate: false
   vars:
     filesystem_target: "{{ __bench_next.target }}"
     filesystem_recipe: "{{ __bench_next.recipe }}"
@@ -33,6 +35,7 @@
 - name: Fetch the samples
   ansible.builtin.include_role:
     name: fsrig.testbed.results
+    rolespec_validate: false
 
 - name: Bring the host back after a crash
   ansible.builtin.include_tasks: recover.yml
