@@ -7,7 +7,6 @@ provisioner:
         vm_bare: true
         vm_user: lab
         vm_disks: 2
-        vm_disk_size: 256m
         storage_targets:
           - {name: socket0, kind: pmem, socket: 0}
           - name: array
