@@ -21,7 +21,8 @@ def test_a_second_run_changes_nothing_and_check_mode_says_what_it_would_erase(vm
 
         checked = vm.playbook("playbooks/provision.yml", "--check", filesystem_recipe="ext4-dax", **TARGETS)
         assert changes(checked) > 0
-        assert re.search(r"(?is)erase.{0,200}xfs", checked.stdout)
+        erased = f'target "socket0" ({mount.split()[0]}) would be erased. It holds fsrig\'s own filesystem'
+        assert erased in " ".join(checked.stdout.split())
         assert vm.run("findmnt -no SOURCE,UUID,OPTIONS /mnt/fsrig/socket0").stdout == mount
     finally:
         vm.playbook("playbooks/teardown.yml", **TARGETS)
