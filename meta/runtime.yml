@@ -1,2 +1,10 @@
 ---
 requires_ansible: ">=2.19.0,<2.20"
+plugin_routing:
+  modules:
+    filesystem: {action_plugin: fsrig.testbed.relay}
+    kernel: {action_plugin: fsrig.testbed.relay}
+    pmem_goal: {action_plugin: fsrig.testbed.relay}
+    pmem_namespace: {action_plugin: fsrig.testbed.relay}
+    preflight: {action_plugin: fsrig.testbed.relay}
+    storage: {action_plugin: fsrig.testbed.relay}

@@ -18,8 +18,11 @@
   # Each host goes at its own pace.
   strategy: free
   tasks:
+    - name: Leave out a host that has nothing to do
+      ansible.builtin.meta: end_host
+      when: inventory_hostname is in bench_opened.finished or vm_down | default(false)
+
     - name: Provision the host and run its blocks
-      when: inventory_hostname not in bench_opened.finished and not vm_down | default(false)
       block:
         - name: Run the study
           ansible.builtin.import_role:

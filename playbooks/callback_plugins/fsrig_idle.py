@@ -5,7 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = """
 name: fsrig_idle
 type: aggregate
-short_description: Poll Ansible's workers slowly while blocks run
+short_description: Poll Ansible's workers slowly while blocks run, and fast between tasks
 description: Loaded with fsrig's playbooks. It prints nothing.
 author: The fsrig developers (!UNKNOWN)
 """
@@ -15,9 +15,10 @@ from typing import Any
 from ansible import constants
 from ansible.plugins.callback import CallbackBase
 
-# Also the longest that the end of a block goes unnoticed.
-_SLOW = 0.2
+# The slow pace is also the longest that the end of a block goes unnoticed.
+_FAST, _SLOW = 0.001, 0.2
 _FOLLOWING = ("fsrig.testbed.bench_runner", "fsrig.testbed.bench_fetch")
+_BRIEF = ("ansible.builtin.include_", "ansible.builtin.set_fact", "ansible.builtin.debug")
 
 
 class CallbackModule(CallbackBase):
@@ -29,32 +30,34 @@ class CallbackModule(CallbackBase):
     def __init__(self) -> None:
         super().__init__()
         self._usual = constants.DEFAULT_INTERNAL_POLL_INTERVAL
-        self._following: dict[str, bool] = {}
+        self._paces: dict[str, float] = {}
 
     def v2_runner_on_start(self, host: Any, task: Any) -> None:
-        self._following[host.name] = task.action in _FOLLOWING
+        pace = _FAST if task.action.startswith(_BRIEF) else self._usual
+        self._paces[host.name] = _SLOW if task.action in _FOLLOWING else pace
         self._set_pace()
 
     def v2_runner_on_ok(self, result: Any, **_: Any) -> None:
         # Between two of its tasks, a host still counts as busy.
         if result.task.action == "fsrig.testbed.host" and result.task.args.get("hold") == "released":
-            self._following.pop(result.host.name, None)
+            self._paces.pop(result.host.name, None)
         else:
-            self._following[result.host.name] = False
+            self._paces[result.host.name] = _FAST
         self._set_pace()
 
-    v2_runner_on_failed = v2_runner_on_ok
+    v2_runner_on_failed = v2_runner_on_skipped = v2_runner_on_ok
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
-        self._following.pop(result.host.name, None)
+        self._paces.pop(result.host.name, None)
         self._set_pace()
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
-        self._following.clear()
+        self._paces.clear()
         self._set_pace()
 
     def _set_pace(self) -> None:
-        idle = self._following and all(self._following.values())
+        # A task that may take long keeps the others from making Ansible spin.
+        paces = set(self._paces.values()) or {self._usual}
         # Ansible has no supported way to change pace. internal_poll_interval is read once, from
         # ansible.cfg alone, where a slow pace would delay every task. Custom strategies are deprecated.
-        constants.DEFAULT_INTERNAL_POLL_INTERVAL = _SLOW if idle else self._usual
+        constants.DEFAULT_INTERNAL_POLL_INTERVAL = self._usual if self._usual in paces else min(paces)

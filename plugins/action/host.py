@@ -7,6 +7,7 @@ from ..module_utils.linux.processes import boot_id
 from ..module_utils.units import parse_time
 from ..plugin_utils.control import identity
 from ..plugin_utils.control.action import Action, Arguments, Result, Variables
+from ..plugin_utils.control.relaying import HELD_IN
 
 _NO_PYTHON = (
     "fsrig needs Python 3.8 or later on the host, and the one that Ansible tried is older or missing: "
@@ -32,6 +33,8 @@ def _in_place_of_cached(facts: Variables) -> Variables:
 
 class ActionModule(Action):
     _requires_connection = True
+    # The relay's code goes with the hold.
+    relays = False
 
     def act(self, arguments: Arguments, variables: Variables) -> Result:
         module_args: Arguments = {"control_boot_id": boot_id()}
@@ -64,6 +67,9 @@ class ActionModule(Action):
         if "ansible_facts" in result:
             result["ansible_facts"].get("fsrig_host", {}).get("module_seconds", {})["task"] = seconds
             result["ansible_facts"] |= _in_place_of_cached(variables["ansible_facts"])
+        if arguments["hold"] and "holder" not in result and not result.get("failed"):
+            held_in = arguments["state_dir"] if arguments["hold"] == "taken" else ""
+            result.setdefault("ansible_facts", {})[HELD_IN] = held_in
         if result.pop("holder", None) or result.get("failed"):
             result |= {"failed": True, "msg": f"{self.prefix()}{result['msg']}"}
         return result

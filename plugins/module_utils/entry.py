@@ -8,9 +8,8 @@ from typing import Any, Callable, Dict, Mapping
 
 from ansible.module_utils.basic import AnsibleModule
 
-from . import compiled
 from .errors import FsrigError
-from .hold import BYTECODE, HOLD, busy
+from .hold import busy
 
 # What Ansible gives a task, or takes from it. Each plugin's documentation has the keys.
 Arguments = Dict[str, Any]
@@ -18,14 +17,9 @@ Result = Dict[str, Any]
 
 
 def serve(spec: Arguments, work: Callable[[Any, bool], Mapping[str, object]]) -> None:
-    """Call work(params, check_mode). With a `state_dir`, the host's hold cannot expire meanwhile.
-
-    What `work` imports for itself is compiled only once while the host is held.
-    """
+    """Call work(params, check_mode). With a `state_dir`, the host's hold cannot expire meanwhile."""
     module = AnsibleModule(argument_spec=spec, supports_check_mode=True)
     state_dir = None if module.check_mode else module.params.get("state_dir")
-    if state_dir and Path(state_dir, HOLD).exists():
-        compiled.keep_in(Path(state_dir, BYTECODE))
     try:
         with busy(Path(state_dir)) if state_dir else contextlib.nullcontext():
             result = work(module.params, module.check_mode)

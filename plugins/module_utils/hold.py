@@ -20,7 +20,8 @@ from .units import format_time
 
 HOLD = "hold.json"
 RUNNER = "runner.pid"
-BYTECODE = "bytecode"
+# The module `relay` keeps this, and knows both names without importing them.
+CODE = "code"
 
 
 class Owner(TypedDict):
@@ -108,7 +109,7 @@ def release(state_dir: Path, owner: Owner) -> None:
         with opened(state_dir, lock=fcntl.LOCK_EX):
             held = read_json(state_dir / HOLD)
             if held and held["playbook"] == owner["playbook"] and not is_measuring(state_dir):
-                shutil.rmtree(state_dir / BYTECODE, ignore_errors=True)
+                shutil.rmtree(state_dir / CODE, ignore_errors=True)
                 (state_dir / HOLD).unlink()
 
 

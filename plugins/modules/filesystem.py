@@ -69,6 +69,7 @@ notes: {description: What the user should know., type: list, elements: str, retu
 """
 
 from ..module_utils.entry import Arguments, Result, serve
+from ..module_utils.targets import formatting
 
 ARGUMENTS = {
     "devices": {"type": "dict", "default": {}},
@@ -85,8 +86,6 @@ ARGUMENTS = {
 
 
 def work(params: Arguments, check_mode: bool) -> Result:
-    from ..module_utils.targets import formatting
-
     step = formatting.bring_up if params["state"] == "present" else formatting.take_down
     return dict(step(params, check_mode))
 

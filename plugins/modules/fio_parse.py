@@ -25,6 +25,7 @@ import json
 
 from ..module_utils.entry import Arguments, Result, serve
 from ..module_utils.errors import FsrigError
+from ..module_utils.tools.fio.parser import rejection
 
 ARGUMENTS = {
     "fio": {"type": "path", "required": True},
@@ -34,8 +35,6 @@ ARGUMENTS = {
 
 
 def work(params: Arguments, check_mode: bool) -> Result:
-    from ..module_utils.tools.fio.parser import rejection
-
     if why := rejection(params["fio"], json.loads(params["jobs"])):
         raise FsrigError(why)
     return {"changed": False}

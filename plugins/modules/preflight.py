@@ -64,6 +64,7 @@ notes: {description: What will be erased or skipped., type: list, elements: str,
 """
 
 from ..module_utils.entry import Arguments, Result, serve
+from ..module_utils.targets import preflight
 
 ARGUMENTS = {
     "targets": {"type": "raw"},
@@ -81,8 +82,6 @@ ARGUMENTS = {
 
 
 def work(params: Arguments, check_mode: bool) -> Result:
-    from ..module_utils.targets import preflight
-
     return dict(preflight.check(params, check_mode))
 
 

@@ -27,13 +27,12 @@ import json
 from pathlib import Path
 
 from ..module_utils.entry import Arguments, Result, serve
+from ..module_utils.runner.detach import start
 
 ARGUMENTS = {"state_dir": {"type": "path", "required": True}, "job": {"type": "str", "required": True}}
 
 
 def work(params: Arguments, check: bool) -> Result:
-    from ..module_utils.runner.detach import start
-
     if not check:
         start(json.loads(params["job"]), Path(params["state_dir"]))
     return {"changed": True}

@@ -43,6 +43,7 @@ actions:
 """
 
 from ..module_utils.entry import Arguments, Result, serve
+from ..module_utils.targets import provision
 
 ARGUMENTS = {
     "targets": {"type": "raw"},
@@ -53,8 +54,6 @@ ARGUMENTS = {
 
 
 def work(params: Arguments, check_mode: bool) -> Result:
-    from ..module_utils.targets import provision
-
     step = provision.bring_up if params["state"] == "present" else provision.take_down
     return dict(step(params, check_mode))
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.common.yaml import yaml_load
-from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ...module_utils.errors import FsrigError
@@ -19,6 +18,7 @@ from ..records.model import Request
 from ..study.model import Study
 from ..study.variables import names as listed_names
 from . import spelling
+from .relaying import Relaying
 from .run import Run
 
 # What Ansible gives a task, or takes from it. Each action's documentation has the keys.
@@ -42,7 +42,7 @@ def plain(value: Any) -> Any:
     return next((kind(value) for kind in (bool, int, float, str) if isinstance(value, kind)), value)
 
 
-class Action(ActionBase):
+class Action(Relaying):
     """Subclasses implement `act`. An FsrigError becomes a failed task.
 
     An action takes exactly the options that the file of its name in plugins/modules documents.
@@ -80,7 +80,9 @@ class Action(ActionBase):
 
     def on_host(self, module: str, **arguments: object) -> Result:
         """Run one of fsrig's modules."""
-        return dict(self._execute_module(f"fsrig.testbed.{module}", arguments, task_vars=self._variables))
+        return self.relay(module, arguments, self._variables) or dict(
+            self._execute_module(f"fsrig.testbed.{module}", arguments, task_vars=self._variables)
+        )
 
     def prefix(self) -> str:
         return "" if self._task.run_once else f"{self.host_name}: "

@@ -8,7 +8,15 @@ from ansible.module_utils.common.yaml import yaml_load
 _ROLES = Path(__file__).resolve().parents[3] / "roles"
 # What fsrig sets by itself. Nobody means to give these, so a name that is near one is no slip.
 FACTS = {
-    *("fsrig_host", "fsrig_playbook", "bench_opened", "bench_stopped", "cpu_settings", "tools_installed"),
+    *(
+        "fsrig_host",
+        "fsrig_playbook",
+        "fsrig_held_in",
+        "bench_opened",
+        "bench_stopped",
+        "cpu_settings",
+        "tools_installed",
+    ),
     *("storage_devices", "filesystem_mounted", "vm_down", "vm_console_log", "vm_spare_disks", "vm_kvm"),
     "vm_sysroot",
 }

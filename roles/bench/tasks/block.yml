@@ -1,54 +1,44 @@
 ---
-# Every task here costs time in every block, so the roles' arguments, which are fsrig's own, go unchecked.
+# Every task here costs time in every block, even if it is skipped, and a block's condition in each of its tasks.
 - name: Choose the next block
   fsrig.testbed.bench_next:
     boot_id: "{{ fsrig_host.boot_id }}"
     console_log: "{{ bench_console_log }}"
   register: __bench_next
 
-- name: Leave when all is measured
-  ansible.builtin.meta: end_role
-  when: __bench_next.finished
+- name: Leave, or get the host ready for the block
+  ansible.builtin.include_tasks: between.yml
+  when: __bench_next.finished or 'waited' in __bench_next or 'kernel' in __bench_next
 
-- name: Hold the host again, as standing by for a pool may outlast the hold
+# Not an import: end_role would stop at the end of an imported role.
+- name: Make a fresh filesystem, unless the block's kernel has been given up
   ansible.builtin.include_role:
-    name: fsrig.testbed.fsrig
-    tasks_from: hold
-  when: __bench_next.waited is defined
+    name: fsrig.testbed.filesystem
+    # The arguments are fsrig's own.
+    rolespec_validate: false
+  vars:
+    filesystem_target: "{{ __bench_next.target }}"
+    filesystem_recipe: "{{ __bench_next.recipe }}"
+    filesystem_fresh: true
+    filesystem_claim_others: true
+  when: "'block' in __bench_next"
 
-- name: Change to the block's kernel
-  ansible.builtin.include_tasks: switch.yml
-  when: __bench_next.kernel is defined
+- name: Start the runner, and fetch its samples
+  fsrig.testbed.bench_runner:
+    block: "{{ __bench_next.block }}"
+    mounted: "{{ filesystem_mounted[__bench_next.target] }}"
+    targets: "{{ storage_devices }}"
+    tools: "{{ tools_installed | default({}) }}"
+    boot_id: "{{ fsrig_host.boot_id }}"
+    state_dir: "{{ fsrig_state_dir }}"
+    max_failures: "{{ bench_max_failures }}"
+    console_log: "{{ bench_console_log }}"
+    follow:
+      interval: "{{ bench_poll_interval }}"
+      patience: "{{ fsrig_reboot_timeout }}"
+  register: __bench_taken
+  when: "'block' in __bench_next"
 
-- name: Take the block, unless its kernel has been given up
-  when: __bench_next.block is defined
-  block:
-    # Not an import: end_role would stop at the end of an imported role.
-    - name: Make a fresh filesystem
-      ansible.builtin.include_role:
-        name: fsrig.testbed.filesystem
-        rolespec_validate: false
-      vars:
-        filesystem_target: "{{ __bench_next.target }}"
-        filesystem_recipe: "{{ __bench_next.recipe }}"
-        filesystem_fresh: true
-        filesystem_claim_others: true
-
-    - name: Start the runner, and fetch its samples
-      fsrig.testbed.bench_runner:
-        block: "{{ __bench_next.block }}"
-        mounted: "{{ filesystem_mounted[__bench_next.target] }}"
-        targets: "{{ storage_devices }}"
-        tools: "{{ tools_installed | default({}) }}"
-        boot_id: "{{ fsrig_host.boot_id }}"
-        state_dir: "{{ fsrig_state_dir }}"
-        max_failures: "{{ bench_max_failures }}"
-        console_log: "{{ bench_console_log }}"
-        follow:
-          interval: "{{ bench_poll_interval }}"
-          patience: "{{ fsrig_reboot_timeout }}"
-      register: __bench_taken
-
-    - name: Bring the host back after a crash
-      ansible.builtin.include_tasks: recover.yml
-      when: __bench_taken.rebooted
+- name: Bring the host back after a crash
+  ansible.builtin.include_tasks: recover.yml
+  when: "'block' in __bench_next and __bench_taken.rebooted"

@@ -5,3 +5,4 @@ __bench_overridden: >-
   {{ __bench_kernel_variables | zip(query('vars', *__bench_kernel_variables)) | selectattr(1) | map('first') }}
 # provision.yml makes the targets too, and has no run.
 __bench_kernel_stays: "{{ bench_opened.needs.kernels | default(false) and __bench_kernels.stays | default(false) }}"
+__bench_batch: 8

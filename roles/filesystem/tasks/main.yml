@@ -1,15 +1,9 @@
 ---
-- name: Bring up the targets
-  ansible.builtin.include_role:
-    name: fsrig.testbed.storage
-  when: storage_devices is undefined or __filesystem_devices_are_stale
-
-- name: Install the filesystem's tools
-  ansible.builtin.import_role:
-    name: fsrig.testbed.fsrig
-    tasks_from: packages
+- name: Provide the targets and the filesystem's tools
+  ansible.builtin.include_tasks: provide.yml
   vars:
     fsrig_needs: "{{ filesystem_recipe | fsrig.testbed.recipe_needs }}"
+  when: __filesystem_lacks_devices or __fsrig_missing != []
 
 - name: Make and mount the filesystem
   fsrig.testbed.filesystem:
@@ -31,4 +25,4 @@
 - name: Say what would be erased, or was left out
   ansible.builtin.debug:
     msg: "{{ __filesystem_result.notes }}"
-  when: __filesystem_result.notes is truthy
+  when: __filesystem_result.notes != []

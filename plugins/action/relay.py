@@ -1,0 +1,16 @@
+"""The action of the modules that have no other: meta/runtime.yml routes them here."""
+
+from typing import Any
+
+from ansible.plugins.action.normal import ActionModule as Normal
+
+from ..plugin_utils.control.relaying import Relaying
+
+
+class ActionModule(Normal, Relaying):
+    def _execute_module(self, module_name: str | None = None, *others: Any, **options: Any) -> Any:
+        if module_name is None and not self._task.async_val:
+            module = self._task.action.rpartition(".")[2]
+            if result := self.relay(module, self._task.args, options["task_vars"]):
+                return result
+        return super()._execute_module(module_name, *others, **options)
