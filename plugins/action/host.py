@@ -7,7 +7,6 @@ from ..module_utils.linux.processes import boot_id
 from ..module_utils.units import parse_time
 from ..plugin_utils.control import identity
 from ..plugin_utils.control.action import Action, Arguments, Result, Variables
-from ..plugin_utils.control.relaying import HELD_IN
 
 _NO_PYTHON = (
     "fsrig needs Python 3.8 or later on the host, and the one that Ansible tried is older or missing: "
@@ -64,12 +63,9 @@ class ActionModule(Action):
             result = self.on_host("host_state", **module_args, dead=result["holder"])
         if result.get("failed") and _lacks_python(result):
             raise FsrigError(_NO_PYTHON)
-        if "ansible_facts" in result:
-            result["ansible_facts"].get("fsrig_host", {}).get("module_seconds", {})["task"] = seconds
+        if facts := result.get("ansible_facts", {}).get("fsrig_host"):
+            facts["module_seconds"]["task"] = seconds
             result["ansible_facts"] |= _in_place_of_cached(variables["ansible_facts"])
-        if arguments["hold"] and "holder" not in result and not result.get("failed"):
-            held_in = arguments["state_dir"] if arguments["hold"] == "taken" else ""
-            result.setdefault("ansible_facts", {})[HELD_IN] = held_in
         if result.pop("holder", None) or result.get("failed"):
             result |= {"failed": True, "msg": f"{self.prefix()}{result['msg']}"}
         return result

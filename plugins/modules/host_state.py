@@ -26,7 +26,10 @@ EXAMPLES = """
 """
 
 RETURN = """
-ansible_facts: {description: The fact C(fsrig_host)., type: dict, returned: unless released or refused}
+ansible_facts:
+  description: C(fsrig_host), unless the hold is released, and the hold's folder as C(fsrig_held_in).
+  type: dict
+  returned: unless the hold is refused
 holder: {description: The playbook that has the hold., type: str, returned: when the hold is refused}
 """
 
@@ -54,6 +57,7 @@ ARGUMENTS = {
 def work(params: Arguments, check: bool) -> Result:
     if sys.platform != "linux":
         raise FsrigError(f"fsrig measures Linux hosts only, and this one runs {os.uname().sysname}.")
+    changed, found = False, {}
     if params["hold"]:
         if os.geteuid() != 0:
             raise FsrigError("fsrig needs root. Log in as root, or as a user who may sudo.")
@@ -63,14 +67,16 @@ def work(params: Arguments, check: bool) -> Result:
                 hold.release(state_dir, owner)
                 if params["fetched"]:
                     shutil.rmtree(hold.blocks_folder(state_dir, owner["run"]), ignore_errors=True)
-            return {"changed": False}
+            return {"changed": False, "ansible_facts": {"fsrig_held_in": ""}}
         held = (hold.obstacle if check else hold.take)(state_dir, owner, params["timeout"], params["dead"])
         if held:
             return {"changed": False, "holder": held["playbook"], "msg": held["message"]}
         changed = not hold.is_measuring(state_dir) and tuning.restore(state_dir, check)
-    else:
-        changed = False
-    return {"changed": changed, "ansible_facts": {"fsrig_host": facts.gather(params["control_boot_id"])}}
+        found["fsrig_held_in"] = str(state_dir.absolute())
+    return {
+        "changed": changed,
+        "ansible_facts": {**found, "fsrig_host": facts.gather(params["control_boot_id"])},
+    }
 
 
 if __name__ == "__main__":

@@ -84,7 +84,7 @@ def _obstacle(folder: Path, playbook: str, code: str | None) -> str:
 
 def main() -> None:
     given = json.loads(ARGUMENTS)
-    folder = Path(os.path.expandvars(given["state_dir"])).expanduser().absolute() / "code"
+    folder = Path(given["state_dir"], "code")
     try:
         obstacle = _obstacle(folder, given["playbook"], given.get("code"))
     except (OSError, ValueError):
@@ -102,6 +102,10 @@ def main() -> None:
     collection, _, name = given["module"].rpartition(".")
     try:
         runpy.run_module(f"ansible_collections.{collection}.plugins.modules.{name}", run_name="__main__")
+    except SystemExit as end:
+        # Python's own tidying would still be going on when a runner begins to measure.
+        sys.stdout.flush()
+        os._exit(1 if end.code else 0)
     except Exception as error:
         import traceback
 

@@ -11,8 +11,6 @@ from ansible.plugins.action import ActionBase
 
 from . import identity
 
-# The state folder in which a playbook took the hold. It only saves asking a host that is not held.
-HELD_IN = "fsrig_held_in"
 _PLUGINS = "ansible_collections/fsrig/testbed/plugins"
 
 
@@ -40,9 +38,12 @@ class Relaying(ActionBase):
         self, module: str, arguments: dict[str, Any], variables: dict[str, Any]
     ) -> dict[str, Any] | None:
         """The module's result, or None if it has not run and must be sent as usual."""
-        state_dir = variables.get("ansible_facts", {}).get(HELD_IN)
-        # Ansible would replace that word in the relay's arguments.
-        if not (self.relays and state_dir) or self._task.check_mode or "syslog.LOG_USER" in str(arguments):
+        # The fact may be stale. It only saves asking a host that is not held.
+        state_dir = variables.get("ansible_facts", {}).get("fsrig_held_in")
+        if not (self.relays and state_dir) or self._task.check_mode:
+            return None
+        # Ansible would replace this word in the relay's arguments.
+        if "syslog.LOG_USER" in str(arguments):
             return None
         call = {"module": f"fsrig.testbed.{module}", "arguments": arguments}
         call |= {"state_dir": state_dir, "playbook": identity.playbook()}
