@@ -9,8 +9,8 @@ from ..plugin_utils.control.relaying import Relaying
 
 class ActionModule(Normal, Relaying):
     def _execute_module(self, module_name: str | None = None, *others: Any, **options: Any) -> Any:
-        if module_name is None and not self._task.async_val:
-            module = self._task.action.rpartition(".")[2]
-            if result := self.relay(module, self._task.args, options["task_vars"]):
-                return result
+        module = self._task.action.rpartition(".")[2]
+        is_own_task = module_name is None and module != "relay" and not self._task.async_val
+        if is_own_task and (result := self.relay(module, self._task.args, options["task_vars"])):
+            return result
         return super()._execute_module(module_name, *others, **options)

@@ -17,9 +17,12 @@ options:
 """
 
 EXAMPLES = """
-- name: Make a filesystem, which goes through the relay if the host is held
-  ansible.builtin.import_role:
-    name: fsrig.testbed.filesystem
+- name: What a task of fsrig.testbed.storage sends to a held host
+  fsrig.testbed.relay:
+    module: fsrig.testbed.storage
+    arguments: {targets: [], state_dir: /var/lib/fsrig}
+    state_dir: /var/lib/fsrig
+    playbook: "{{ fsrig_playbook }}"
 """
 
 RETURN = """
@@ -32,7 +35,8 @@ relay:
 import sys
 
 # A script on standard input would import from the current folder.
-sys.path[:] = [entry for entry in sys.path if entry]
+if "" in sys.path:
+    sys.path.remove("")
 
 import fcntl
 import io

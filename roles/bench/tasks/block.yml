@@ -14,8 +14,8 @@
 - name: Make a fresh filesystem, unless the block's kernel has been given up
   ansible.builtin.include_role:
     name: fsrig.testbed.filesystem
-    # The arguments are fsrig's own.
-    rolespec_validate: false
+    # The targets and packages are there already.
+    tasks_from: make
   vars:
     filesystem_target: "{{ __bench_next.target }}"
     filesystem_recipe: "{{ __bench_next.recipe }}"
@@ -26,7 +26,7 @@
 - name: Start the runner, and fetch its samples
   fsrig.testbed.bench_runner:
     block: "{{ __bench_next.block }}"
-    mounted: "{{ filesystem_mounted[__bench_next.target] }}"
+    mounted: "{{ __filesystem_result.mounted[__bench_next.target] }}"
     targets: "{{ storage_devices }}"
     tools: "{{ tools_installed | default({}) }}"
     boot_id: "{{ fsrig_host.boot_id }}"

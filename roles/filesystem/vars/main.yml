@@ -1,5 +1,4 @@
 ---
-__filesystem_lacks_devices: "{{ storage_devices is undefined or __filesystem_devices_are_stale }}"
 # They were noted for other targets or another boot, or else come from a fact cache.
 __filesystem_devices_are_stale: >-
   {{ storage_targets | default([]) is truthy and __storage_devices_of != [storage_targets, fsrig_host.boot_id]

@@ -1,0 +1,13 @@
+---
+- name: Make and mount the filesystem
+  fsrig.testbed.filesystem:
+    devices: "{{ storage_devices }}"
+    target: "{{ filesystem_target | string }}"
+    recipe: "{{ filesystem_recipe }}"
+    fresh: "{{ filesystem_fresh }}"
+    skip_unsupported: "{{ filesystem_skip_unsupported }}"
+    claim_others: "{{ filesystem_claim_others }}"
+    erase: "{{ storage_erase | default([]) }}"
+    mount_root: "{{ fsrig_mount_root }}"
+    state_dir: "{{ fsrig_state_dir }}"
+  register: __filesystem_result
