@@ -104,3 +104,9 @@ def test_a_chart_with_zeros_names_the_arithmetic_mean(tmp_path):
 def test_a_hung_sample_of_150_seconds_ends_in_minutes_however_large_the_shared_files():
     point = PlannedPoint(1, "w", {}, {}, seconds=150.3, timed=150, layout_bytes=630 * 2**30)
     assert 150 < costs.timeout(point) < 20 * 60
+
+
+def test_both_ends_of_a_change_are_of_one_kind():
+    assert wording.change(0.9, 1.25) == "-10.0% to +25.0%"
+    assert wording.change(0.005, 0.03) == "0.005x to 0.03x"
+    assert wording.change(2, float("inf")) == "+100.0% to +inf"

@@ -41,10 +41,10 @@ class Letter:
             )
             for side in values
         )
-        low, high = map(wording.change, mean.interval(found.level) or ())
+        interval = wording.change(*mean.interval(found.level) or ())
         return (
             f"{subject.label(spot)} goes from {before} to {after}: {wording.change(mean.centre)} "
-            f"({wording.percent(found.level)} interval: {low} to {high}; {mean.rounds} rounds)"
+            f"({wording.percent(found.level)} interval: {interval}; {mean.rounds} rounds)"
         )
 
     def text(self, outcome: str) -> str:

@@ -29,7 +29,7 @@ class Table:
 def change_and_interval(ratio: float | None, low: float | None, high: float | None) -> list[str]:
     if ratio is None:
         return ["", ""]
-    ends = "one round" if low is None or high is None else f"{wording.change(low)} to {wording.change(high)}"
+    ends = "one round" if low is None or high is None else wording.change(low, high)
     return [wording.change(ratio), ends]
 
 

@@ -58,13 +58,13 @@ def count(many: int, noun: str) -> str:
     return f"{many:,} {noun}{'' if many == 1 else 's'}"
 
 
-def change(value: float) -> str:
-    """A ratio as a change, such as -3.2%. A very large one is a factor."""
-    if math.isinf(value):
-        return "+inf"
-    if value >= 10 or 0 < value < 0.01:
-        return f"{number(value)}x"
-    return f"{100 * (value - 1):+z.1f}%"
+def change(*values: float) -> str:
+    """A ratio as a change, such as -3.2%, or a range of them. If one is very large, all are factors."""
+    are_factors = any(10 <= value < math.inf or 0 < value < 0.01 for value in values)
+    return " to ".join(
+        "+inf" if math.isinf(it) else f"{number(it)}x" if are_factors else f"{100 * (it - 1):+z.1f}%"
+        for it in values
+    )
 
 
 def percent(confidence: float) -> str:

@@ -162,7 +162,7 @@ class Builder:
             lines = log.read_text(errors="replace").replace(f"{self._tree}/", "").splitlines()
             said = "\n".join([*filter(_COMPLAINT.search, lines)][:_SHOWN] or lines[-_SHOWN:])
             is_ours = done.returncode < 0 or re.search("No space left|Killed|quota exceeded", "".join(lines))
-            raise (FsrigError if is_ours else DoesNotBuild)(f"make failed, as {log} shows.\n{said}")
+            raise (FsrigError if is_ours else DoesNotBuild)(f"{said}\nAll that make printed is in {log}.")
 
 
 def _require_tools(arch: str) -> str:
