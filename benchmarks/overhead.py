@@ -70,8 +70,8 @@ def fixed(blocks: int = 7) -> None:
     print(f"fixed cost: {one - block:.1f} s a run (goal: 10), {block:.1f} s a block (goal: 3)")
 
 
-def _cpu_seconds(roots: list[int]) -> float:
-    """Of these processes and all their descendants, living or collected."""
+def family(root: int) -> dict[int, float]:
+    """A process and its descendants, each with its CPU seconds and those of the children it has collected."""
     parents, ticks = {}, {}
     for stat in Path("/proc").glob("[0-9]*/stat"):
         try:
@@ -80,10 +80,10 @@ def _cpu_seconds(roots: list[int]) -> float:
             continue
         pid = int(stat.parent.name)
         parents[pid], ticks[pid] = int(fields[1]), sum(map(int, fields[11:15]))
-    family = set(roots)
-    while more := {pid for pid, parent in parents.items() if parent in family} - family:
-        family |= more
-    return sum(ticks[pid] for pid in family) / os.sysconf("SC_CLK_TCK")
+    found = {root}
+    while more := {pid for pid, parent in parents.items() if parent in found} - found:
+        found |= more
+    return {pid: ticks[pid] / os.sysconf("SC_CLK_TCK") for pid in found}
 
 
 def idle(seconds: int = 60) -> None:
@@ -94,9 +94,9 @@ def idle(seconds: int = 60) -> None:
         wait_until((lab.home / "began").exists)
         time.sleep(4)
         runner = int((lab.state() / "runner.pid").read_text())
-        before = [_cpu_seconds([pid]) for pid in (runner, playbook.pid)]
+        before = [sum(family(pid).values()) for pid in (runner, playbook.pid)]
         time.sleep(seconds)
-        after = [_cpu_seconds([pid]) for pid in (runner, playbook.pid)]
+        after = [sum(family(pid).values()) for pid in (runner, playbook.pid)]
         playbook.communicate()
         written = samples(lab.results / "run")[0]["metrics"]["device_written"]
     shares = [100 * (end - start) / seconds for start, end in zip(before, after, strict=True)]

@@ -3,13 +3,14 @@
 python -m benchmarks.pool [three] [many]
 """
 
+import contextlib
 import json
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.overhead import bench
+from benchmarks.overhead import bench, family
 from tests.support.native import Lab, rows
 
 TARGETS = [{"name": "scratch", "kind": "loop", "size": "32m"}]
@@ -29,15 +30,14 @@ def three(rounds: int = 9, seconds: int = 30) -> None:
     print(f"three hosts: {took[1]:.0f} s, one: {took[0]:.0f} s, ratio {took[1] / took[0]:.2f} (goal: 0.45)")
 
 
-def _memory(session: int) -> int:
+def _memory(playbook: int) -> int:
     """Of the playbook and all that it has started. A shared page is split among those that share it."""
     total = 0
-    for folder in Path("/proc").glob("[0-9]*"):
-        try:
-            if int((folder / "stat").read_text().rpartition(")")[2].split()[3]) == session:
-                total += 1024 * int((folder / "smaps_rollup").read_text().partition("\nPss:")[2].split()[0])
-        except (OSError, IndexError):
-            continue
+    for pid in family(playbook):
+        with contextlib.suppress(OSError, IndexError):
+            total += 1024 * int(
+                Path(f"/proc/{pid}/smaps_rollup").read_text().partition("\nPss:")[2].split()[0]
+            )
     return total
 
 
@@ -48,7 +48,7 @@ def many(count: int = 64) -> None:
         playbook = lab.start(["sh", "-c", '"$@" > log 2>&1', "sh", *argv])
         while playbook.poll() is None:
             most = max(most, _memory(playbook.pid))
-            time.sleep(5)
+            time.sleep(2)
         if playbook.returncode:
             raise SystemExit((lab.home / "log").read_text()[-4000:])
         taken = [
