@@ -139,7 +139,8 @@ def test_system_calls_for_each_operation_beside_a_busy_stranger(rig, options, ca
         finally:
             stranger.kill()
     assert sample["monitors"]["syscalls"]["operations"] == 4 * MIB // 256 * options.get("numjobs", 1)
-    assert calls < sample["metrics"]["calls_per_operation"] < calls + 0.1
+    # As it starts, fio looks at the host's block devices.
+    assert calls < sample["metrics"]["calls_per_operation"] < calls + 0.3
 
 
 @pytest.mark.root
