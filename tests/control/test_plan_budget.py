@@ -111,11 +111,11 @@ def test_the_level_of_the_looks_is_the_one_that_spends_4_percent():
     assert looks.level(100_000) == pytest.approx(looks.CONFIDENCE, abs=0.001)
 
 
-def test_a_host_that_was_slow_to_give_its_facts_gets_a_longer_estimate(study):
+def test_the_estimate_follows_how_long_a_host_took_to_give_its_facts(study):
     run = PaperRun(study, HOST)
-    slow = run.environment | {"module_seconds": {"task": 8.0, "cpu": 4.0}}
+    slow = run.environment | {"module_seconds": {"task": 12.0, "cpu": 4.0}}
     quick = run.environment | {"module_seconds": {"task": 0.1, "cpu": 0.1}}
-    assert make_plan(study, run.request, quick) == run.plan
+    assert make_plan(study, run.request, quick)["seconds"] == pytest.approx(run.plan["seconds"] - 6 * 1.5)
     assert make_plan(study, run.request, slow)["seconds"] > run.plan["seconds"] + 6 * 25 + 288 * 3
 
 

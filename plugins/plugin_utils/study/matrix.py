@@ -13,8 +13,8 @@ from . import cpus, workloads
 from .model import CORES, Span, Value, Workload
 from .select import points
 
-# What reading a host's facts takes at most, on a host for which the planner's costs hold.
-USUAL_SECONDS = {"task": 0.8, "cpu": 0.4}
+# What reading a host's facts takes on a host for which the planner's costs hold, and how far they may fall.
+USUAL_SECONDS, LEAST_SLOWNESS = {"task": 1.2, "cpu": 0.4}, {"task": 0.5, "cpu": 1.0}
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class TargetCapacity:
     memory: int
     backing: str = "disk"
     other_cores: dict[str, int] = field(default_factory=dict)  # by choice of `cpus`, where it is not `cores`
-    slowness: dict[str, float] = field(default_factory=dict)  # of a `task` and the `cpu`, where above 1
+    slowness: dict[str, float] = field(default_factory=dict)  # of a `task` and the `cpu`, where it was timed
 
     @classmethod
     def of(cls, name: str, environment: Environment) -> TargetCapacity:
@@ -35,7 +35,7 @@ class TargetCapacity:
         size, memory = found.get("size") or 0, environment.get("memory") or 0
         backing = found.get("backing") or "disk"
         seen = environment.get("module_seconds", {}).items()
-        slowness = {key: round(it / USUAL_SECONDS[key], 1) for key, it in seen if it > USUAL_SECONDS[key]}
+        slowness = {key: max(round(it / USUAL_SECONDS[key], 1), LEAST_SLOWNESS[key]) for key, it in seen}
         return cls(name, len(found["cpus"]), size, memory, backing, cpus.other_cores(found), slowness)
 
     def cores_for(self, workload: Workload | None) -> int:
