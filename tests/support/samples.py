@@ -6,9 +6,11 @@ import os
 import shutil
 import tempfile
 import traceback
+import uuid
 from pathlib import Path
 
 import pytest
+from ansible_collections.fsrig.testbed.plugins.module_utils.filesystems import recipes
 from ansible_collections.fsrig.testbed.plugins.module_utils.linux import facts, processes, topology
 from ansible_collections.fsrig.testbed.plugins.module_utils.process import run
 from ansible_collections.fsrig.testbed.plugins.module_utils.records import (
@@ -32,8 +34,10 @@ def loop_filesystem(kind="ext4", size="1G"):
         run(["truncate", "-s", size, home / "image"])
         device = run(["losetup", "--find", "--show", home / "image"]).stdout.strip()
         stack.callback(run, ["losetup", "-d", device])
-        mkfs = [f"mkfs.{kind}", "-q", device]
-        mount = ["mount", "-t", kind, device, str(path)]
+        # With fsrig's own options: after a plain mkfs, ext4 writes inode tables at a moment of its choosing.
+        recipe = recipes.parse(kind)
+        mkfs = recipe.mkfs_command(device, str(uuid.uuid4()), None)
+        mount = recipe.mount_command(device, str(path))
         run(mkfs)
         run(mount)
         stack.callback(run, ["umount", path], ok=None)
