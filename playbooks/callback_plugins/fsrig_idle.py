@@ -5,20 +5,34 @@ from __future__ import annotations
 DOCUMENTATION = """
 name: fsrig_idle
 type: aggregate
-short_description: Poll Ansible's workers slowly while blocks run, and fast between tasks
+short_description: Have the free strategy sleep until a task ends, in place of polling for that
 description: Loaded with fsrig's playbooks. It prints nothing.
 author: The fsrig developers (!UNKNOWN)
 """
 
-from typing import Any
+import multiprocessing
+from multiprocessing.connection import wait
 
-from ansible import constants
 from ansible.plugins.callback import CallbackBase
+from ansible.plugins.strategy import free
 
-# The slow pace is also the longest that the end of a block goes unnoticed.
-_FAST, _SLOW = 0.001, 0.2
-_FOLLOWING = ("fsrig.testbed.bench_runner", "fsrig.testbed.bench_fetch")
-_BRIEF = ("ansible.builtin.include_", "ansible.builtin.set_fact", "ansible.builtin.debug")
+_SHORT, _LONG = 0.001, 1.0
+# The strategy takes a host one step further in a turn, and some steps need no worker.
+_TURNS = 50
+
+
+class _Clock:
+    """Stands in for the module `time`, of which the strategy uses only `sleep`, once in each turn."""
+
+    def __init__(self) -> None:
+        self._workers: set[int | None] = set()
+        self._quiet_turns = 0
+
+    def sleep(self, _seconds: float) -> None:
+        workers = {each.pid: each.sentinel for each in multiprocessing.active_children()}
+        self._quiet_turns = self._quiet_turns + 1 if workers.keys() == self._workers else 0
+        self._workers = set(workers)
+        wait(workers.values(), _LONG if workers and self._quiet_turns > _TURNS else _SHORT)
 
 
 class CallbackModule(CallbackBase):
@@ -29,35 +43,6 @@ class CallbackModule(CallbackBase):
 
     def __init__(self) -> None:
         super().__init__()
-        self._usual = constants.DEFAULT_INTERNAL_POLL_INTERVAL
-        self._paces: dict[str, float] = {}
-
-    def v2_runner_on_start(self, host: Any, task: Any) -> None:
-        pace = _FAST if task.action.startswith(_BRIEF) else self._usual
-        self._paces[host.name] = _SLOW if task.action in _FOLLOWING else pace
-        self._set_pace()
-
-    def v2_runner_on_ok(self, result: Any, **_: Any) -> None:
-        # Between two of its tasks, a host still counts as busy.
-        if result.task.action == "fsrig.testbed.host" and result.task.args.get("hold") == "released":
-            self._paces.pop(result.host.name, None)
-        else:
-            self._paces[result.host.name] = _FAST
-        self._set_pace()
-
-    v2_runner_on_failed = v2_runner_on_skipped = v2_runner_on_ok
-
-    def v2_runner_on_unreachable(self, result: Any) -> None:
-        self._paces.pop(result.host.name, None)
-        self._set_pace()
-
-    def v2_playbook_on_play_start(self, play: Any) -> None:
-        self._paces.clear()
-        self._set_pace()
-
-    def _set_pace(self) -> None:
-        # A task that may take long keeps the others from making Ansible spin.
-        paces = set(self._paces.values()) or {self._usual}
-        # Ansible has no supported way to change pace. internal_poll_interval is read once, from
-        # ansible.cfg alone, where a slow pace would delay every task. Custom strategies are deprecated.
-        constants.DEFAULT_INTERNAL_POLL_INTERVAL = self._usual if self._usual in paces else min(paces)
+        # Ansible has no supported way to do this. internal_poll_interval is one pace for all tasks, so a
+        # slow one would delay each of them. Custom strategies are deprecated.
+        free.time = _Clock()
