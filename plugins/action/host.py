@@ -32,10 +32,10 @@ def _in_place_of_cached(facts: Variables) -> Variables:
 
 class ActionModule(Action):
     _requires_connection = True
-    # The relay's code goes with the hold.
-    relays = False
 
     def act(self, arguments: Arguments, variables: Variables) -> Result:
+        # The time that the facts take is a measure of the host, and must not depend on what code it keeps.
+        self.relays = arguments["hold"] == "released"
         module_args: Arguments = {"control_boot_id": boot_id()}
         if arguments["hold"]:
             if not arguments["state_dir"]:

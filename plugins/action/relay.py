@@ -12,5 +12,5 @@ class ActionModule(Normal, Relaying):
         module = self._task.action.rpartition(".")[2]
         is_own_task = module_name is None and module != "relay" and not self._task.async_val
         if is_own_task and (result := self.relay(module, self._task.args, options["task_vars"])):
-            return result
+            return {**result, "invocation": {"module_args": self._task.args}}
         return super()._execute_module(module_name, *others, **options)

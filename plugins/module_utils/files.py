@@ -14,7 +14,9 @@ from typing import Any, BinaryIO, Iterable, Iterator
 def read_text(path: str | Path, default: str = "") -> str:
     """The stripped content of a sysfs or proc file, or the default where it cannot be read."""
     try:
-        return Path(path).read_text(errors="replace").strip()
+        # A look at every process reads thousands, and to make a Path takes as long as to read one.
+        with open(path, errors="replace") as stream:  # noqa: PTH123
+            return stream.read().strip()
     except OSError:
         return default
 

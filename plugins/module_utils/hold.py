@@ -103,13 +103,14 @@ def take(state_dir: Path, owner: Owner, timeout: float, dead: str = "") -> Held 
         return held
 
 
-def release(state_dir: Path, owner: Owner) -> None:
+def release(state_dir: Path, owner: Owner, keep_code: bool = False) -> None:
     """Give the hold up, unless it is another's or its runner is still measuring."""
     if state_dir.is_dir():
         with opened(state_dir, lock=fcntl.LOCK_EX):
             held = read_json(state_dir / HOLD)
             if held and held["playbook"] == owner["playbook"] and not is_measuring(state_dir):
-                shutil.rmtree(state_dir / CODE, ignore_errors=True)
+                if not keep_code:
+                    shutil.rmtree(state_dir / CODE, ignore_errors=True)
                 (state_dir / HOLD).unlink()
 
 

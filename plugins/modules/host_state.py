@@ -42,6 +42,7 @@ from ..module_utils import hold
 from ..module_utils.entry import Arguments, Result, serve
 from ..module_utils.errors import FsrigError
 from ..module_utils.linux import facts, tuning
+from ..module_utils.safety.state import Records
 
 ARGUMENTS = {
     "control_boot_id": {"type": "str", "required": True},
@@ -54,6 +55,13 @@ ARGUMENTS = {
 }
 
 
+def _is_provisioned(state_dir: Path) -> bool:
+    try:
+        return any("mount" in record for record in Records(state_dir).all().values())
+    except FsrigError:
+        return False
+
+
 def work(params: Arguments, check: bool) -> Result:
     if sys.platform != "linux":
         raise FsrigError(f"fsrig measures Linux hosts only, and this one runs {os.uname().sysname}.")
@@ -64,7 +72,7 @@ def work(params: Arguments, check: bool) -> Result:
         state_dir, owner = Path(params["folder"]), params["owner"]
         if params["hold"] == "released":
             if not check:
-                hold.release(state_dir, owner)
+                hold.release(state_dir, owner, keep_code=_is_provisioned(state_dir))
                 if params["fetched"]:
                     shutil.rmtree(hold.blocks_folder(state_dir, owner["run"]), ignore_errors=True)
             return {"changed": False, "ansible_facts": {"fsrig_held_in": ""}}

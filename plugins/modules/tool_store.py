@@ -45,6 +45,7 @@ ARGUMENTS = {
     "state_dir": {"type": "path"},
 }
 
+work = toolstore.serve
 
 if __name__ == "__main__":
-    serve(ARGUMENTS, toolstore.serve)
+    serve(ARGUMENTS, work)

@@ -2,17 +2,19 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 
-from tests.support.native import Lab
+from tests.support.native import LOOP, Lab
 
 pytestmark = pytest.mark.root
 HOLD, RELEASE = (
     {"import_role": {"name": "fsrig.testbed.fsrig", "tasks_from": name}} for name in ("hold", "release")
 )
 CODE = "{{ fsrig_state_dir }}/code"
-SPOIL = f"echo 'print(1 / 0)' > {CODE}/ansible_collections/fsrig/testbed/plugins/modules/storage.py"
+KEPT = f"{CODE}/ansible_collections/fsrig/testbed/plugins"
+SPOIL = f"echo 'def work(*_): 1 / 0' > {KEPT}/modules/storage.py"
 
 
 def storage(**keywords):
@@ -31,7 +33,30 @@ def test_code_is_sent_once_and_only_while_the_host_is_held(pipelining):
     with Lab(ansible_pipelining=pipelining) as lab:
         lab.write("json.py", "raise SystemExit('imported from the current folder')")
         _, sent = play(lab, HOLD, storage(), storage(), storage(check_mode=True), RELEASE, storage())
-        assert sent == ["host_state", "relay", "relay", "relay", "storage", "host_state", "storage"]
+        assert sent == ["host_state", "relay", "relay", "relay", "storage", "relay", "storage"]
+        assert not (lab.state() / "code").exists()
+
+
+def test_a_provisioned_host_keeps_the_code_until_it_is_torn_down():
+    with Lab() as lab:
+        lab.playbook("provision")
+        assert play(lab, HOLD, storage(), RELEASE)[1] == ["host_state", "relay", "relay"]
+        lab.playbook("teardown")
+        assert not (lab.state() / "code").exists()
+
+
+def test_code_that_has_lost_a_file_is_sent_again():
+    with Lab() as lab:
+        loss = {"shell": f"rm {KEPT}/module_utils/errors.py"}
+        _, sent = play(lab, HOLD, storage(), loss, storage(), storage(), storage())
+        assert sent == ["host_state", *["relay"] * 3, "storage", *["relay"] * 3]
+
+
+def test_no_room_for_the_code_only_costs_the_saving():
+    with Lab() as lab:
+        lab.state().mkdir(mode=0o700)
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64k,mode=700", "small", lab.state()], check=True)
+        assert play(lab, HOLD, storage())[1] == ["host_state", "relay", "relay", "storage"]
         assert not (lab.state() / "code").exists()
 
 
@@ -41,12 +66,13 @@ def test_code_that_may_not_be_as_it_was_sent_is_never_run():
             lab,
             *(HOLD, storage()),
             *({"shell": f"{SPOIL}; chmod 777 {CODE}"}, storage()),
-            *({"shell": f"{SPOIL}; cd {CODE}; mv -- *:* 'of another boot'"}, storage()),
+            *({"shell": f"{SPOIL}; cd {CODE}; f=$(echo *.*); mv $f other-boot.${{f#*.}}"}, storage()),
+            *({"shell": f"{SPOIL}; cd {CODE}; f=$(echo *.*); mv $f ${{f%.*}}.other-version"}, storage()),
             *({"shell": f"{SPOIL}; rm {CODE}/../hold.json"}, storage()),
             *(HOLD, storage()),
             check=False,
         )
-        assert sent == ["host_state", *["relay"] * 7, "storage", "host_state", "relay"]
+        assert sent == ["host_state", *["relay"] * 9, "storage", "host_state", "relay"]
         # The last one shows that the spoilt code would have been noticed.
         assert "failed=1" in said and "ZeroDivisionError" in said
 
@@ -63,3 +89,15 @@ def test_a_task_means_the_same_through_the_relay():
         play(lab, *kept[:2], HOLD, *kept[2:], storage(**{"async": 60, "poll": 1}), told, RELEASE)
         messages = json.loads((lab.home / "told.json").read_text())
         assert messages[:2] == messages[2:] and messages[0].endswith(text)
+
+
+def test_a_path_is_expanded_by_the_host_and_a_typed_no_is_false():
+    with Lab() as lab:
+        loop = {"fsrig.testbed.storage": {"targets": [LOOP], "state_dir": "$PLACE/state0"}, "register": "up"}
+        folders = {"state_dir": "{{ fsrig_state_dir }}", "mount_root": "{{ fsrig_mount_root }}"}
+        made = {"fsrig.testbed.filesystem": {"devices": "{{ up.devices }}", "recipe": "ext4", "fresh": "no"}}
+        made["fsrig.testbed.filesystem"] |= folders
+        at_home = {"environment": {"PLACE": str(lab.home)}}
+        _, sent = play(lab, HOLD, loop | at_home, made, made | {"register": "r", "failed_when": "r.changed"})
+        assert sent == ["host_state", "storage", *["relay"] * 3]
+        assert (lab.state() / "targets").exists()
