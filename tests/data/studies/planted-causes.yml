@@ -25,7 +25,7 @@ workloads:
     filesystems: [xfs]
     matrix: {limit: [96m, none]}
     host: {memory: $limit}
-    options: {rw: read, bs: 64k, size: 160m, loops: 6, invalidate: 0, fadvise_hint: 0}
+    options: {rw: read, bs: 64k, size: 160m, loops: 24, invalidate: 0, fadvise_hint: 0}
   fragmented:
     tool: command
     filesystems: [xfs]
