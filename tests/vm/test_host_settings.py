@@ -135,7 +135,7 @@ def test_each_setting_is_as_it_was_after_a_power_cut_and_after_ctrl_c(vm, variab
             assert said == ["max"] and record["metrics"]["device_read"] < MIB
         else:
             assert said == [str(16 * MIB)] and record["metrics"]["device_read"] > 32 * MIB
-            del record["id"]
+            del record["id"], record["details"]
             replay = script(block, as_sample(block, task, **record))
 
     print(replay)
