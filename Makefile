@@ -108,7 +108,7 @@ benchmark-%: setup-test
 
 dist: setup
 	python -m build --outdir dist .
-	trap 'rm -f COMMIT' EXIT; python plugins/plugin_utils/control/commit.py > COMMIT && \
+	trap 'rm -f COMMIT' EXIT; python plugins/plugin_utils/runs/commit.py > COMMIT && \
 		ansible-galaxy collection build --force --output-path dist
 
 docs: setup

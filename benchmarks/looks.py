@@ -1,7 +1,7 @@
 """The level of a budget's looks: the one at which they err, on a given side, in 4% of runs. Seeded."""
 
 import numpy as np
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.looks import CHECKPOINTS, CONFIDENCE
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.looks import CHECKPOINTS, CONFIDENCE
 from scipy.special import stdtr
 
 SPENT = 0.04

@@ -7,7 +7,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.looks import CHECKPOINTS, CONFIDENCE
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.looks import CHECKPOINTS, CONFIDENCE
 
 from tests.support.simulation import EDGES, EXPECTS, NOISES, simulate, wrong
 

@@ -12,7 +12,7 @@ class Stamp(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if version == "editable":
             return
-        commit = runpy.run_path(f"{self.root}/plugins/plugin_utils/control/commit.py")
+        commit = runpy.run_path(f"{self.root}/plugins/plugin_utils/runs/commit.py")
         self._folder = tempfile.TemporaryDirectory()
         stamp = Path(self._folder.name, commit["STAMP"])
         stamp.write_text(commit["commit"]() + "\n")

@@ -4,9 +4,10 @@ import json
 import time
 from pathlib import Path
 
-from ..plugin_utils.control import hosting, kernels, last_words
-from ..plugin_utils.control.action import Action, Arguments, Result, Variables
+from ..plugin_utils.actions.base import Action, Arguments, Result, Variables
 from ..plugin_utils.records.model import Block
+from ..plugin_utils.remote import crash_log
+from ..plugin_utils.runs import hosting, kernels
 
 
 class ActionModule(Action):
@@ -19,7 +20,7 @@ class ActionModule(Action):
         if facts["boot_id"] != block.boot_id:
             block.boot_seconds = time.time() - (block.started or 0)
         if kernels.has_fallen_back(run.study.kernels[block.kernel_name], facts):
-            words = last_words.find(self._shell, block, Path(arguments["console_log"]))
+            words = crash_log.find(self._shell, block, Path(arguments["console_log"]))
             said = f"Its last words:\n{words}" if words else "It left no last words: see the host's console."
             failure = f"{name} did not boot, and the host fell back to its own.\n{said}"
         elif lacking := kernels.lacking_cpus(run, host, facts):

@@ -1,8 +1,8 @@
 """Fetch a running block's samples until it ends."""
 
-from ..plugin_utils.control import opening, progress
-from ..plugin_utils.control.action import Arguments, Result, Variables
-from ..plugin_utils.control.fetching import FetchingAction
+from ..plugin_utils.actions.base import Arguments, Result, Variables
+from ..plugin_utils.actions.fetching import FetchingAction
+from ..plugin_utils.runs import opening, progress
 
 
 class ActionModule(FetchingAction):

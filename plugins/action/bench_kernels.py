@@ -1,10 +1,10 @@
 """Check that a host may boot the study's kernels, and build those that come as source."""
 
 from ..module_utils.errors import FsrigError
+from ..plugin_utils.actions.base import Arguments, Result, Variables
+from ..plugin_utils.actions.building import Building
 from ..plugin_utils.builds.kernel import config
-from ..plugin_utils.control import kernels
-from ..plugin_utils.control.action import Arguments, Result, Variables
-from ..plugin_utils.control.building import Building
+from ..plugin_utils.runs import kernels
 
 
 class ActionModule(Building):

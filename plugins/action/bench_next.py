@@ -3,11 +3,12 @@
 import time
 from pathlib import Path
 
-from ..plugin_utils.control import hosting, kernels, last_words, pooling
-from ..plugin_utils.control.action import Action, Arguments, Result, Variables
-from ..plugin_utils.control.run import Run
+from ..plugin_utils.actions.base import Action, Arguments, Result, Variables
 from ..plugin_utils.plan import planner
 from ..plugin_utils.records.model import Block
+from ..plugin_utils.remote import crash_log
+from ..plugin_utils.runs import hosting, kernels, pooling
+from ..plugin_utils.runs.run import Run
 
 
 class ActionModule(Action):
@@ -25,7 +26,7 @@ class ActionModule(Action):
                     kernels.give_up(host, block, record["failure"])
                 elif block.kernel_name and record.get("boot_id") != arguments["boot_id"]:
                     block.boot_id = arguments["boot_id"]
-                    block.console_offset = last_words.console_size(Path(arguments["console_log"]))
+                    block.console_offset = crash_log.console_size(Path(arguments["console_log"]))
                     return hosting.handed_on(run, block) | {"kernel": block.kernel_name}
                 else:
                     return hosting.handed_on(run, block)

@@ -9,9 +9,9 @@ from typing import Any
 from ansible import constants
 
 from ..module_utils.errors import FsrigError
-from ..plugin_utils.control import identity, opening, rerun
-from ..plugin_utils.control.action import Action, Arguments, Result, Variables, pack
+from ..plugin_utils.actions.base import Action, Arguments, Result, Variables, pack
 from ..plugin_utils.plan.needs import study_needs
+from ..plugin_utils.runs import opening, playbook_id, rerun
 
 
 def resume_command(argv: list[str], name: str) -> str:
@@ -34,7 +34,7 @@ class ActionModule(Action):
         opened = {
             **pack(run),
             "staging": str(staging),
-            "playbook": identity.playbook(),
+            "playbook": playbook_id.playbook(),
             "needs": study_needs(run.study),
             "finished": [host for host in hosts if opening.is_finished(run, host)],
             "running": [host for host in hosts if run.host(host).open_block],

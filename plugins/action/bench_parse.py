@@ -3,7 +3,7 @@
 import json
 
 from ..module_utils.errors import FsrigError
-from ..plugin_utils.control.action import Action, Arguments, Result, Variables
+from ..plugin_utils.actions.base import Action, Arguments, Result, Variables
 from ..plugin_utils.plan.fio_jobs import jobs_to_parse
 
 

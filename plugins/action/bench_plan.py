@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from ..plugin_utils.control import hosting, kernels, opening, pooling, settings
-from ..plugin_utils.control.action import Action, Arguments, Result, Variables
-from ..plugin_utils.control.run import Run
+from ..plugin_utils.actions import settings
+from ..plugin_utils.actions.base import Action, Arguments, Result, Variables
+from ..plugin_utils.runs import hosting, kernels, opening, pooling
+from ..plugin_utils.runs.run import Run
 
 
 class ActionModule(Action):

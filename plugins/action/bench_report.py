@@ -1,8 +1,8 @@
 """Write the report and tell whether everything was measured."""
 
-from ..plugin_utils.control import opening, progress
-from ..plugin_utils.control.action import Action, Arguments, Result, Variables
-from ..plugin_utils.control.run import Run
+from ..plugin_utils.actions.base import Action, Arguments, Result, Variables
+from ..plugin_utils.runs import opening, progress
+from ..plugin_utils.runs.run import Run
 
 
 class ActionModule(Action):

@@ -2,8 +2,8 @@
 
 from ..module_utils.errors import refuse
 from ..module_utils.targets import inventory
-from ..plugin_utils.control import retuning
-from ..plugin_utils.control.action import Action, Arguments, Result, Variables
+from ..plugin_utils.actions.base import Action, Arguments, Result, Variables
+from ..plugin_utils.runs import retuning
 
 
 class ActionModule(Action):

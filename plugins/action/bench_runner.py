@@ -6,10 +6,11 @@ from pathlib import Path
 
 from ansible.errors import AnsibleConnectionFailure
 
-from ..plugin_utils.control import hosting, last_words, progress
-from ..plugin_utils.control.action import Arguments, Result, Variables
-from ..plugin_utils.control.fetching import FetchingAction
+from ..plugin_utils.actions.base import Arguments, Result, Variables
+from ..plugin_utils.actions.fetching import FetchingAction
 from ..plugin_utils.records.model import Block
+from ..plugin_utils.remote import crash_log
+from ..plugin_utils.runs import hosting, progress
 
 
 class ActionModule(FetchingAction):
@@ -23,7 +24,7 @@ class ActionModule(FetchingAction):
             hosting.skip_block(host, block, reason)
             return {"rebooted": False}
         block.ready_seconds = time.time() - (block.started or 0)
-        block.console_offset = last_words.console_size(Path(arguments["console_log"]))
+        block.console_offset = crash_log.console_size(Path(arguments["console_log"]))
         # First, so that a runner never measures without the control node knowing of it.
         host.save_block(block)
         self.say(shown := progress.describe(run, host))

@@ -1,8 +1,8 @@
 """Ship the study's files, and see that its packages are there."""
 
+from ..plugin_utils.actions.base import Arguments, Result, Variables, plain
+from ..plugin_utils.actions.deploying import Deploying
 from ..plugin_utils.builds import supplies
-from ..plugin_utils.control.action import Arguments, Result, Variables, plain
-from ..plugin_utils.control.deploying import Deploying
 
 
 class ActionModule(Deploying):

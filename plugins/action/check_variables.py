@@ -1,6 +1,6 @@
 """Catch misspelt variables, in the playbooks that open no run."""
 
-from ..plugin_utils.control.action import Action, Arguments, Result, Variables
+from ..plugin_utils.actions.base import Action, Arguments, Result, Variables
 
 
 class ActionModule(Action):

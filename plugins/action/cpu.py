@@ -3,7 +3,7 @@
 from ..module_utils.errors import FsrigError
 from ..module_utils.linux import topology, tuning
 from ..module_utils.records import Tuning
-from ..plugin_utils.control.action import Action, Arguments, Result, Variables, plain
+from ..plugin_utils.actions.base import Action, Arguments, Result, Variables, plain
 
 
 def _word(value: object) -> object:

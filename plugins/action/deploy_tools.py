@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from ..plugin_utils.actions.base import Arguments, Result, Variables
+from ..plugin_utils.actions.deploying import Deploying
 from ..plugin_utils.builds import fio
 from ..plugin_utils.builds.cache import Cache
 from ..plugin_utils.builds.deploy import Deployment, platform_of
-from ..plugin_utils.control.action import Arguments, Result, Variables
-from ..plugin_utils.control.deploying import Deploying
 
 
 class ActionModule(Deploying):

@@ -6,8 +6,8 @@ from pathlib import Path
 from ansible import context
 
 from ..module_utils.words import truth
-from ..plugin_utils.control import spelling
-from ..plugin_utils.control.action import Action, Arguments, Result, Variables, plain
+from ..plugin_utils.actions import typos
+from ..plugin_utils.actions.base import Action, Arguments, Result, Variables, plain
 from ..plugin_utils.discovery import inventory, overview
 from ..plugin_utils.discovery.host import Host
 
@@ -34,7 +34,7 @@ def _settings(given: Variables) -> dict[str, object]:
     """What the new inventory needs to find the host, and fsrig's records on it."""
     if truth(given.get("vm_managed")):
         # The playbooks start such a VM, and find its address.
-        names = sorted(name for name in spelling.settings() if name.startswith("vm_"))
+        names = sorted(name for name in typos.settings() if name.startswith("vm_"))
         return {name: plain(given[name]) for name in (*names, *_FOLDERS) if name in given}
     typed = {name: plain(context.CLIARGS.get(option)) for name, option in _REACH.items()}
     found = {name: value for name, value in typed.items() if value and value != _USUAL.get(_REACH[name])}

@@ -5,8 +5,8 @@ import time
 from ..module_utils.errors import FsrigError
 from ..module_utils.linux.processes import boot_id
 from ..module_utils.units import parse_time
-from ..plugin_utils.control import identity
-from ..plugin_utils.control.action import Action, Arguments, Result, Variables
+from ..plugin_utils.actions.base import Action, Arguments, Result, Variables
+from ..plugin_utils.runs import playbook_id
 
 _NO_PYTHON = (
     "fsrig needs Python 3.8 or later on the host, and the one that Ansible tried is older or missing: "
@@ -24,10 +24,10 @@ def _lacks_python(result: Result) -> bool:
 
 def _in_place_of_cached(facts: Variables) -> Variables:
     """A fact cannot be removed, so what an earlier playbook left in a fact cache is emptied."""
-    if facts.get("fsrig_playbook") == identity.playbook():
+    if facts.get("fsrig_playbook") == playbook_id.playbook():
         return {}
     emptied: Variables = {name: {} for name in ("tools_installed", "cpu_settings") if name in facts}
-    return {**emptied, "fsrig_playbook": identity.playbook()}
+    return {**emptied, "fsrig_playbook": playbook_id.playbook()}
 
 
 class ActionModule(Action):
@@ -40,7 +40,7 @@ class ActionModule(Action):
         if arguments["hold"]:
             if not arguments["state_dir"]:
                 raise FsrigError("A hold is kept in the host's state folder. Give state_dir as well.")
-            is_ours = variables.get("bench_opened", {}).get("playbook") == identity.playbook()
+            is_ours = variables.get("bench_opened", {}).get("playbook") == playbook_id.playbook()
             run = self.opened_run() if is_ours else None
             play = variables["ansible_play_name"]
             module_args |= {
@@ -49,17 +49,17 @@ class ActionModule(Action):
                 "timeout": parse_time(arguments["timeout"]),
                 "fetched": bool(run and not run.host(self.host_name).open_block),
                 "owner": {
-                    "run": run.request.id if run else identity.playbook(),
+                    "run": run.request.id if run else playbook_id.playbook(),
                     "purpose": f'run "{run.request.name}"' if run else f'the play "{play}"',
-                    "playbook": identity.playbook(),
-                    "who": identity.who(),
+                    "playbook": playbook_id.playbook(),
+                    "who": playbook_id.who(),
                 },
             }
         began = time.monotonic()
         result = self.on_host("host_state", **module_args)
         seconds = round(time.monotonic() - began, 3)
         # Only the control node can see that the holder has died, and so need not wait for the hold to expire.
-        if "holder" in result and identity.is_alive(result["holder"]) is False:
+        if "holder" in result and playbook_id.is_alive(result["holder"]) is False:
             result = self.on_host("host_state", **module_args, dead=result["holder"])
         if result.get("failed") and _lacks_python(result):
             raise FsrigError(_NO_PYTHON)

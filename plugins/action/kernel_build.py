@@ -5,11 +5,11 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from ..module_utils.errors import FsrigError
+from ..plugin_utils.actions.base import Arguments, Result, Variables
+from ..plugin_utils.actions.building import Building
 from ..plugin_utils.builds.cache import Cache
 from ..plugin_utils.builds.kernel import build, config
 from ..plugin_utils.builds.kernel.sources import Sources
-from ..plugin_utils.control.action import Arguments, Result, Variables
-from ..plugin_utils.control.building import Building
 from ..plugin_utils.study import kernels, schema
 from ..plugin_utils.study.variables import names
 

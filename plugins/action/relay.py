@@ -4,7 +4,7 @@ from typing import Any
 
 from ansible.plugins.action.normal import ActionModule as Normal
 
-from ..plugin_utils.control.relaying import Relaying
+from ..plugin_utils.actions.relaying import Relaying
 
 
 class ActionModule(Normal, Relaying):

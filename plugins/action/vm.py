@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..plugin_utils.control.action import Action, Arguments, Result, Variables
+from ..plugin_utils.actions.base import Action, Arguments, Result, Variables
 from ..plugin_utils.vm.machine import Machine
 from ..plugin_utils.vm.settings import Settings
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Callable, Dict, Mapping
 
 from .errors import FsrigError
-from .hold import busy
+from .host_lock import busy
 
 # What Ansible gives a task, or takes from it. Each plugin's documentation has the keys.
 Arguments = Dict[str, Any]

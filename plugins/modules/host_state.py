@@ -38,7 +38,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from ..module_utils import hold
+from ..module_utils import host_lock
 from ..module_utils.entry import Arguments, Result, serve
 from ..module_utils.errors import FsrigError
 from ..module_utils.linux import facts, tuning
@@ -72,14 +72,16 @@ def work(params: Arguments, check: bool) -> Result:
         state_dir, owner = Path(params["folder"]), params["owner"]
         if params["hold"] == "released":
             if not check:
-                hold.release(state_dir, owner, keep_code=_is_provisioned(state_dir))
+                host_lock.release(state_dir, owner, keep_code=_is_provisioned(state_dir))
                 if params["fetched"]:
-                    shutil.rmtree(hold.blocks_folder(state_dir, owner["run"]), ignore_errors=True)
+                    shutil.rmtree(host_lock.blocks_folder(state_dir, owner["run"]), ignore_errors=True)
             return {"changed": False, "ansible_facts": {"fsrig_held_in": ""}}
-        held = (hold.obstacle if check else hold.take)(state_dir, owner, params["timeout"], params["dead"])
+        held = (host_lock.obstacle if check else host_lock.take)(
+            state_dir, owner, params["timeout"], params["dead"]
+        )
         if held:
             return {"changed": False, "holder": held["playbook"], "msg": held["message"]}
-        changed = not hold.is_measuring(state_dir) and tuning.restore(state_dir, check)
+        changed = not host_lock.is_measuring(state_dir) and tuning.restore(state_dir, check)
         found["fsrig_held_in"] = str(state_dir.absolute())
     return {
         "changed": changed,

@@ -9,8 +9,8 @@ from ansible_collections.fsrig.testbed.plugins.plugin_utils.bisecting import tri
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.bisecting.history import History
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.bisecting.search import Search
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control import opening
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.folder import HostFolder
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import opening
 
 from tests.support import resuming, synthetic
 from tests.support.bisecting import Host, make_history, simulate, state_of

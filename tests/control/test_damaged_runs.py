@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control import changes, hosting
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control.run import HostRun, Run
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import consistency, hosting
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import HostRun, Run
 
 from tests.support.native import rows
 from tests.support.resuming import carry_on, reopen
@@ -25,7 +25,7 @@ FILES = ["run.json", "study.json", *(f"hosts/vm/{name}" for name in HOST)]
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     # Whether this run's points have since been corrected is another matter.
-    monkeypatch.setattr(changes, "corrected", lambda *_: {}, raising=False)
+    monkeypatch.setattr(consistency, "corrected", lambda *_: {}, raising=False)
     return shutil.copytree(SAVED, tmp_path / "run", ignore=shutil.ignore_patterns("*.csv"))
 
 

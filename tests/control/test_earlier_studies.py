@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control.opening import open_run
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.opening import open_run
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import SHIPPED, load_study
 
 from tests.support import released

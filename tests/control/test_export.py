@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control.run import Run
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report import handover
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
 
 from tests.support.native import rows, samples
 from tests.support.rerunning import begin

@@ -6,8 +6,8 @@ import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
 from ansible_collections.fsrig.testbed.plugins.module_utils.tools.fio.composition import compose
 from ansible_collections.fsrig.testbed.plugins.module_utils.units import GIB, MIB
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control.retuning import refusals
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.points import points_on
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.retuning import refusals
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.matrix import TargetCapacity, record_of
 
 from tests.support.studies import load

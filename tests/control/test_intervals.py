@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts import intervals, noise
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.analysis import noise
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats import intervals
 from scipy import stats
 from statsmodels.stats.power import TTestPower
 from statsmodels.stats.weightstats import DescrStatsW

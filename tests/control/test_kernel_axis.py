@@ -7,9 +7,9 @@ from collections import Counter
 
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control import hosting, kernels
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan import costs, order, planner
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts import intervals
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import hosting, kernels
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats import intervals
 
 from tests.support import resuming, synthetic
 from tests.support.native import rows

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control.run import Run
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report import listings
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.letter import letter
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.rendering import render
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.summary import Summary
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
 from scipy import stats
 

@@ -9,14 +9,14 @@ from dataclasses import replace
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control import changes, pooling
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control.run import Run
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan import planner
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.folder import save_run
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import Request, Sample
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.build import write_report
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.hosts import spread_of
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.intervals import of_rounds
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import consistency, pooling
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.between_hosts import spread_of
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.intervals import of_rounds
 from scipy import stats
 
 from tests.support.reports import small_study
@@ -199,6 +199,6 @@ def test_the_spread_is_that_of_an_analysis_of_variance():
 def test_an_unlike_host_is_refused_by_name(facts, said):
     lead = environment(cmdline="root=UUID=1 quiet")
     twin = environment({"socket0": target(serial="OTHER", device="/dev/pmem1")}, cmdline="root=UUID=2 quiet")
-    changes.require_alike("rack1", lead, twin)
+    consistency.require_alike("rack1", lead, twin)
     with pytest.raises(FsrigError, match=f"cannot share rounds with rack1, because {said}"):
-        changes.require_alike("rack1", lead, twin | facts)
+        consistency.require_alike("rack1", lead, twin | facts)

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control.run import Run
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.analysis.findings import places_of
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.analysis.ranking import rankings
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.measured import Measured, MeasuredHost
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import Request, Sample
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.exports import claims_json
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.summary import Summary
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.findings import places_of
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.judging import judge
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.measured import Measured, MeasuredHost
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.ranking import rankings
 from scipy import stats
 
 from tests.support.reports import fail

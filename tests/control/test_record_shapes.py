@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.records import Environment, Mounted, PinnedTarget
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control.run import Run
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import (
     FORMAT,
     Plan,
     PointRecord,
     TargetPlanRecord,
 )
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
 
 from tests.support.reports import small_study
 from tests.support.synthetic import make_run

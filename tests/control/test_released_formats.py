@@ -6,9 +6,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control.run import Run
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import FORMAT
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.build import write_report
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
 
 SAVED = sorted((Path(__file__).resolve().parents[1] / "data/runs").iterdir())
 

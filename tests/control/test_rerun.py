@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control.commit import commit
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control.run import Run
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.commit import commit
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
 
 from tests.support.rerunning import begin

@@ -11,8 +11,8 @@ from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigE
 from ansible_collections.fsrig.testbed.plugins.module_utils.tools import TOOLS
 from ansible_collections.fsrig.testbed.plugins.module_utils.tools.base import COMMON_METRICS
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control import changes, hosting
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control.run import Run
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import consistency, hosting
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.workloads import described
 
 from tests.support.reports import fail, report_again, small_study, steady
@@ -89,17 +89,17 @@ def swapped(host, *keys):
 
 def test_swapped_devices_are_refused_without_serial_numbers():
     host, rebooted = twins(identity="virtio-"), {"boot_id": "later"}
-    changes.require_same_host("r", host, swapped(host, "device") | rebooted)
+    consistency.require_same_host("r", host, swapped(host, "device") | rebooted)
     with pytest.raises(FsrigError, match=r"targets\.a\.identity was virtio-a and is now virtio-b"):
-        changes.require_same_host("r", host, swapped(host, "identity") | rebooted)
+        consistency.require_same_host("r", host, swapped(host, "identity") | rebooted)
 
 
 def test_a_host_recorded_without_identities_goes_by_what_it_has():
     old, now = twins(), twins(identity="virtio-")
-    changes.require_same_host("r", old, now | {"packages": {"tar": "1.34"}})
-    changes.require_same_host("r", old, swapped(now, "device") | {"boot_id": "later"})
+    consistency.require_same_host("r", old, now | {"packages": {"tar": "1.34"}})
+    consistency.require_same_host("r", old, swapped(now, "device") | {"boot_id": "later"})
     with pytest.raises(FsrigError, match=r"targets\.a\.device was /dev/vda and is now /dev/vdb"):
-        changes.require_same_host("r", old, swapped(now, "device", "identity"))
+        consistency.require_same_host("r", old, swapped(now, "device", "identity"))
 
 
 def test_format_1_goes_on_under_its_own_study(tmp_path):

@@ -9,10 +9,11 @@ from ansible_collections.fsrig.testbed.plugins.action.bench_open import resume_c
 from ansible_collections.fsrig.testbed.plugins.filter.packages import packages
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control import changes, last_words, opening
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control.following import parse_poll
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control.run import Run
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.folder import HostFolder
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.remote import crash_log
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.remote.following import parse_poll
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import consistency, opening
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
 
 from tests.support.native import ROOT
 
@@ -54,13 +55,13 @@ def asked(tmp_path, **variables):
 )
 def test_a_changed_host_is_refused_by_name(change, named):
     with pytest.raises(FsrigError, match=named):
-        changes.require_same_host("r", ENVIRONMENT, {**ENVIRONMENT, **change})
+        consistency.require_same_host("r", ENVIRONMENT, {**ENVIRONMENT, **change})
 
 
 def test_a_reboot_is_no_change():
     rebooted = copy.deepcopy(ENVIRONMENT) | {"boot_id": "b"}
     rebooted["targets"]["t"]["device"] = "/dev/pmem1"
-    assert changes.require_same_host("r", ENVIRONMENT, rebooted) is None
+    assert consistency.require_same_host("r", ENVIRONMENT, rebooted) is None
 
 
 @pytest.mark.parametrize(
@@ -104,8 +105,8 @@ def test_a_poll_leaves_out_a_torn_line():
 
 def test_last_words_end_at_the_next_boot():
     log = "ok\n[1.0] BUG: unable to handle\x1b\n[1.1] Kernel panic\nRebooting in 1 seconds..\nOops: later\n"
-    assert last_words.excerpt(log) == "[1.0] BUG: unable to handle\n[1.1] Kernel panic"
-    assert last_words.excerpt("all is well") == ""
+    assert crash_log.excerpt(log) == "[1.0] BUG: unable to handle\n[1.1] Kernel panic"
+    assert crash_log.excerpt("all is well") == ""
 
 
 def test_the_resume_command_names_the_run_once():

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control.run import Run
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.build import write_report
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.summary import Summary
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.tables import profiles
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
 
 from tests.support.counters import phase, timelines
 from tests.support.reports import small_study, steady

@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.linux import counters, timeline
 from ansible_collections.fsrig.testbed.plugins.module_utils.monitors.profile import MOST_STACKS, Stacks
 from ansible_collections.fsrig.testbed.plugins.module_utils.process import run
-from ansible_collections.fsrig.testbed.plugins.module_utils.runner import surroundings
+from ansible_collections.fsrig.testbed.plugins.module_utils.runner import environment
 from ansible_collections.fsrig.testbed.plugins.module_utils.units import KIB, MIB
 
 from tests.support.samples import loop_filesystem
@@ -126,7 +126,7 @@ def test_a_reclaimed_page_counts_once_on_any_kernel(kinds):
 def test_surroundings_are_what_sysfs_and_the_filesystem_say(kind, block):
     with loop_filesystem(kind) as mounted:
         run(["blockdev", "--setra", 520, mounted["device"]])
-        found = surroundings.of_block(mounted)
+        found = environment.of_block(mounted)
         size = run(["stat", "-f", "-c", "%S", mounted["path"]]).stdout.strip()
     assert (found["device"]["read_ahead_kb"], found["mkfs"][block]) == ("260", size)
     assert found["host"]["vm.dirty_ratio"] == run(["cat", "/proc/sys/vm/dirty_ratio"]).stdout.strip()

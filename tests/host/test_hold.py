@@ -2,7 +2,7 @@ import fcntl
 import os
 
 import pytest
-from ansible_collections.fsrig.testbed.plugins.module_utils import hold
+from ansible_collections.fsrig.testbed.plugins.module_utils import host_lock
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
 
 
@@ -15,46 +15,46 @@ FIRST, RESUMED, SECOND = owner("a", "one"), owner("a", "again"), owner("b", "two
 
 @pytest.fixture
 def held(tmp_path):
-    assert hold.take(tmp_path, FIRST, 600) is None
+    assert host_lock.take(tmp_path, FIRST, 600) is None
     return tmp_path
 
 
 def age(state_dir):
-    os.utime(state_dir / hold.HOLD, (0, 0))
+    os.utime(state_dir / host_lock.HOLD, (0, 0))
 
 
 def test_the_second_run_is_told_who_holds_the_host(held):
-    assert 'held by run "a", started by root@one' in hold.take(held, SECOND, 600)["message"]
-    hold.release(held, SECOND)
-    assert hold.take(held, SECOND, 600)
-    hold.release(held, FIRST)
-    assert hold.take(held, SECOND, 600) is None
+    assert 'held by run "a", started by root@one' in host_lock.take(held, SECOND, 600)["message"]
+    host_lock.release(held, SECOND)
+    assert host_lock.take(held, SECOND, 600)
+    host_lock.release(held, FIRST)
+    assert host_lock.take(held, SECOND, 600) is None
 
 
 def test_a_silent_hold_expires_and_its_run_may_not_go_on(held):
     age(held)
-    assert hold.take(held, SECOND, 600) is None
+    assert host_lock.take(held, SECOND, 600) is None
     with pytest.raises(FsrigError, match='run "b" now has'):
-        hold.require(held, "a")
+        host_lock.require(held, "a")
 
 
 def test_a_holder_known_to_be_dead_is_not_waited_for(held):
-    assert hold.take(held, SECOND, 600, dead="one") is None
+    assert host_lock.take(held, SECOND, 600, dead="one") is None
 
 
 def test_long_work_keeps_the_hold(held):
-    with hold.busy(held):
+    with host_lock.busy(held):
         age(held)
-        assert "working on the storage" in hold.take(held, SECOND, 600, dead="one")["message"]
-    assert hold.take(held, SECOND, 600)
+        assert "working on the storage" in host_lock.take(held, SECOND, 600, dead="one")["message"]
+    assert host_lock.take(held, SECOND, 600)
 
 
 def test_a_runner_keeps_out_all_but_its_own_run(held):
-    (held / hold.RUNNER).write_text("4242")
-    with (held / hold.RUNNER).open() as lock:
+    (held / host_lock.RUNNER).write_text("4242")
+    with (held / host_lock.RUNNER).open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        assert hold.take(held, RESUMED, 600)
+        assert host_lock.take(held, RESUMED, 600)
         age(held)
-        hold.release(held, FIRST)
-        assert "kill 4242" in hold.take(held, SECOND, 600, dead="one")["message"]
-        assert hold.take(held, RESUMED, 600) is None
+        host_lock.release(held, FIRST)
+        assert "kill 4242" in host_lock.take(held, SECOND, 600, dead="one")["message"]
+        assert host_lock.take(held, RESUMED, 600) is None

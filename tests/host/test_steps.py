@@ -5,9 +5,9 @@ import json
 import shutil
 
 import pytest
+from ansible_collections.fsrig.testbed.plugins.module_utils.sample.context import Context
 from ansible_collections.fsrig.testbed.plugins.module_utils.tools import command
 from ansible_collections.fsrig.testbed.plugins.module_utils.tools.base import SampleError
-from ansible_collections.fsrig.testbed.plugins.module_utils.tools.context import Context
 
 MIB = 2**20
 root = pytest.mark.root

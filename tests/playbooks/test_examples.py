@@ -5,7 +5,7 @@ from importlib import import_module
 import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control import spelling
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.actions import typos
 
 from tests.support.native import ROOT, Lab, samples
 
@@ -32,7 +32,7 @@ def test_a_modules_examples_fit_its_options(name):
 def test_a_roles_example_sets_real_variables(role):
     (play,) = yaml.safe_load(EXAMPLES[role])
     assert f"fsrig.testbed.{role}" in EXAMPLES[role]
-    assert set(play.get("vars", {})) <= spelling.settings()
+    assert set(play.get("vars", {})) <= typos.settings()
 
 
 @pytest.mark.root

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.linux.cgroups import Group
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control.run import Run
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.shell import scripts
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
 
 from tests.support.native import Lab, wait_until
 

@@ -5,11 +5,11 @@ import random
 from collections import Counter
 from pathlib import Path
 
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.analysis.changes import compare
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.analysis.findings import Place
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.measured import Measured, MeasuredHost
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import Request, Sample
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.comparison import conclusion
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.changes import compare
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.findings import Place
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.measured import Measured, MeasuredHost
 
 from tests.support.reports import small_study
 from tests.support.synthetic import environment

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control import opening
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import opening
 
 
 def begin(study, path, hosts=("h",), **variables):

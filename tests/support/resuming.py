@@ -3,9 +3,9 @@
 from unittest import mock
 from uuid import uuid4
 
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control import hosting, identity, opening
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control.following import as_sample
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan import planner
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import hosting, opening, playbook_id
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import as_sample
 
 
 def reopen(path, study, hosts, **variables):
@@ -22,7 +22,7 @@ def carry_on(run, name, measure=lambda sample: None, most=None):
     host, blocks = run.host(name), []
     if opening.is_finished(run, name):
         return blocks
-    with mock.patch.object(identity, "playbook", return_value=uuid4().hex):
+    with mock.patch.object(playbook_id, "playbook", return_value=uuid4().hex):
         plan = hosting.make_plan(run, host, host.environment)
     opening.claim(run)
     host.save_plan(plan)

@@ -7,9 +7,9 @@ import random
 from collections import Counter
 
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import Request, Sample
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.looks import looks_of
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.model import Study
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.judging import judge_at_checkpoints
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.looks import looks_of
 
 EXPECTS = {
     "better": {},

@@ -17,11 +17,11 @@ from ansible_collections.fsrig.testbed.plugins.module_utils.records import (
     Tuning,
     TuningFacts,
 )
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control.run import Run
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan import planner
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.schedule import Schedule
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.folder import save_run
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import Request, Sample
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
 
 TYPICAL = {"B/s": 4e8, "B": 2**21, "%": 20.0, "s": 2e-5, "op/s": 5e4}
 

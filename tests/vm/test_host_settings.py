@@ -4,9 +4,8 @@ import json
 import signal
 
 import pytest
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control.following import as_sample
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.control.run import Run
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.shell import script
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run, as_sample
 
 from tests.support.native import wait_until
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import ClassVar, Mapping
 
 from ..records import Details
+from ..sample.context import Context
 from ..tools.base import Metric, Needs
-from ..tools.context import Context
 
 
 class Monitor:

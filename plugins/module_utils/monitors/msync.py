@@ -11,8 +11,8 @@ from collections import Counter
 
 from ..linux import tracing
 from ..linux.devices import Device
+from ..sample.context import Context
 from ..tools.base import Metric, SampleError, Skipped
-from ..tools.context import Context
 from ..tools.skipping import require_device
 from .base import Monitor
 

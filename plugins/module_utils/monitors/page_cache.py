@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from ..linux import mapping
+from ..sample.context import Context
 from ..tools.base import Metric, Skipped
-from ..tools.context import Context
 from .base import Monitor
 
 

@@ -13,8 +13,8 @@ from ..files import read_text
 from ..linux import processes
 from ..process import environment, run
 from ..records import Details
+from ..sample.context import Context
 from ..tools.base import Metric, Needs, SampleError, Skipped
-from ..tools.context import Context
 from .base import Monitor
 from .profile import Profile, Stacks
 

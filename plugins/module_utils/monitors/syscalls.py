@@ -7,8 +7,8 @@ import os
 from pathlib import Path
 
 from ..linux import tracing
+from ..sample.context import Context
 from ..tools.base import Metric, Skipped
-from ..tools.context import Context
 from .base import Monitor
 
 EVENT = "raw_syscalls/sys_enter"

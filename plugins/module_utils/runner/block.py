@@ -13,7 +13,7 @@ from ..errors import FsrigError
 from ..files import append_lines
 from ..linux import descendants, system, tuning
 from ..records import BlockOutcome, Measurement, RunnerJob
-from . import surroundings
+from . import environment
 from .sample import Sampler
 
 RESULTS = "results.jsonl"
@@ -81,7 +81,7 @@ def run_block(job: RunnerJob, folder: Path, state_dir: Path) -> None:
             outcome, reason = "stopped", str(error)
     last = BlockOutcome(outcome=outcome, reason=reason, seconds=time.monotonic() - began)
     if outcome == "done" and job.get("describes"):
-        last["surroundings"] = surroundings.of_block(job["block"]["mounted"])
+        last["surroundings"] = environment.of_block(job["block"]["mounted"])
         last["config"] = system.kernel_config(system.release())
     results.add(last)
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Iterator
 
 from ..linux import mapping
+from ..sample.context import Context
 from ..tools.base import Invalid, Skipped
-from ..tools.context import Context
 from ..units import MIB, format_size
 from ..words import expand
 

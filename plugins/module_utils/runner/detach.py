@@ -10,7 +10,7 @@ import traceback
 from pathlib import Path
 from typing import NoReturn
 
-from .. import hold
+from .. import host_lock
 from ..errors import FsrigError
 from ..files import sync_folder
 from ..records import RunnerJob
@@ -19,13 +19,13 @@ from .block import run_block
 
 def start(job: RunnerJob, state_dir: Path) -> None:
     """Fork the runner. From before this returns until it ends, it has the runner's lock."""
-    hold.require(state_dir, job["run"])
-    lock = os.open(state_dir / hold.RUNNER, os.O_RDWR | os.O_CREAT, 0o600)
+    host_lock.require(state_dir, job["run"])
+    lock = os.open(state_dir / host_lock.RUNNER, os.O_RDWR | os.O_CREAT, 0o600)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise FsrigError("A runner is still measuring on this host. Wait for it to end.") from None
-    folder = hold.blocks_folder(state_dir, job["run"]) / job["block"]["id"]
+    folder = host_lock.blocks_folder(state_dir, job["run"]) / job["block"]["id"]
     # The control node asks for a block only when it has stored all earlier ones.
     shutil.rmtree(folder.parent, ignore_errors=True)
     folder.mkdir(parents=True)
@@ -50,7 +50,7 @@ def _be_runner(job: RunnerJob, folder: Path, state_dir: Path, lock: int, log: in
         os.dup2(log, 2)
         os.ftruncate(lock, 0)
         os.write(lock, str(os.getpid()).encode())
-        with hold.busy(state_dir):
+        with host_lock.busy(state_dir):
             run_block(job, folder, state_dir)
         code = 0
     except BaseException:

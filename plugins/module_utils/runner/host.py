@@ -11,9 +11,9 @@ from ..linux import knobs, tuning
 from ..linux.cgroups import Group
 from ..linux.devices import Device
 from ..linux.knobs import Knob
+from ..sample.context import Context, as_text
 from ..tools import conditions
 from ..tools.base import Invalid, SampleError, Skipped
-from ..tools.context import Context, as_text
 from ..units import format_size
 
 

@@ -16,10 +16,11 @@ from ..linux import counters, descendants, facts, neighbours
 from ..monitors import MONITORS
 from ..process import deadline
 from ..records import Measurement, RawOutput, RunnerJob, TaskRecord
-from ..tools import TOOLS, children, conditions, costs, extents, skipping
+from ..sample import children
+from ..sample.context import Context
+from ..sample.volume import Volume
+from ..tools import TOOLS, conditions, costs, extents, skipping
 from ..tools.base import Invalid, SampleError, TimedOut, Tool
-from ..tools.context import Context
-from ..tools.volume import Volume
 from ..units import MIB, format_time
 from . import cache
 from .host import HostSettings

@@ -12,10 +12,10 @@ from ..files import sha256_of
 from ..linux import descendants
 from ..process import deadline
 from ..records import CommandRecord, WorkloadRecord
+from ..sample.children import BASH, ending
+from ..sample.context import Context
+from ..sample.volume import Volume
 from ..tools.base import Invalid, SampleError, TimedOut, time_limit
-from ..tools.children import BASH, ending
-from ..tools.context import Context
-from ..tools.volume import Volume
 from ..units import format_time
 from ..words import REFERENCE
 

@@ -4,46 +4,19 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Mapping
+from typing import Any, ClassVar, Mapping
 
 from ..records import Settings as Settings
 from ..records import WorkloadRecord
-
-if TYPE_CHECKING:
-    from .context import Context
+from ..sample.context import Context
+from ..sample.errors import Invalid as Invalid
+from ..sample.errors import SampleError as SampleError
+from ..sample.errors import Skipped as Skipped
+from ..sample.errors import TimedOut as TimedOut
+from ..sample.errors import TooFast as TooFast
 
 # None stands for a phase that ended too fast for the tool to time it.
 Values = Mapping[str, "float | None"]
-
-
-class SampleError(Exception):
-    """Ends a sample without a value. The message is the reason that the report shows."""
-
-    status = "failed"
-
-
-class Invalid(SampleError):
-    """The tool ran, but did not measure what the study says."""
-
-    status = "invalid"
-
-
-class Skipped(SampleError):
-    """This combination cannot work."""
-
-    status = "skipped"
-
-
-class TooFast(SampleError):
-    """The tool ended too soon to be timed."""
-
-    status = "too-fast"
-
-
-class TimedOut(SampleError):
-    """The tool hung."""
-
-    status = "timeout"
 
 
 def time_limit(estimate: float | None) -> float:

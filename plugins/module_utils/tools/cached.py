@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ..linux.counters import Window
+from ..sample.context import Context
 from ..units import format_size
-from .context import Context
 
 
 def flag_cached(context: Context, what: str, window: Window, *, asked: int) -> None:

@@ -8,10 +8,10 @@ import re
 from typing import Mapping, TextIO
 
 from ..records import MetricRecord, WorkloadRecord
+from ..sample.children import BASH
 from ..units import MIB
 from . import json_paths
 from .base import Metric, SampleError, Settings, Tool, Values
-from .children import BASH
 from .patterns import last_number
 
 # A filesystem left to itself, or asked to sync nothing, reads and writes less than this.

@@ -7,8 +7,8 @@ from typing import Mapping
 
 from ..linux.counters import Window
 from ..records import GAUGES, PhaseRecord, WorkloadRecord
+from ..sample.context import Context
 from .base import COMMON_METRICS, Metric, Tool
-from .context import Context
 
 METRICS = {
     "write_amplification": Metric("x", "lower", mechanism=True),

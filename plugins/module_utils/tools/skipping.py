@@ -8,9 +8,9 @@ import shutil
 
 from ..files import opened
 from ..linux.devices import Device
+from ..sample.context import Context
 from ..units import format_size
 from .base import Skipped, Tool
-from .context import Context
 
 # Why a sample on tmpfs lacks a figure.
 IN_MEMORY = "The files are in memory: they have no place on a device, and cannot be read cold."

@@ -4,10 +4,12 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import cast
 
+from ..analysis import machine
+from ..analysis.findings import Place, notice
 from ..report import listings
 from ..report.rendering import mailable, render
-from ..verdicts import intervals, machine, wording
-from ..verdicts.findings import Place, notice
+from ..stats import intervals
+from ..verdicts import wording
 from ..verdicts.groups import flags_of
 from .history import SKIP
 from .search import Difference, Search, Step

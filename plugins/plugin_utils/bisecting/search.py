@@ -5,8 +5,8 @@ import statistics
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 
-from ..verdicts import intervals
-from ..verdicts.intervals import Mean
+from ..stats import intervals
+from ..stats.intervals import Mean
 from .history import NEW, OLD, SKIP, History
 
 # Two kernels are looked at after so many rounds, at a level that keeps all the looks together to 1%.

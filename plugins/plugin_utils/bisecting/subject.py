@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...module_utils.errors import FsrigError
+from ..analysis.findings import Place
+from ..stats.intervals import log_ratio
 from ..study import select
 from ..study.model import Claim, Expect, Kernel, Span, Study, Value
 from ..study.problems import pick
 from ..verdicts import wording
-from ..verdicts.findings import Place
-from ..verdicts.intervals import log_ratio
 from ..verdicts.scope import NotTestable, scope_of
 from .search import Rounds
 

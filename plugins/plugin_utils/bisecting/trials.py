@@ -11,10 +11,10 @@ from typing import cast
 
 from ...module_utils.errors import FsrigError
 from ...module_utils.files import read_text, write_json
-from ..control.run import Run
+from ..analysis.findings import Place, places_of
 from ..plan import order
+from ..runs.run import Run
 from ..study.model import Kernel, Study
-from ..verdicts.findings import Place, places_of
 from .search import Rounds
 from .subject import Spot, Subject
 

@@ -10,8 +10,8 @@ from ..bisecting import history, search, trials
 from ..bisecting.letter import Letter
 from ..bisecting.subject import Subject
 from ..builds.kernel.sources import commit_of
-from ..control import changes, opening, rerun
 from ..report.rendering import printable, wrap
+from ..runs import consistency, opening, rerun
 from ..study import values, variables
 from ..study.model import Kernel, Study
 from ..study.problems import pick
@@ -83,7 +83,7 @@ def _template(study: Study, name: str | None) -> Kernel:
 
 def _claim(folder: Path, asked: dict[str, object]) -> None:
     if saved := read_json(folder / RECORD):
-        if found := changes.listed(saved, asked):
+        if found := consistency.listed(saved, asked):
             raise FsrigError(
                 f"{folder} holds another bisection: {found}. Put that back, or choose another --folder."
             )

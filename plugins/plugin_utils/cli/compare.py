@@ -7,9 +7,9 @@ import traceback
 from pathlib import Path
 
 from ...module_utils.errors import FsrigError
-from ..control.run import Run
+from ..analysis.changes import compare
 from ..report import comparison
-from ..verdicts.changes import compare
+from ..runs.run import Run
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ...module_utils.files import sha256_of
 from ...module_utils.units import format_size
-from ..control.run import Run
 from ..report.handover import PAGE, export
+from ..runs.run import Run
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -10,14 +10,14 @@ from ...module_utils.errors import FsrigError
 from ...module_utils.records import Environment
 from ...module_utils.targets import KINDS
 from ...module_utils.units import GIB, format_size, format_time
-from ..control import opening, rerun
-from ..control.kernels import describe_reboots
 from ..discovery import inventory
 from ..plan import needs
 from ..plan.forecast import SPREAD, Forecast
 from ..plan.planner import make_plan
 from ..plan.points import in_short, notes_on_steps
 from ..records.model import Plan, PointRecord
+from ..runs import opening, rerun
+from ..runs.kernels import describe_reboots
 from ..study import values, variables
 from ..study.matrix import TargetCapacity
 from ..study.model import Study

@@ -3,8 +3,8 @@
 import argparse
 import shlex
 
-from ..control import opening, progress
-from ..control.run import Run
+from ..runs import opening, progress
+from ..runs.run import Run
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from ...module_utils.records import Environment
 from ..records.model import Plan, Request
+from ..stats.intervals import MIN_ROUNDS, widening
+from ..stats.looks import CHECKPOINTS, CONFIDENCE
+from ..stats.prospects import STEPS, edges
+from ..stats.regions import region_of
 from ..study.model import Study
-from ..verdicts.intervals import MIN_ROUNDS, widening
 from ..verdicts.judging import levels
-from ..verdicts.looks import CHECKPOINTS, CONFIDENCE
-from ..verdicts.prospects import STEPS, edges
-from ..verdicts.regions import region_of
 from ..verdicts.scope import scope_of
 from . import budget, costs, power
 from .budget import TargetPlan

@@ -9,10 +9,10 @@ from ...module_utils.errors import FsrigError
 from ...module_utils.records import Environment
 from ...module_utils.units import format_size, format_time
 from ..records.model import UNKNOWN, Block, Plan, Request, Sample, Task, counted
+from ..stats.looks import CHECKPOINTS, CONFIDENCE
 from ..study.load import MOST_SAMPLES, count_samples
 from ..study.matrix import TargetCapacity
 from ..study.model import Study
-from ..verdicts.looks import CHECKPOINTS, CONFIDENCE
 from . import budget, costs, order
 from .budget import TargetPlan
 from .needs import space_for

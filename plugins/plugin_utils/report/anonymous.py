@@ -12,10 +12,10 @@ from typing import Any, TypeVar
 from urllib.parse import unquote
 
 from ..plan.order import slug
+from ..records.measured import Measured, MeasuredHost
 from ..records.model import Block, Request
 from ..study import variants
 from ..study.model import Study
-from ..verdicts.measured import Measured, MeasuredHost
 from . import names
 
 T = TypeVar("T")

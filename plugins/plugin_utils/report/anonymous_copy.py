@@ -14,9 +14,9 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from ...module_utils.errors import FsrigError
-from ..control.run import HostRun, Run
 from ..records.archive import files_in
 from ..records.folder import TYPED, save_run
+from ..runs.run import HostRun, Run
 from . import names
 from .anonymous import Scrubber, as_text
 

@@ -3,12 +3,12 @@
 Samples repeat one another almost line for line, so each line is stored once and referred to by number.
 """
 
+from ..analysis.machine import as_text
+from ..records.measured import Measured
 from ..records.model import Sample
 from ..study.model import Study
 from ..verdicts import wording
 from ..verdicts.groups import value_of
-from ..verdicts.machine import as_text
-from ..verdicts.measured import Measured
 from .rendering import printable
 from .shell import scripts
 

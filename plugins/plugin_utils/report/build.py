@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...module_utils.errors import FsrigError
 from ...module_utils.files import replacing
-from ..control.run import Run
+from ..runs.run import Run
 from . import exports
 from .anonymous import anonymous as without_names
 from .chart import Chart, captions

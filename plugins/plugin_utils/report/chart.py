@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from markupsafe import escape
 
+from ..analysis.findings import Place, notice
 from ..records.model import Sample
-from ..verdicts.findings import Place, notice
 from ..verdicts.groups import flags_of
 from . import vega
 from .rendering import printable, wrap

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ...module_utils.errors import FsrigError
-from ..verdicts import changes, wording
-from ..verdicts.changes import Change, Comparison
-from ..verdicts.findings import Place, notice, places_of
-from ..verdicts.measured import Measured
+from ..analysis import changes
+from ..analysis.changes import Change, Comparison
+from ..analysis.findings import Place, notice, places_of
+from ..records.measured import Measured
+from ..verdicts import wording
 from .exports import finite
 from .rendering import mailable, render
 

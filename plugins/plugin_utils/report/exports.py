@@ -4,13 +4,13 @@ import json
 import math
 from collections.abc import Iterator
 
+from ..analysis.ranking import Ranking
+from ..causes.why import Why
+from ..records.measured import Measured
 from ..records.model import Sample
 from ..study.model import Study
 from ..study.workloads import AFTER_AXES, BEFORE_AXES
 from ..verdicts.groups import Group, value_of
-from ..verdicts.measured import Measured
-from ..verdicts.ranking import Ranking
-from ..verdicts.why import Why
 from .summary import Summary
 
 CLAIMS_FORMAT = 1

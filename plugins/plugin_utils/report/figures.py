@@ -5,13 +5,14 @@ import math
 import re
 from collections.abc import Mapping
 
+from ..analysis.findings import Place
 from ..records.model import Sample
+from ..stats import intervals
 from ..study.model import Figure, Value
 from ..study.select import points
 from ..study.variants import AXES, Variant, among
-from ..verdicts import intervals, wording
+from ..verdicts import wording
 from ..verdicts.cells import main_metrics
-from ..verdicts.findings import Place
 from ..verdicts.groups import value_of, why_absent
 from ..verdicts.scope import Axes, axes_of, is_number, select
 from . import plots

@@ -4,11 +4,11 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from ..analysis.findings import Place
 from ..records.model import Sample
 from ..study.select import points
 from ..study.variants import Variant
 from ..verdicts import wording
-from ..verdicts.findings import Place
 from . import vega
 from .chart import Caption, Layout
 from .figures import variants_and_axes

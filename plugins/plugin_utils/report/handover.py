@@ -6,10 +6,10 @@ import tempfile
 from pathlib import Path
 
 from ...module_utils.errors import FsrigError
-from ..control import opening
-from ..control.run import Run
 from ..records import archive
 from ..records.folder import MEASURED, TYPED
+from ..runs import opening
+from ..runs.run import Run
 from . import anonymous_copy
 from .anonymous import Scrubber
 from .build import write_report

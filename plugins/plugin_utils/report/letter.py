@@ -1,6 +1,6 @@
 """report.txt, which is fit for a patch's cover letter."""
 
-from ..verdicts import machine
+from ..analysis import machine
 from . import listings, results, tables
 from .rendering import COLUMNS, mailable, render, wrap
 from .summary import Summary

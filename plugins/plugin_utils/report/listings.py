@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ...module_utils.records import CommandRecord
+from ..analysis import machine
+from ..analysis.findings import Place
 from ..records.model import Sample
-from ..verdicts import machine, wording
-from ..verdicts.findings import Place
+from ..verdicts import wording
 from .rendering import COLUMNS
 
 INDENT = "    "

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from ..verdicts import machine
-from ..verdicts.findings import Place
-from ..verdicts.why import Why
+from ..analysis import machine
+from ..analysis.findings import Place
+from ..causes.why import Why
 from . import browser, figures, flames, ratio_map, strips, tables, timelines
 from .chart import Chart, Layout
 from .rendering import TEMPLATES, render

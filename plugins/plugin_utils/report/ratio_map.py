@@ -6,13 +6,13 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ..analysis.findings import Place
+from ..stats.intervals import MIN_ROUNDS, Mean
 from ..study import variants
 from ..study.select import points
 from ..study.variants import Variant
 from ..verdicts import wording
 from ..verdicts.cells import main_metrics
-from ..verdicts.findings import Place
-from ..verdicts.intervals import MIN_ROUNDS, Mean
 from ..verdicts.scope import is_number
 from . import vega
 from .chart import Caption, Layout

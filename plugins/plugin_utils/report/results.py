@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from string import ascii_lowercase
 
+from ..analysis.findings import Place, notice
 from ..records.model import Sample
+from ..stats import intervals
 from ..study import variants
 from ..study.select import points
 from ..study.variants import Variant
-from ..verdicts import intervals, wording
+from ..verdicts import wording
 from ..verdicts.cells import main_metrics
-from ..verdicts.findings import Place, notice
 from ..verdicts.groups import flags_of, value_of, why_absent
 from .tables import Table, change_and_interval
 

@@ -6,15 +6,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import quote
 
+from ..analysis import noise, ranking
+from ..analysis.findings import Finding, Place, findings_of, places_of
+from ..causes import remarks
+from ..causes.why import Why, of_results
+from ..records.measured import Measured, MeasuredHost
 from ..records.model import STATUSES, Sample
 from ..study.model import Claim, Study
 from ..study.select import label
-from ..verdicts import noise, ranking, remarks, wording
-from ..verdicts.findings import Finding, Place, findings_of, places_of
+from ..verdicts import wording
 from ..verdicts.groups import Group
 from ..verdicts.judging import CONTRADICTED, HOLDS, INCONCLUSIVE, NOT_TESTABLE, VERDICTS
-from ..verdicts.measured import Measured, MeasuredHost
-from ..verdicts.why import Why, of_results
 
 # What is said of one claim, and of several.
 _VERBS = {

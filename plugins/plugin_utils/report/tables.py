@@ -4,11 +4,11 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ..analysis.findings import Place
+from ..analysis.ranking import Ranking
+from ..causes.profiles import shifts
 from ..study.select import points
 from ..verdicts import wording
-from ..verdicts.findings import Place
-from ..verdicts.profiles import shifts
-from ..verdicts.ranking import Ranking
 from .figures import percentiles, variants_and_axes
 from .ratio_map import pairs_of
 

@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Iterator
 
 from ...module_utils.records import GAUGES, PhaseTimeline, TimelineRecord
+from ..causes.why import Why
+from ..records.measured import MeasuredHost
 from ..verdicts import wording
-from ..verdicts.measured import MeasuredHost
-from ..verdicts.why import Why
 from . import vega
 from .plots import COLOURS, DASHES
 from .vega import COLUMN, Picture, Spec

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from ...module_utils.errors import FsrigError
 from ...module_utils.linux import knobs
 from ...module_utils.linux.topology import CHOICES
+from ...module_utils.sample.context import as_text
 from ...module_utils.tools.base import Setting
 from ...module_utils.tools.conditions import axis_in, by_key
-from ...module_utils.tools.context import as_text
 from ...module_utils.units import MIB
 from ...module_utils.words import quote, suggest
 from . import schema, values

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping
 from ...module_utils.tools import costs
 from ...module_utils.tools.base import COMMON_METRICS
 from ..records.model import Sample
+from ..stats import intervals
+from ..stats.intervals import Mean
 from ..study import variants
 from ..study.model import Study, Value
-from . import intervals
 from .groups import value_of
-from .intervals import Mean
 from .scope import Axes, axes_of
 
 

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..records.model import Sample
+from ..stats import intervals
+from ..stats.between_hosts import Spread, spread_of
+from ..stats.intervals import Mean
 from ..study.model import Claim, Value
-from . import intervals
-from .hosts import Spread, spread_of
-from .intervals import Mean
 from .scope import Scope
 
 Key = tuple[Value, ...]

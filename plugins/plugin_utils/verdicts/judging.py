@@ -7,14 +7,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..records.model import Sample
+from ..stats import looks, prospects
+from ..stats.intervals import MIN_ROUNDS, Mean, ceiling, corrected
+from ..stats.prospects import Candidate
+from ..stats.regions import DIRECTED, Region, region_of
 from ..study.model import Claim, Study
 from ..study.schema import MetricDefinition
-from . import disturbance, looks, prospects
+from . import disturbance
 from .groups import Group, by_side, gather, why_absent
-from .intervals import MIN_ROUNDS, Mean, ceiling, corrected
 from .needs import too_few_cores
-from .prospects import Candidate
-from .regions import DIRECTED, Region, region_of
 from .scope import NotTestable, Scope, scope_of
 
 HOLDS, CONTRADICTED, INCONCLUSIVE, NOT_TESTABLE = "holds", "contradicted", "inconclusive", "not-testable"

@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache
 
+from ..stats.intervals import MIN_ROUNDS
+from ..stats.prospects import MAX_ROUNDS
+from ..stats.regions import Region
 from ..study import variants
 from ..study.model import Claim, Study, Value
 from ..study.select import label
 from .groups import Group
-from .intervals import MIN_ROUNDS
 from .judging import Verdict
-from .prospects import MAX_ROUNDS
-from .regions import Region
 
 BINARY = tuple((1024.0**power, prefix) for power, prefix in enumerate(("", "Ki", "Mi", "Gi", "Ti")))
 SECONDS = ((1e-9, "ns"), (1e-6, "us"), (1e-3, "ms"), (1.0, "s"))

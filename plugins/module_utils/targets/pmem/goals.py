@@ -11,7 +11,7 @@ from ...files import read_json
 from ...linux import nvdimm
 from ...linux.processes import boot_id
 from ...units import format_size
-from . import doubts, ipmctl, namespaces
+from . import ipmctl, namespaces, obstacles
 from .ipmctl import Layout, Socket
 from .specs import NamespaceSpec
 
@@ -131,7 +131,9 @@ def plan(specs: list[NamespaceSpec], state_dir: Path, retry: bool = False) -> Pl
                 "erase its regions. Reboot by hand to apply it, or withdraw it with "
                 f"`{' '.join(ipmctl.delete_command(number))}`."
             )
-    unlisted = {number: doubts.disagreement(number, None) for number in goals.keys() - result.sockets.keys()}
+    unlisted = {
+        number: obstacles.disagreement(number, None) for number in goals.keys() - result.sockets.keys()
+    }
     result.problems += filter(None, unlisted.values())
     if result.sockets:
         placed = [spec for spec in specs if spec.socket is not None and not unlisted.get(spec.socket)]
@@ -197,15 +199,15 @@ def _step(goal: Goal, socket: Socket, state_dir: Path, retry: bool) -> Step:
     record: GoalRecord = read_json(record_path(state_dir, socket.id), {})
     if record.get("goal") != asdict(goal):
         record = {}
-    if not doubts.broken_regions(socket):
-        disagreement = doubts.disagreement(socket.id, socket)
+    if not obstacles.broken_regions(socket):
+        disagreement = obstacles.disagreement(socket.id, socket)
         if disagreement:
             raise FsrigError(disagreement)
         if _fits(socket.layout, goal, socket, record):
             # Even a goal for the same layout would erase the target at the next reboot.
             return Step(goal, withdraw=socket.goal is not None)
     ignored = record.get("accepted") and record["boot_id"] not in (None, boot_id())
-    if doubts.may_hide_data(socket):
+    if obstacles.may_hide_data(socket):
         raise FsrigError((f"{_ignored(goal)}, and " if ignored else "") + _hidden(goal, socket))
     if ignored and not retry:
         raise FsrigError(f"{_ignored(goal)}: {_outcome(socket)}")
@@ -289,7 +291,7 @@ def _check_applicable(goal: Goal, socket: Socket) -> None:
 
 
 def _hidden(goal: Goal, socket: Socket) -> str:
-    causes = "; ".join(filter(None, [*doubts.broken_regions(socket), doubts.failures(socket)]))
+    causes = "; ".join(filter(None, [*obstacles.broken_regions(socket), obstacles.failures(socket)]))
     command = ipmctl.create_command(socket.id, goal.interleaved, goal.memory_mode, force=False)
     return (
         f"socket {socket.id} may hold data that cannot be looked at: {causes}. Nothing was changed. Put "
@@ -304,7 +306,7 @@ def _ignored(goal: Goal) -> str:
 
 def _outcome(socket: Socket) -> str:
     layout = socket.layout
-    verdict = "it is still pending" if socket.goal else doubts.failures(socket) or "it is gone"
+    verdict = "it is still pending" if socket.goal else obstacles.failures(socket) or "it is gone"
     return (
         f"{verdict}. After a reboot the socket has {format_size(layout.app_direct)} of "
         f"{'interleaved ' if layout.ways > 1 else ''}App Direct and {format_size(layout.memory)} in Memory "

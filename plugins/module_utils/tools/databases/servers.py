@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import ClassVar
 
 from ...process import environment
+from ...sample.children import Process
+from ...sample.context import Context
 from ..base import Invalid, SampleError, Tool
-from ..children import Process
-from ..context import Context
 from ..extents import regular_files
 
 

@@ -9,11 +9,11 @@ from __future__ import annotations
 from typing import Mapping, Sequence
 
 from ...records import HostFacts, Settings, WorkloadRecord
+from ...sample.context import as_text, with_env
 from ...units import GIB
 from ...words import REFERENCE
 from .. import conditions
 from ..base import Setting
-from ..context import as_text, with_env
 from .jobfile import VARIABLE, JobFile, JobSource, bound, is_device, read, split_paths, statements
 from .options import KNOWN, OWN, PATHS, TYPED
 

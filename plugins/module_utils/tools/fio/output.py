@@ -7,8 +7,8 @@ import os
 import re
 from typing import Any, Mapping
 
+from ...sample.children import ending
 from ..base import SampleError, Skipped
-from ..children import ending
 
 # A job or group in fio's JSON, whose keys vary with fio's version and options.
 Entry = Mapping[str, Any]

@@ -1,0 +1,236 @@
+"""What an adapter is given to take one sample with."""
+
+from __future__ import annotations
+
+import contextlib
+import shlex
+import time
+from pathlib import Path
+from typing import Any, Callable, Iterator, Mapping, Sequence
+
+from ..files import read_text
+from ..filesystems import FILESYSTEMS
+from ..linux import caches, tuning
+from ..linux.cgroups import Group
+from ..linux.counters import Window
+from ..linux.neighbours import Neighbours
+from ..records import CommandRecord, RunnerJob, TaskRecord, WorkloadRecord, shipped_name
+from ..words import expand
+from .children import Process, Result, ending
+from .errors import Invalid, SampleError, Skipped
+from .kept import LIMIT, Kept
+from .volume import Volume
+
+
+def as_text(value: object) -> str:
+    """A setting as a tool reads it: 2.0 seconds is "2", and true is "1"."""
+    if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
+        return str(int(value))
+    return str(value)
+
+
+def with_env(known: Mapping[str, str], workload: WorkloadRecord) -> dict[str, str]:
+    """These variables and the workload's `env`, whose values may refer to them."""
+    return {**known, **{name: expand(value, known) for name, value in workload.get("env", {}).items()}}
+
+
+class Context:
+    """One pass over one sample. Commands are pinned and recorded, and their output is kept."""
+
+    def __init__(
+        self, job: RunnerJob, task: TaskRecord, volume: Volume, temp: Path, memo: dict[str, Any], state: Path
+    ) -> None:
+        self.workload = job["workloads"][task["workload"]]
+        self.settings = task["settings"]
+        self.point = task["point"]
+        self.job_text = next((text for text, ids in job["job_texts"].items() if task["id"] in ids), "")
+        self.host = job["environment"]
+        self.target = self.host["targets"][job["block"]["target"]]
+        self.tools = self.host["tools"]
+        self.mounted = job["block"]["mounted"]
+        self.filesystem = FILESYSTEMS[self.mounted["type"]]
+        self.cpus: list[int] = list(self.target["cpus"])
+        # Bytes that the sample has for itself and its cache: the host's, or the workload's limit.
+        self.memory = self.host["memory"]
+        self.cgroup: Group | None = None
+        self.after_mount: list[Callable[[], None]] = []
+
+        # On the target: `folder` is empty for each sample, and `shared` lasts for the block, like `memo`.
+        self.folder = volume.folder
+        self.shared = volume.shared
+        self.memo = memo
+        # Off the target, with a short path, and removed after the sample.
+        self.temp = temp
+        # The workload's `files`, if it has any.
+        self.shipped = Path(self.tools.get(shipped_name(task["workload"]), {}).get("path", ""))
+
+        self.proof: dict[str, Any] = {}
+        self.flags: dict[str, str] = {}
+        self.files: dict[str, str] = {}
+        self.kept = Kept()
+        self.processes: list[Process] = []
+        self.steps: list[CommandRecord] = []
+        self.windows: list[Window] = []
+        # The samples that used this filesystem before this one.
+        self.earlier = 0
+        # Set in a monitor's pass, whose timings are thrown away.
+        self.monitor: Any = None
+        self.neighbours: Neighbours | None = None
+        self._volume = volume
+        self._state_dir = state
+        self._timing = False
+
+    def variables(self, folder: Path | None = None) -> dict[str, str]:
+        """The axes, fsrig's own variables and the workload's `env`."""
+        known = {axis: as_text(self.settings.get(axis, value)) for axis, value in self.point.items()}
+        known["FSRIG_DIR"] = str(folder or self.folder)
+        known["FSRIG_SHARED"] = str(self.shared)
+        if self.workload.get("files"):
+            known["FSRIG_FILES"] = str(self.shipped)
+        known["FSRIG_CPUS"] = ",".join(map(str, self.cpus))
+        return with_env(known, self.workload)
+
+    def start(
+        self,
+        argv: Sequence[object],
+        *,
+        env: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
+        user: str | None = None,
+        stdin: str | Path | None = None,
+        cpus: Sequence[int] | None = None,
+        before_exec: Callable[[], None] | None = None,
+        keep_output: bool = True,
+        merged: bool = False,
+        step: str = "",
+    ) -> Process:
+        """Start a command in `folder`, on `cpus`, with `env` added to a plain environment.
+
+        A Path as `stdin` is opened; a string is the input itself. Without `keep_output`, stdout goes
+        to /dev/null. With `merged`, stdout has both streams in order, once the process's `finish` returns.
+        """
+        command = CommandRecord(
+            argv=[str(word) for word in argv],
+            env=dict(env or {}),
+            cwd=str(cwd or (self.folder if self._volume.is_mounted else self.temp)),
+            user=user,
+            cpus=list(cpus or self.cpus),
+            timed=self._timing,
+        )
+        if step:
+            command["step"] = step
+        output = self.temp / f"command-{len(self.processes)}"
+        self.processes.append(Process(command, output, stdin, before_exec, keep_output, merged, self.cgroup))
+        return self.processes[-1]
+
+    def wait(self, process: Process, *, check: bool = True) -> Result:
+        """Wait for a command. With `check`, any exit code but 0 fails the sample."""
+        result = process.wait()
+        if check and result.exit != 0:
+            name = Path(process.argv[0]).name
+            raise SampleError(f"{name} ended with {ending(result.exit)}: {result.last_words}".rstrip(": "))
+        strayed = set(result.cpus) - set(process.cpus)
+        if process.timed and strayed:
+            raise Invalid(
+                f"`{shlex.join(process.argv)}` was pinned to CPUs {process.cpus} but moved to {result.cpus}."
+            )
+        return result
+
+    def run(self, argv: Sequence[object], *, check: bool = True, **options: Any) -> Result:
+        """`start`, then `wait`."""
+        return self.wait(self.start(argv, **options), check=check)
+
+    @contextlib.contextmanager
+    def timed(self, *metrics: str) -> Iterator[Window]:
+        """A measured phase. A sample's CPU load and device traffic are taken over all of its phases.
+
+        Where there are several, each names the metrics that it times.
+        """
+        if self.monitor:
+            self.monitor.start()
+        with contextlib.ExitStack() as stack:
+            used = stack.enter_context(self.neighbours.watching()) if self.neighbours else {}
+            window = Window(self.mounted["device"], self.mounted["dax"], metrics)
+            if not self.monitor:
+                window.follow()
+            self._timing = True
+            try:
+                yield window
+            finally:
+                self._timing = False
+                window.close()
+                self.windows.append(window)
+        window.counts.update(used)
+        if self.monitor:
+            self.monitor.stop()
+
+    def write_file(self, name: str, text: str) -> Path:
+        """Write an input, such as a job file, off the target. It is recorded with the sample."""
+        path = self.temp / name
+        path.write_text(text)
+        self.files[str(path)] = text
+        return path
+
+    def keep(self, path: Path) -> None:
+        """Send a file that the tool wrote back with the sample, whole, or flag that it was too large.
+
+        It is read at once, so call this after the timed phase. A monitor's pass keeps nothing.
+        """
+        if not self.monitor and not self.kept.add(path):
+            said = self.flags.get("not-kept") or (
+                f"A sample's files may take {LIMIT >> 20} MiB once compressed, so have the tool write less."
+            )
+            self.flags["not-kept"] = f"{said} {path.name} ({path.stat().st_size} bytes) was left out."
+
+    @contextlib.contextmanager
+    def tuned(self, path: Path, value: str) -> Iterator[None]:
+        """Change a setting of the host for a while. The old value is journalled first."""
+        if self.host["control_node"]:
+            raise Skipped(f"This needs {path} changed, and fsrig never retunes the control node.")
+        old = read_text(path)
+        tuning.write(self._state_dir, path, value)
+        self.record_step("sh", "-c", 'echo "$1" > "$0"', path, value)
+        try:
+            yield
+        finally:
+            path.write_text(old)
+            self.record_step("sh", "-c", 'echo "$1" > "$0"', path, old)
+
+    def sync(self) -> None:
+        """Write out the target's dirty data, and no other filesystem's."""
+        self._volume.sync()
+        self.record_step("sync", "-f", self.folder)
+
+    def settle(self) -> None:
+        """Sync, and leave the filesystem nothing to write later."""
+        self.record_step(*self._volume.settle())
+
+    def drop_caches(self) -> None:
+        """Empty the caches. The control node does it by remounting, so nothing may be open on the target."""
+        if not self.filesystem.on_device:
+            raise Skipped(f"This needs a cold cache, and {self.filesystem.type} has its files nowhere else.")
+        if self.host["control_node"]:
+            self.remount()
+        else:
+            caches.drop_all()
+            self.record_step("sh", "-c", f"sync; echo 3 > {caches.DROP_CACHES}")
+
+    def remount(self) -> None:
+        with self.unmounted():
+            pass
+
+    @contextlib.contextmanager
+    def unmounted(self) -> Iterator[None]:
+        """For an offline step such as fsck. After a failure, the runner mounts the target again."""
+        self._volume.unmount()
+        self.record_step("umount", self.mounted["path"])
+        yield
+        self._volume.mount()
+        self.record_step(*self.mounted["mount_command"])
+        for set_again in self.after_mount:
+            set_again()
+
+    def record_step(self, *argv: object) -> None:
+        """Record what the runner did itself, as the command that would do the same."""
+        now = time.monotonic()
+        self.steps.append({"argv": [str(word) for word in argv], "started": now, "ended": now, "exit": 0})

@@ -1,0 +1,179 @@
+"""Every claim of a run, judged on every target of every host."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ...module_utils.records import PinnedTarget
+from ..causes.remarks import remarks
+from ..causes.why import Why, of_claim
+from ..records.corrections import corrected
+from ..records.measured import Measured, MeasuredHost
+from ..records.model import UNKNOWN, Sample
+from ..stats.looks import looks_of
+from ..study.matrix import TargetCapacity, settings_of
+from ..study.model import Claim
+from ..verdicts.cells import Cells
+from ..verdicts.judging import NOT_TESTABLE, Verdict, judge_at_checkpoints
+from ..verdicts.needs import cores_of, obstacle
+from ..verdicts.wording import explain
+from . import machine
+
+SMOKE = "A smoke run only proves that the study runs, so it gives no timing verdict."
+NO_SCALE = "Without run.json this may be a smoke run, so it gives no timing verdict."
+
+
+@dataclass
+class Place:
+    """One target of one host."""
+
+    run: Measured
+    host: MeasuredHost
+    name: str
+
+    @property
+    def target(self) -> PinnedTarget:
+        return self.host.environment["targets"][self.name]
+
+    @property
+    def label(self) -> str:
+        return f"{self.host.name} / {self.name}"
+
+    @property
+    def emulation(self) -> str:
+        """What kind of stand-in the storage is, or nothing for a real device."""
+        kinds = {
+            "loop": "Loop storage",
+            "memmap": "Emulated storage (DRAM as pmem)",
+            UNKNOWN: "Storage that may be emulated",
+        }
+        otherwise = "Emulated storage" if self.target.get("emulated") else ""
+        return kinds.get(self.target.get("kind", ""), otherwise)
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        return [sample for sample in self.host.counted if sample.target == self.name]
+
+    @cached_property
+    def corrected(self) -> dict[tuple[object, ...], str]:
+        """Why format 1 measured something else, by variant and the key of the point."""
+        if self.run.request.format > 1:
+            return {}
+        study = self.run.study
+        if planned := self.host.plan.get("targets", {}).get(self.name):
+            return corrected(
+                study, [(it["workload"], it["point"], it["settings"]) for it in planned["points"]]
+            )
+        target = TargetCapacity.of(self.name, self.host.environment)
+        return corrected(
+            study, [(name, *it) for name, each in study.workloads.items() for it in settings_of(each, target)]
+        )
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        return machine.settings([block for block in self.host.blocks if block.target == self.name])
+
+    @cached_property
+    def features(self) -> dict[str, dict[str, str]]:
+        """What mkfs chose, by filesystem."""
+        own = (block for block in self.host.blocks if block.target == self.name)
+        return {block.filesystem: found for block in own if (found := block.surroundings.get("mkfs"))}
+
+    @cached_property
+    def facts(self) -> dict[str, str]:
+        return machine.host_facts(self.host.environment) | machine.target_facts(self.target) | self.settings
+
+    @cached_property
+    def cells(self) -> Cells:
+        cores = {name: cores_of(self.target, it) for name, it in self.run.study.workloads.items()}
+        return Cells(self.run.study, self.samples, cores)
+
+
+@dataclass
+class Finding:
+    id: str
+    claim: Claim
+    host: str
+    target: str
+    result: Verdict
+    reason: str
+    notice: str = ""  # that the storage is emulated
+    remarks: list[str] = field(default_factory=list)
+    why: Why | None = None
+
+
+def notice(emulation: str, mechanism: bool) -> str:
+    if not emulation:
+        return ""
+    if mechanism:
+        return f"{emulation}: a finding about mechanism, unlike a timing, carries over to real devices."
+    return f"{emulation}: its timings say nothing of real devices."
+
+
+def places_of(run: Measured) -> list[Place]:
+    return [Place(run, host, name) for host in run.judged for name in host.environment.get("targets", {})]
+
+
+def findings_of(run: Measured, places: list[Place]) -> list[Finding]:
+    found: list[Finding] = []
+    for host in run.judged:
+        own = [place for place in places if place.host is host]
+        for name, claim in run.study.claims.items():
+            found += [_judge(run, name, claim, chosen) for chosen in _judged_together(claim, own)]
+            if not own:
+                nothing = Verdict(NOT_TESTABLE, "The run did not get as far as measuring on this host.")
+                found.append(Finding(name, claim, host.name, "", nothing, nothing.obstacle))
+    return found
+
+
+def _judged_together(claim: Claim, places: list[Place]) -> Iterator[tuple[Place, ...]]:
+    """Each target alone; or, for a claim that compares backings, each two targets that have them."""
+    sides = [
+        [place for place in places if place.target.get("backing") == backing]
+        for backing in claim.compare.get("backing", ())
+    ]
+    if sides and all(sides):
+        yield from itertools.product(*sides)
+    else:
+        yield from ((place,) for place in places)
+
+
+def _judge(run: Measured, name: str, claim: Claim, places: tuple[Place, ...]) -> Finding:
+    study, host = run.study, places[0].host
+    backings = {place.name: str(place.target.get("backing")) for place in places}
+    workload = study.workloads.get(claim.workload)
+    metric = workload.metrics.get(claim.metric) if workload else None
+    mechanism = bool(metric and metric.mechanism)
+    if reason := next(filter(None, (obstacle(study, claim, place.target) for place in places)), None):
+        result = Verdict(NOT_TESTABLE, reason)
+    else:
+        looks = looks_of(run.request, host.plan)
+        result = judge_at_checkpoints(
+            study,
+            claim,
+            [sample for place in places for sample in place.samples],
+            min(cores_of(place.target, workload) for place in places),
+            looks.checkpoints,
+            looks.confidence,
+            backings,
+            looks.is_unfinished,
+            looks.by_group,
+        )
+        result.next_confidence = looks.next_confidence
+    if not run.request.judges_timings and not mechanism and result.verdict != NOT_TESTABLE:
+        result.verdict, result.obstacle = NOT_TESTABLE, NO_SCALE if run.request.scale == UNKNOWN else SMOKE
+        for group in result.groups:
+            group.verdict = NOT_TESTABLE
+    why = of_claim(study, claim, result, backings)
+    return Finding(
+        name,
+        claim,
+        host.name,
+        "+".join(place.name for place in places),
+        result,
+        explain(study, claim, result),
+        notice(next((place.emulation for place in places if place.emulation), ""), mechanism),
+        remarks(study, claim, result, backings, bool(why and why.causes)) if result.rounds else [],
+        why,
+    )

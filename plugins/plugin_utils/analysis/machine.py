@@ -1,0 +1,126 @@
+"""A host and one of its targets as lines of text, for showing and for comparing."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import cast
+
+from ...module_utils.records import BootedKernel, Environment, PinnedTarget, Processor
+from ...module_utils.units import format_size
+from ..records.model import Block
+from ..study.schema import Source
+from ..verdicts.wording import count
+
+# What publications name as one part.
+_PARTS = {
+    "cpu": ("processor", "layout"),
+    "processor": ("processor", "layout"),
+    "storage": ("kind", "size", "model", "geometry"),
+}
+
+
+def host_facts(environment: Environment) -> dict[str, str]:
+    cpu = environment.get("cpu") or cast(Processor, {})
+    cpus = cpu.get("cpus") or []
+    layout = (
+        count(len({entry["socket"] for entry in cpus}), "socket"),
+        count(len({(entry["socket"], entry["core"]) for entry in cpus}), "core"),
+        count(len(cpus), "thread"),
+        count(len(environment.get("numa") or [0]), "NUMA node"),
+    )
+    facts: dict[str, object] = {
+        "host name": environment.get("hostname"),
+        "system": environment.get("os") and environment["os"].get("name"),
+        **_kernels(environment),
+        "processor": cpu.get("model"),
+        "layout": cpus and ", ".join(layout),
+        "microcode": cpu.get("microcode"),
+        "memory": environment.get("memory") and format_size(environment["memory"]),
+        "virtual machine": environment.get("virtual"),
+        **(environment.get("tuning") or {}),
+    }
+    for name, tool in (environment.get("tools") or {}).items():
+        patches = [patch["name"] if isinstance(patch, dict) else patch for patch in tool.get("patches") or []]
+        facts[name] = " + ".join([tool.get("version") or str(tool.get("sha256"))[:12], *patches])
+    facts |= {f"package {name}": version for name, version in (environment.get("packages") or {}).items()}
+    return _as_text(facts)
+
+
+def _kernels(environment: Environment) -> dict[str, object]:
+    """The one that the host ran, or each of the study's."""
+    facts: dict[str, object] = {}
+    booted = environment.get("kernels") or {"": cast(BootedKernel, environment)}
+    for name, kernel in booted.items():
+        own = {"kernel": kernel.get("kernel"), "kernel build": kernel.get("kernel_build")}
+        if built := kernel.get("built"):
+            own["kernel source"] = f"{built['source']}, {built['source_id']}"
+            own["kernel patches"] = ", ".join(patch["name"] for patch in built["patches"])
+            own["config changes"] = " ".join(f"{option}={it}" for option, it in built["config"].items())
+            own["compiler"] = built["compiler"]
+        own["command line"] = kernel.get("cmdline")
+        facts |= {f"{key} ({name})" if name else key: value for key, value in own.items()}
+    return facts
+
+
+def target_facts(target: PinnedTarget) -> dict[str, str]:
+    geometry = target.get("geometry")
+    return _as_text(
+        {
+            "kind": target.get("kind"),
+            "device": target.get("device"),
+            "size": target.get("size") and format_size(target["size"]),
+            "model": target.get("model"),
+            "serial": target.get("serial"),
+            "backing": target.get("backing"),
+            "emulated": target.get("emulated"),
+            "DAX": target.get("dax"),
+            "persistence domain": target.get("persistence_domain"),
+            "geometry": geometry
+            and f"{geometry['data_disks']} data disks, {format_size(geometry['chunk'])} chunk",
+            "NUMA node": target.get("numa_node"),
+            "pinned to CPUs": target.get("cpus"),
+        }
+    )
+
+
+def settings(blocks: Sequence[Block]) -> dict[str, str]:
+    """Those of a target's device and of the host. Each kernel has defaults of its own."""
+    return {
+        name + (block.kernel_name and f" ({block.kernel_name})"): value
+        for block in blocks
+        for name, value in (block.surroundings.get("device", {}) | block.surroundings.get("host", {})).items()
+    }
+
+
+def against_published(source: Source, facts: Mapping[str, str]) -> list[tuple[str, str, str]]:
+    """Each part of the published machine that this run has a fact of that name for, and in other words."""
+    ours = {name.lower(): value for name, value in facts.items()}
+    for name, parts in _PARTS.items():
+        ours[name] = ", ".join(ours[part] for part in parts if part in ours)
+    theirs = {**source.hardware, **({"kernel": source.kernel} if source.kernel else {})}
+    rows = ((name, value, ours.get(name.lower(), "")) for name, value in theirs.items())
+    return [(name, value, own) for name, value, own in rows if own and own.lower() != value.lower()]
+
+
+def config_options(config: str) -> dict[str, str]:
+    return dict(re.findall(r"^(CONFIG_\w+)=(.*)", config, re.MULTILINE))
+
+
+def mitigations(environment: Environment) -> dict[str, str]:
+    if booted := environment.get("kernels"):
+        states = {name: kernel.get("mitigations", {}) for name, kernel in booted.items()}
+        return {f"{flaw} ({name})": state for name in states for flaw, state in states[name].items()}
+    return _as_text(environment["cpu"].get("mitigations") or {}) if environment.get("cpu") else {}
+
+
+def _as_text(facts: Mapping[str, object]) -> dict[str, str]:
+    return {name: as_text(value) for name, value in facts.items() if value not in (None, "", [], {})}
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, Mapping):
+        return ", ".join(f"{name}: {as_text(item)}" for name, item in value.items())
+    if isinstance(value, list | tuple):
+        return ",".join(map(as_text, value))
+    return "none" if value is None else str(value)

@@ -1,0 +1,68 @@
+"""A sample's counters for one unit of its work. Only so can a slow sample be set beside a fast one."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from ...module_utils.units import MIB
+from ..records.model import Sample
+from ..study.schema import MetricDefinition
+from ..verdicts.groups import value_of
+
+_NO_LIMIT = 2.0**70
+# These do not grow with the work.
+_LEVELS = ("page_size", "fragment_size", "memory_limit", "amplification")
+
+
+@dataclass(frozen=True)
+class Effort:
+    sample: Sample
+    phases: list[int]  # those that timed the metric
+    unit: str  # such as: for each operation
+    counts: dict[str, float]
+
+
+def effort_of(sample: Sample, name: str, metric: MetricDefinition) -> Effort | None:
+    """None for a sample that has no counters, or no value."""
+    chosen = [index for index, it in enumerate(sample.phases) if name in it["metrics"] or not it["metrics"]]
+    if not chosen or not (value := value_of(sample, name)):
+        return None
+    counts: Counter[str] = Counter()
+    for index in chosen:
+        counts.update({**sample.phases[index]["counts"], "seconds": sample.phases[index]["seconds"]})
+    tool = sample.phases[chosen[0]]["tool"] if len(chosen) == 1 else {}
+    # A tool that counts nothing has done its rate for the phase's time, or else a fixed job.
+    if operations := tool.get("operations"):
+        work, unit = operations, "for each operation"
+    elif metric.unit == "B/s":
+        work, unit = value * counts["seconds"] / MIB, "for each MiB"
+    elif "/" in metric.unit and metric.better == "higher":
+        work, unit = value * counts["seconds"], f"for each {metric.unit.partition('/')[0]}"
+    else:
+        work, unit = 1, "in a sample"
+    found = {count: total / work for count, total in counts.items()}
+    found["user_time"] = found.get("own_user_time", 0)
+    found["kernel_time"] = found.get("own_system_time", 0) + found.get("kernel_thread_time", 0)
+    levels = {
+        "page_size": sample.proof.get("page_size"),
+        "fragment_size": sample.proof.get("fragment_size"),
+        "memory_limit": sample.proof.get("host", {}).get("memory") or _NO_LIMIT,
+        "amplification": value_of(sample, "write_amplification") if tool else None,
+    }
+    return Effort(sample, chosen, unit, found | {key: it for key, it in levels.items() if it})
+
+
+def alike(efforts: list[Effort]) -> list[Effort]:
+    """Operations of different sizes are no common unit, so those are counted by the MiB that they moved."""
+    tools = [it.sample.phases[it.phases[0]]["tool"] for it in efforts]
+    sizes = [it["moved"] / it["operations"] for it in tools if it.get("moved") and it.get("operations")]
+    if not sizes or len(sizes) < len(efforts) or max(sizes) < 1.05 * min(sizes):
+        return efforts
+    return [
+        Effort(
+            it.sample,
+            it.phases,
+            "for each MiB",
+            {name: count if name in _LEVELS else count * MIB / size for name, count in it.counts.items()},
+        )
+        for it, size in zip(efforts, sizes, strict=True)
+    ]

@@ -1,0 +1,182 @@
+"""What a reader should know beside a verdict: dissenting points, and differences that may explain it."""
+
+import statistics
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from ...module_utils.units import format_size
+from ..records.model import Sample
+from ..stats import intervals
+from ..study import variants
+from ..study.model import Claim, Study, Value
+from ..study.schema import Source
+from ..verdicts import wording
+from ..verdicts.groups import Group, by_side, mean_of, value_of
+from ..verdicts.judging import Verdict
+from .profiles import hotter
+
+# Differences smaller than these explain nothing.
+READ_FACTOR = 2.0
+READ_BYTES = 8 * 1024 * 1024
+LISTED = 4
+
+
+def remarks(
+    study: Study, claim: Claim, result: Verdict, backings: Mapping[str, str], has_why: bool = False
+) -> list[str]:
+    """A "why" weighs the differences better, but needs counters that older runs lack."""
+    if not result.scope:
+        return []
+    sides = by_side((it for group in result.groups for it in group.samples), result.scope, backings)
+    names = wording.labels_of(study, claim, result.scope.sides) or [""]
+    found = [
+        *_coverage(study, claim, result),
+        *_opposition(study, claim, result),
+        *_hosts(study, claim, result),
+    ]
+    found += _flags(names, sides)
+    better = study.workloads[claim.workload].metrics[claim.metric].better
+    for rival in range(1, 1 if has_why else len(sides)):
+        pair, samples = [names[0], names[rival]], [sides[0], sides[rival]]
+        if all(samples):
+            found += _page_sizes(claim, pair, samples)
+            found += _profile(pair, samples, claim.metric, better)
+            if result.scope.axis in (*variants.AXES, "backing") and claim.metric != "device_read":
+                found += _device_reads(pair, samples)
+    return found
+
+
+def opposing(group: Group, result: Verdict) -> list[tuple[dict[str, Value], float]]:
+    """Points whose own interval, corrected for their number, is across the claim's edge from their group."""
+    if len(group.points) < 2 or group.rounds < intervals.MIN_ROUNDS or group.ratio is None:
+        return []
+    agrees = result.region.contains(group.ratio, group.ratio)
+    opposes = result.region.excludes if agrees else result.region.contains
+    confidence = intervals.corrected(result.confidence, sum(len(other.points) for other in result.groups))
+    found = []
+    for index, point in enumerate(group.points):
+        mean = mean_of([[points[index]] for points in group.values], group.linked)
+        if mean and (interval := mean.interval(confidence)) and opposes(*interval):
+            found.append((point, mean.centre))
+    return found
+
+
+def statistic_name(source: Source, rounds: int) -> str:
+    if source.statistic == "single":
+        return "our first round"
+    return f"our {source.statistic} of {min(source.repeats or rounds, rounds)}"
+
+
+def as_published(source: Source, group: Group, better: str | None) -> float | None:
+    """The group's result by the publication's own statistic, from as many rounds as that took."""
+    rounds = group.values[: 1 if source.statistic == "single" else source.repeats]
+    if not rounds:
+        return None
+
+    def summary(values: tuple[float, ...]) -> float:
+        if source.statistic == "best":
+            return min(values) if better == "lower" else max(values)
+        return statistics.fmean(values)
+
+    points = [tuple(map(summary, zip(*point, strict=True))) for point in zip(*rounds, strict=True)]
+    mean = mean_of([points])
+    return mean.centre if mean else None
+
+
+def _coverage(study: Study, claim: Claim, result: Verdict) -> Iterator[str]:
+    if not result.scope:
+        return
+    for axis, values in result.scope.kept.items():
+        tried = {point[axis] for group in result.groups for point in group.points + group.gaps}
+        left_out = [value for value in values + result.scope.absent.get(axis, []) if value not in tried]
+        if tried and left_out and axis not in claim.each and axis != "backing":
+            labels = [
+                wording.value_label(study, claim.workload, axis, value) for value in values if value in tried
+            ]
+            many = len(tried) + len(left_out)
+            yield f"This rests on {axis}={','.join(labels)}, out of the claim's {many} values."
+    tried_rounds = [len({sample.round for sample in group.samples}) for group in result.groups]
+    lost = [
+        many - group.rounds for many, group in zip(tried_rounds, result.groups, strict=True) if group.rounds
+    ]
+    if any(lost):
+        yield f"Left out for lack of a value at some point: {wording.count(max(lost), 'round')}."
+    is_timing = not study.workloads[claim.workload].metrics[claim.metric].mechanism
+    if is_timing and any(group.low and group.low == group.high for group in result.groups):
+        yield "A result was identical in every round: the tool may be too coarse to show the spread."
+
+
+def _opposition(study: Study, claim: Claim, result: Verdict) -> Iterator[str]:
+    found = [(group, *entry) for group in result.groups for entry in opposing(group, result)]
+    if found:
+        listed = "; ".join(
+            f"{wording.group_label(study, claim, group, point)} at {wording.quantity(study, claim, centre)}"
+            for group, point, centre in found[:LISTED]
+        )
+        more = f"; and {len(found) - LISTED} more" if len(found) > LISTED else ""
+        yield f"Points that oppose their group: {listed}{more}."
+
+
+def _hosts(study: Study, claim: Claim, result: Verdict) -> Iterator[str]:
+    if not (group := wording.deciding(result)) or not group.spread:
+        return
+    means = sorted(group.spread.by_host.items(), key=lambda it: it[1].value)
+    each = [f"{name} {wording.quantity(study, claim, it.centre)}" for name, it in means]
+    listed = ", ".join(each) if len(each) <= LISTED else f"{len(each)} of them, from {each[0]} to {each[-1]}"
+    deviation = group.spread.deviation if group.spread.whole.logs else None
+    beyond = "" if deviation is None else f" Beyond their noise they differ by {deviation:.1%}."
+    yield f"By host: {listed}.{beyond}"
+
+
+def _flags(names: list[str], sides: list[list[Sample]]) -> Iterator[str]:
+    examples = {flag: said for samples in sides for s in reversed(samples) for flag, said in s.flags.items()}
+    for flag, example in examples.items():
+        shares = " and ".join(
+            f"{sum(flag in s.flags for s in samples)} of {len(samples)} samples{name and f' of {name}'}"
+            for name, samples in zip(names, sides, strict=True)
+        )
+        yield f'Flagged "{flag}" in {shares}. For one: {example}'
+
+
+def _page_sizes(claim: Claim, names: list[str], sides: list[list[Sample]]) -> list[str]:
+    counts = [
+        Counter(size for s in samples if (size := s.proof.get("page_size") or value_of(s, "page_size")))
+        for samples in sides
+    ]
+    if claim.metric == "page_size" or not all(counts) or len(counts[0] | counts[1]) == 1:
+        return []
+    described = [
+        format_size(next(iter(sizes)))
+        if len(sizes) == 1
+        else " and ".join(f"{format_size(size)} in {many}" for size, many in sorted(sizes.items()))
+        + " samples"
+        for sizes in counts
+    ]
+    return [f"The page size differs: {names[0]} got {described[0]}, and {names[1]} got {described[1]}."]
+
+
+def _device_reads(names: list[str], sides: list[list[Sample]]) -> list[str]:
+    reads = [[v for s in samples if (v := value_of(s, "device_read")) is not None] for samples in sides]
+    if not all(reads):
+        return []
+    means = [statistics.fmean(values) for values in reads]
+    if max(means) < max(READ_BYTES, READ_FACTOR * min(means)):
+        return []
+    first, second = (wording.amount(mean, "B") for mean in means)
+    return [
+        f"Cache use may differ: {names[0]} read {first} a sample from the device, and {names[1]} {second}."
+    ]
+
+
+def _profile(names: list[str], sides: list[list[Sample]], metric: str, better: str | None) -> list[str]:
+    values = [[v for s in samples if (v := value_of(s, metric)) is not None] for samples in sides]
+    if not better or not all(values):
+        return []
+    if (statistics.fmean(values[0]) > statistics.fmean(values[1])) == (better == "higher"):
+        names, sides = names[::-1], sides[::-1]
+    if not (shift := hotter(*sides)):
+        return []
+    worse, other = shift.shares(1)
+    return [
+        f"The profile of {names[0]} is hotter in {shift.symbol}: {worse}%, against {other}% for {names[1]}."
+    ]

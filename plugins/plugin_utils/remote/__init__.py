@@ -1,0 +1,1 @@
+"""Following a block on a host, through lost connections and crashes."""

@@ -1,0 +1,1 @@
+"""Opening a run, and adding hosts, plans and blocks to it."""

@@ -1,0 +1,134 @@
+"""A host's part in a run: its plan, its next block, and the job that its runner gets."""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import asdict
+from functools import reduce
+from typing import Any, cast
+
+from ...module_utils.records import BlockRecord, Environment, HostFacts, InstalledTool, RunnerJob, Target
+from ...module_utils.runner.block import count_failures
+from ...module_utils.units import format_time
+from ..plan import planner, retakes
+from ..plan.fio_text import job_texts
+from ..plan.forecast import Forecast
+from ..plan.points import notes_on_steps
+from ..records.model import Block, Plan
+from ..study.matrix import record_of
+from . import consistency, kernels, playbook_id
+from .run import HostRun, Run, add_unmeasured
+
+
+def describe_host(
+    facts: HostFacts,
+    targets: Mapping[str, Target],
+    cpu: Any,
+    tools: dict[str, InstalledTool],
+    packages: list[str],
+) -> Environment:
+    """`cpu` is the result of the cpu role. Of the packages, only those that the study uses are kept."""
+    environment = {
+        **facts,
+        "packages": {name: facts["packages"][name] for name in sorted(packages) if name in facts["packages"]},
+        "targets": {
+            name: {**target, "cpus": cpu["pinned"][name], "other_cpus": cpu["others"][name]}
+            for name, target in targets.items()
+        },
+        "tools": tools,
+        "tuning": cpu["tuning"],
+    }
+    return cast(Environment, environment)
+
+
+def make_plan(run: Run, host: HostRun, environment: Environment) -> Plan:
+    """The plan for a host that is as it was when it took its first sample."""
+    if run.request.pool and host.plan and run.lead.environment:
+        if host.has_measured or host is run.lead:
+            consistency.require_same_host(run.request.name, host.environment, environment)
+        consistency.require_alike(run.lead.name, run.lead.environment, environment)
+        if host.plan.get("playbook") == playbook_id.playbook():
+            return host.plan
+        plan = planner.make_plan(run.study, run.request, run.lead.environment, earlier=host.plan)
+    elif host.has_measured:
+        consistency.require_same_host(run.request.name, host.environment, environment)
+        # Sizes that follow the host's memory must not move with the few pages by which boots differ.
+        plan = planner.make_plan(run.study, run.request, host.environment, earlier=host.plan)
+    else:
+        plan = planner.make_plan(run.study, run.request, environment)
+    consistency.require_same_meaning(run.request, run.study, plan)
+    again = host.plan.get("retakes", {})
+    # Retakes are chosen once for each playbook run, and not when it plans again after a crash.
+    if (host.has_measured or (run.request.pool and host.plan)) and host.plan.get(
+        "playbook"
+    ) != playbook_id.playbook():
+        again = retakes.choose(host.schedule(host.plan["asked_rounds"]))
+    plan["max_blocks"] += len(again)
+    return plan | {"asked_rounds": run.request.rounds, "retakes": again, "playbook": playbook_id.playbook()}
+
+
+def describe_plan(run: Run, host: HostRun, plan: Plan, environment: Environment) -> str:
+    samples = f"{'about ' if plan['checkpoints'] else ''}{plan['samples']} samples"
+    guess = " (a guess: some samples last as long as the storage needs)" if plan["untimed_samples"] else ""
+    notes = [*plan["notes"], *notes_on_steps(run.study), *host.damage()]
+    if plan.get("reboots"):
+        notes.insert(0, f"That counts {kernels.describe_reboots(plan)}.")
+    if not host.has_measured and (forecast := Forecast(run.study, run.request, environment).sentence(plan)):
+        notes.insert(0, forecast)
+    if again := sum(len(retake["points"]) for retake in plan["retakes"].values()):
+        notes.append(f"To be taken again, as failed, lost or paired with such a sample: {again}.")
+    if run.request.pool and host.plan.get("playbook") == plan["playbook"]:
+        return "\n  ".join([f"{host.name}: joins the pool", *host.damage()])
+    samples += f" for a pool of {len(run.request.hosts)}" * run.request.pool
+    return "\n  ".join([f"{host.name}: {samples}, about {format_time(plan['seconds'])}{guess}", *notes])
+
+
+def handed_on(run: Run, block: Block) -> dict[str, object]:
+    """What the tasks of a block need."""
+    return {
+        "finished": False,
+        "target": block.target,
+        "recipe": run.study.filesystems[block.filesystem].model_dump(),
+        # As text, because Ansible would wrap each of its thousands of values in every later task.
+        "block": json.dumps(asdict(block)),
+    }
+
+
+def skip_block(host: HostRun, block: Block, reason: str) -> None:
+    """For a filesystem that this kernel or device cannot give."""
+    block.outcome, block.ended = "done", time.time()
+    add_unmeasured(host, block, block.tasks, "skipped", reason)
+    host.save_block(block)
+
+
+def job_for(run: Run, host: HostRun, block: Block, max_failures: int) -> RunnerJob:
+    # A streak of failures reaches across blocks, but starts anew once the user has resumed after one.
+    # Retakes have no part in it: a point that fails for good would stop the run whenever it is resumed.
+    # Nor have the blocks of a kernel that was given up, which were never mounted.
+    retaken = _retaken(host.blocks)
+    resets = [n for n, each in enumerate(host.blocks, 1) if each.outcome == "stopped" or each.id in retaken]
+    recent = {each.id for each in host.blocks[max(resets, default=0) :] if each.mounted}
+    used = {task.workload for task in block.tasks}
+    record = cast(BlockRecord, asdict(block))
+    workloads = {name: record_of(run.study.workloads[name]) for name in used}
+    kernel = kernels.essentials(kernels.record_for(host, block))
+    return {
+        "run": run.request.id,
+        "block": record,
+        "workloads": workloads,
+        "environment": cast(Environment, {**host.environment, **kernel, "kernels": {}}),
+        "kernel": kernel,
+        "job_texts": job_texts(record, workloads, host.environment),
+        "failures": reduce(count_failures, (each.status for each in host.samples if each.block in recent), 0),
+        "max_failures": len(block.tasks) + 1 if block.id in retaken else max_failures,
+        "watches_others": host.plan.get("disturbed") != "ignore",
+        "describes": not any(
+            it.surroundings for it in host.blocks if (it.target, it.variant) == (block.target, block.variant)
+        ),
+    }
+
+
+def _retaken(blocks: list[Block]) -> set[str]:
+    """The blocks of which an earlier attempt had already run to its end."""
+    first = {each.slot: each.attempt for each in reversed(blocks) if each.outcome == "done"}
+    return {each.id for each in blocks if each.attempt > first.get(each.slot, each.attempt)}

@@ -1,0 +1,208 @@
+"""From the bench_* variables to a new or a resumed run, before any host is touched."""
+
+import contextlib
+import fcntl
+import os
+import re
+import secrets
+import shutil
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ...module_utils.errors import FsrigError
+from ...module_utils.files import opened, read_json, read_text, write_bytes, write_json
+from ...module_utils.runner.block import FAILURES
+from ..builds.cache import Cache, default_cache
+from ..builds.kernel.sources import Sources
+from ..records import archive, salvage
+from ..records.folder import TYPED, read_request, save_run
+from ..records.model import UNKNOWN, Request
+from ..study import narrow, typed, variables
+from ..study.load import earlier_editions, load_study, study_path
+from ..study.model import Study
+from . import consistency, kernels, playbook_id, rerun
+from .commit import commit
+from .run import Run
+
+_WRITER = ".writer.json"
+
+
+def version() -> str:
+    root = Path(__file__).resolve().parents[3]
+    manifest = read_json(root / "MANIFEST.json")
+    galaxy = manifest["collection_info"] if manifest else yaml.safe_load(read_text(root / "galaxy.yml"))
+    return str(galaxy["version"])
+
+
+def open_run(asked: Mapping[str, Any], hosts: list[str], staging: Path | None = None) -> Run:
+    """The run that the variables describe. Nothing is written to it until `claim`.
+
+    A new run's study is copied to `staging` now, since it may be edited while the hosts are provisioned.
+    """
+    with rerun.earlier_run(str(asked["study"])) as earlier:
+        request, study = describe(asked, earlier)
+        seed = variables.seed(asked["seed"])
+        if study.kernels:
+            kernels.identify(
+                study, Sources(Cache(Path(asked["cache_dir"] or default_cache())), asked["mirror"])
+            )
+        results = Path(str(asked["results"])).expanduser().absolute()
+        path = results / (variables.run_name(asked["run"]) or _new_name(results, study))
+        request.id, request.name, request.hosts = secrets.token_hex(8), path.name, hosts
+        request.seed = secrets.randbelow(2**31) if seed is None else seed
+        request.created = time.strftime("%Y-%m-%dT%H:%M:%S%z")
+        if (path / "run.json").exists() or ((path / "hosts").is_dir() and (path / "study.json").exists()):
+            return _resume(Run.open(path), request, study, _earlier_studies(asked, request.noise), seed)
+        _require_room(path)
+        request.fsrig, request.commit = version(), commit()
+        if staging and not earlier:
+            request.typed = typed.copy(study_path(str(asked["study"])), staging)
+        elif staging and earlier and earlier.request and earlier.typed:
+            shutil.copytree(earlier.folder / TYPED, staging, dirs_exist_ok=True)
+            request.typed = earlier.request.typed
+        return Run(path, request, study)
+
+
+def describe(given: Mapping[str, Any], earlier: rerun.Earlier | None) -> tuple[Request, Study]:
+    """What would be measured, as a request that has no name, hosts or seed yet."""
+    asked = earlier.inherit(given) if earlier else given
+    noise = str(asked["noise"]) if asked["noise"] and not variables.is_unset(asked["noise"]) else None
+    if earlier:
+        study = earlier.load(given, {**asked, "noise": noise})
+    else:
+        study = load_study(str(asked["study"]), asked["scale"], asked["only"], asked["monitors"], noise)
+    rounds = variables.rounds(asked["rounds"])
+    request = Request(
+        id="",
+        name="",
+        study=study.name,
+        scale=variables.scale(asked["scale"]),
+        seed=0,
+        rounds=rounds or study.rounds,
+        hosts=[],
+        fixed_rounds=rounds is not None,
+        budget=variables.budget(asked["budget"]),
+        noise=noise,
+        only=narrow.asked_for(asked["only"]),
+        monitors=list(dict.fromkeys(variables.names(asked["monitors"]))),
+        pool=variables.pool(asked.get("pool")),
+        rerun_of=earlier.request.name if earlier and earlier.request else "",
+    )
+    return request, study
+
+
+def _earlier_studies(asked: Mapping[str, Any], noise: str | None) -> Iterator[Study]:
+    # The variables may name something that an edition, and so each before it, did not have yet.
+    with contextlib.suppress(FsrigError):
+        for path in reversed(earlier_editions(str(asked["study"]))):
+            yield load_study(path, asked["scale"], asked["only"], asked["monitors"], noise)
+
+
+def _new_name(results: Path, study: Study) -> str:
+    stem = time.strftime("%Y%m%d-%H%M%S-") + re.sub(r"[^\w.-]+", "-", study.name)
+    return f"{stem}-{secrets.token_hex(2)}" if (results / stem).exists() else stem
+
+
+def _require_room(path: Path) -> None:
+    nearest = next(folder for folder in (path, *path.parents) if folder.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise FsrigError(
+            f"The run cannot be kept in {path}: {nearest} is not a writable folder. Set bench_results."
+        )
+    # A playbook that was killed as it made the folder may have left these.
+    own = (_WRITER, "study.json", *[TYPED] * (path / _WRITER).exists())
+    if nearest == path and any(each.name not in own for each in path.iterdir()):
+        raise FsrigError(
+            f"{path} holds files but is not a run. Nothing was changed. Choose another bench_run."
+        )
+
+
+def _resume(saved: Run, asked: Request, study: Study, earlier: Iterable[Study], seed: int | None) -> Run:
+    # The folder may have been renamed, and its name is what finds it.
+    old = replace(saved.request, name=asked.name)
+    _require_free(saved.path)
+    if old.scale == UNKNOWN:
+        raise _cannot_resume(old, saved.path / "run.json")
+    # A seed or a budget that is not given again is the run's own. The budget decides how long a sample is.
+    asked = replace(asked, seed=old.seed if seed is None else seed, budget=asked.budget or old.budget)
+    consistency.require_same_settings(old, asked)
+    consistency.require_same_study(old.name, saved.study, study, earlier)
+    request = replace(old, hosts=list(dict.fromkeys(old.hosts + asked.hosts)))
+    if asked.fixed_rounds and asked.rounds > old.rounds:
+        if old.budget:
+            raise FsrigError(
+                f'Run "{old.name}" has a budget, which has chosen its rounds, so bench_rounds cannot add '
+                "any. Resume it as it was started, or start a new run with a larger bench_budget under "
+                "another bench_run."
+            )
+        before = [*old.earlier_rounds, old.rounds]
+        request = replace(request, rounds=asked.rounds, fixed_rounds=True, earlier_rounds=before)
+    run = Run(saved.path, request, saved.study)
+    if waiting := [run.host(name) for name in asked.hosts if not is_finished(run, name)]:
+        for host in waiting:
+            for name, record in (("environment.json", host.environment), ("plan.json", host.plan)):
+                if host.has_measured and not record:
+                    raise _cannot_resume(old, host.path / name)
+        for host in run.hosts.values():
+            consistency.require_same_meaning(request, run.study, host.plan)
+    return run
+
+
+def _cannot_resume(request: Request, lost: Path) -> FsrigError:
+    return FsrigError(
+        f'Run "{request.name}" cannot go on: {lost} is missing or damaged, and without it new samples may '
+        "not belong with the old. Restore it from a copy, or start a new run under another bench_run. "
+        "`fsrig report` still reads what is sound."
+    )
+
+
+def is_finished(run: Run, host: str) -> bool:
+    """Whether the host has measured all that is asked for now, and has no failed sample to take again."""
+    return has_ended(run, host) and not any(sample.status in FAILURES for sample in run.host(host).shared)
+
+
+def has_ended(run: Run, host: str) -> bool:
+    part = run.host(host)
+    return part.finished and part.plan["asked_rounds"] == run.request.rounds
+
+
+def writer(path: Path) -> dict[str, str] | None:
+    """The playbook on this machine that is adding to the run, if there is one."""
+    last: dict[str, str] | None = salvage.read(path / _WRITER, dict, {})
+    return last if last and playbook_id.is_alive(last["playbook"]) else None
+
+
+def _require_free(path: Path) -> None:
+    other = writer(path)
+    if other and other["playbook"] != playbook_id.playbook():
+        raise FsrigError(
+            f'Run "{path.name}" is being measured by {other["who"]}. Watch it with: fsrig status {path}'
+        )
+
+
+def claim(run: Run, staging: Path | None = None) -> None:
+    """Create or update the folder, as its only writer. Each host does this before it first writes."""
+    run.path.mkdir(parents=True, exist_ok=True)
+    with opened(run.path, lock=fcntl.LOCK_EX):
+        _require_free(run.path)
+        saved = read_request(run.path, {})
+        if saved and saved.id != run.request.id:
+            raise FsrigError(f"Another run has taken the name {run.path}. Choose another bench_run.")
+        write_json(run.path / _WRITER, {"playbook": playbook_id.playbook(), "who": playbook_id.who()})
+        # An exported run that is added to is no longer what its checksums describe.
+        (run.path / archive.CHECKSUMS).unlink(missing_ok=True)
+        if not saved and staging:
+            for name in archive.files_in(staging):
+                write_bytes(run.path / TYPED / name, (staging / name).read_bytes())
+                shutil.copymode(staging / name, run.path / TYPED / name)
+        if saved != run.request:
+            save_run(run.path, run.request, run.study)
+
+
+def unclaim(path: Path) -> None:
+    (path / _WRITER).unlink(missing_ok=True)

@@ -1,0 +1,180 @@
+"""A run: its folder, read with the planner's knowledge of what it should hold."""
+
+from __future__ import annotations
+
+import atexit
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ..plan import planner
+from ..plan.pool import Pool, PoolSchedule
+from ..plan.schedule import Memo, Schedule
+from ..records import archive, salvage
+from ..records.folder import HostFolder, read_run
+from ..records.measured import Measured, MeasuredHost
+from ..records.model import UNKNOWN, Block, Plan, Request, Sample, Task, counted
+from ..study.model import Study
+
+
+class HostRun(HostFolder):
+    def __init__(self, run: Run, name: str) -> None:
+        super().__init__(run.path, name)
+        self._run = run
+
+    @cached_property
+    def plan(self) -> Plan:
+        """A pool has one, which its lead keeps."""
+        run = self._run
+        if run.request.pool and run.lead is not self:
+            return run.lead.plan
+        sharing = run.joined if run.request.pool else [self]
+        if (plan := super().plan) or not any(host.has_measured for host in sharing):
+            return plan
+        self._damage.setdefault(self.path / "plan.json", "is missing")
+        blocks = [block for host in sharing for block in host.blocks]
+        samples = [sample for host in sharing for sample in host.samples]
+        return planner.recover_plan(run.study, run.request, self.environment, blocks, samples)
+
+    def save_plan(self, plan: Plan, finished: bool = False) -> None:
+        keeper = self._run.lead if self._run.request.pool else self
+        HostFolder.save_plan(keeper, plan, finished)
+        self.plan = keeper.plan
+
+    @property
+    def counted(self) -> list[Sample]:
+        if not self._run.request.pool:
+            return super().counted
+        pool = self._run.pool()
+        return counted(pool.blocks.get(self.name, []), pool.samples.get(self.name, []))
+
+    @property
+    def shared(self) -> list[Sample]:
+        """The counted samples of all the hosts that share its plan."""
+        if not self._run.request.pool:
+            return self.counted
+        pool = self._run.pool()
+        return [it for name in pool.blocks for it in counted(pool.blocks[name], pool.samples[name])]
+
+    @property
+    def finished(self) -> bool:
+        """Whether the plan was carried out, and every sample of it is still there."""
+        return bool(self.plan.get("finished")) and not self.lacking
+
+    @property
+    def lacking(self) -> int:
+        """How many samples are gone from a plan that was carried out."""
+        if not self.plan.get("finished"):
+            return 0
+        if self._run.request.pool and self._run.lead is not self:
+            return self._run.pool_lacking
+        if self._run.request.scale == UNKNOWN and self.plan["checkpoints"]:
+            return len(self._lost())  # without its budget, the schedule cannot be told
+        return planner.lacking(self.schedule(self.plan.get("asked_rounds")))
+
+    def schedule(self, rounds: int | None = None) -> Schedule:
+        """For the rounds that are asked for now, unless others are given."""
+        request = replace(self._run.request, rounds=rounds or self._run.request.rounds)
+        run = self._run
+        if request.pool:
+            return PoolSchedule(run.study, request, self.plan, run.pool(), self.name, run.memo)
+        return Schedule(run.study, request, self.plan, self.blocks, self.samples, run.memo)
+
+    def damage(self) -> list[str]:
+        """With a last sentence on the planned samples that are lacking."""
+        lacking = self.lacking  # first, since reading the plan may find it damaged
+        said = f"Planned samples that are lacking: {lacking}. Resuming takes them."
+        return super().damage() + [said] * bool(lacking)
+
+
+class Run:
+    def __init__(self, path: Path, request: Request, study: Study, damage: Sequence[str] = ()) -> None:
+        self.path, self.request, self.study = path, request, study
+        self.damage = damage  # of the run's own files; each host has its own
+        self._hosts = {name: HostRun(self, name) for name in request.hosts}
+        self.memo: Memo = {}
+        self._pool: tuple[object, Pool] | None = None
+
+    @classmethod
+    def open(cls, path: str | Path) -> Run:
+        """An archive is read from a copy that lasts as long as this process."""
+        path = Path(path)
+        if archive.is_archive(path):
+            temp = tempfile.mkdtemp(prefix="fsrig-")
+            atexit.register(shutil.rmtree, temp, ignore_errors=True)
+            path = archive.unpack(path, Path(temp))
+        return cls(path, *read_run(path))
+
+    def reread(self) -> Run:
+        """With what other hosts have added since."""
+        run = Run(self.path, self.request, self.study, self.damage)
+        run.memo = self.memo
+        return run
+
+    @property
+    def joined(self) -> list[HostRun]:
+        return [host for host in self._hosts.values() if host.environment or host.blocks]
+
+    @property
+    def lead(self) -> HostRun:
+        """Of a pool: the host that planned first, and so that the others must be like."""
+        planned = (host for host in self._hosts.values() if (host.path / "plan.json").exists())
+        return next(planned, None) or next(iter(self.joined or self._hosts.values()))
+
+    @cached_property
+    def pool_lacking(self) -> int:
+        return self.lead.lacking
+
+    def pool(self) -> Pool:
+        """Made anew only when this process has added to the run."""
+        hosts = self.joined
+        state = [(len(it.samples), len(it.blocks), id(it.blocks[-1]) if it.blocks else 0) for it in hosts]
+        if self._pool is None or self._pool[0] != state:
+            blocks, samples = {it.name: it.blocks for it in hosts}, {it.name: it.samples for it in hosts}
+            self._pool = state, Pool(self.study, self.lead.plan, blocks, samples)
+        return self._pool[1]
+
+    def host(self, name: str) -> HostRun:
+        return self._hosts[name]
+
+    @property
+    def hosts(self) -> dict[str, HostRun]:
+        """The hosts that got as far as a plan. `request.hosts` names them all."""
+        return {
+            name: host
+            for name, host in self._hosts.items()
+            if host.plan and (host.environment or not self.request.pool)
+        }
+
+    def measured(self) -> Measured:
+        hosts = [
+            MeasuredHost(
+                host.name,
+                host.environment or salvage.environment(host.plan, host.samples),
+                host.plan,
+                host.blocks,
+                host.samples,
+                host.counted,
+                host.finished,
+                [*self.damage, *host.damage()],
+                host.details,
+                host.config,
+            )
+            for host in self._hosts.values()
+        ]
+        return Measured(self.path, self.request, self.study, hosts)
+
+
+def as_sample(block: Block, task: Task, **measured: Any) -> Sample:
+    where = (block.id, block.target, block.round, block.attempt, block.filesystem)
+    return Sample(task.id, *where, task.workload, task.point, kernel_name=block.kernel_name, **measured)
+
+
+def add_unmeasured(host: HostRun, block: Block, tasks: list[Task], status: str, reason: str) -> None:
+    booted = host.environment.get("kernels", {}).get(block.kernel_name, host.environment)
+    kernel = booted.get("kernel", "")
+    host.add_samples([as_sample(block, task, status=status, reason=reason, kernel=kernel) for task in tasks])
