@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import ClassVar, Mapping
+from typing import ClassVar
 
 from ..errors import FsrigError
 from ..records import Geometry
@@ -36,7 +36,6 @@ class Recipe:
     buffers_partial_blocks: ClassVar[bool] = False  # takes such direct I/O through the cache, unasked
     skips_replay: ClassVar[bool] = False  # may mount a read-only device with its log unreplayed, and not fail
     show_all: ClassVar[tuple[str, ...]] = ()  # mount options without which some files could be hidden
-    dax_recipe: ClassVar[Mapping[str, str]] = {}  # the built-in recipe TYPE-dax
 
     mkfs: tuple[tuple[str, str], ...]
     mount: tuple[str, ...]

@@ -21,7 +21,6 @@ class Ext4(Recipe):
         r"(?:Block|Inode) count|RAID stride|RAID stripe width|Fast commit length): +(.*)"
     )
     has_dax = True
-    dax_recipe = {"mount": "dax"}
 
     def __post_init__(self) -> None:
         super().__post_init__()

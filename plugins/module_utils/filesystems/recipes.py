@@ -12,18 +12,19 @@ from . import FILESYSTEMS
 from .base import Recipe
 from .options import mkfs_options, mount_options
 
-BUILT_IN = {f"{name}-dax": {"type": name, **it.dax_recipe} for name, it in FILESYSTEMS.items() if it.has_dax}
-BUILT_IN.update({name: {"type": name} for name in FILESYSTEMS})
 _KEYS = ("type", "mkfs", "mount", "extsize", "align", "optional")
 
 
 def parse(raw: object, dax: bool = False) -> Recipe:
-    """A recipe from its name or its mapping. With neither, XFS: as published where the device has DAX."""
+    """A recipe from its mapping, from a type's name, or from a `name` `among` a table of recipes."""
+    named: Mapping[str, Mapping[str, object]] = {name: {"type": name} for name in FILESYSTEMS}
+    if isinstance(raw, Mapping) and "among" in raw:
+        raw, named = raw["name"], {**named, **raw["among"]}
     if not isinstance(raw, Mapping) or not raw:
         name = str(raw or ("xfs-dax" if dax else "xfs")).strip().lower()
-        if name not in BUILT_IN:
-            raise FsrigError(unsupported(name, BUILT_IN))
-        raw = BUILT_IN[name]
+        if name not in named:
+            raise FsrigError(unsupported(name, named))
+        raw = named[name]
     for key in raw:
         if key not in _KEYS:
             raise FsrigError(f'the recipe has an unknown key, "{key}". {suggest(str(key), _KEYS)}')
@@ -44,12 +45,12 @@ def parse(raw: object, dax: bool = False) -> Recipe:
 def unsupported(word: str, names: Iterable[str] = FILESYSTEMS) -> str:
     """What to say of a type that fsrig lacks."""
     names, typed = list(names), word.strip().lower()
-    # Real types are a letter apart, as zfs, jfs and xfs are. Of such names, only swapped letters are a slip.
-    is_slip = not re.search(r"fs\d*$", typed) or any(sorted(typed) == sorted(name) for name in names)
+    # Real types are a letter apart, as zfs, jfs and xfs are. Of such names, only swapped letters are a typo.
+    is_typo = not re.search(r"fs\d*$", typed) or any(sorted(typed) == sorted(name) for name in names)
     guess = suggest(typed, names)
     return (
         f"{quote(word)} is an unsupported type of filesystem. "
-        + (f"{guess} " if is_slip and guess.endswith("?") else "")
+        + (f"{guess} " if is_typo and guess.endswith("?") else "")
         + f"fsrig has {', '.join(names)}. Another type takes one file in plugins/module_utils/filesystems: "
         'see "Adding to it" in docs/architecture.md.'
     )

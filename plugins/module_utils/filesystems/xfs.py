@@ -18,12 +18,6 @@ class Xfs(Recipe):
     check_passed = r"^Phase 7 .*^No modify flag set, skipping filesystem flush"
     features_command = ["xfs_info", "{path}"]
     has_dax = has_extsize = True
-    # Le and Berrocal Garcia De Carellan (Intel, 2021), appendix B.
-    dax_recipe = {
-        "mkfs": "-f -i size=2048 -d su=2m,sw=1 -m reflink=0",
-        "mount": "noatime,nodiratime,nodiscard,dax",
-        "extsize": "2m",
-    }
 
     def mkfs_options(self, uuid: str, geometry: Geometry | None) -> list[tuple[str, str]]:
         stripe = [("-d", f"su={_short(geometry['chunk'])},sw={geometry['data_disks']}")] if geometry else []

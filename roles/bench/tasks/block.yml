@@ -18,7 +18,7 @@
     tasks_from: make
   vars:
     filesystem_target: "{{ __bench_next.target }}"
-    filesystem_recipe: "{{ __bench_next.recipe }}"
+    __filesystem_recipe: "{{ __bench_next.recipe }}"
     filesystem_fresh: true
     filesystem_claim_others: true
   when: "'block' in __bench_next"

@@ -28,10 +28,15 @@ argument_specs:
         default: ""
       filesystem_recipe:
         description: >-
-          A built-in recipe of docs/targets.md, such as ext4 or xfs-dax, or a mapping with type, mkfs, mount,
+          A name in filesystem_recipes, such as ext4 or xfs-dax, or a mapping with type, mkfs, mount,
           extsize and align. Empty means xfs-dax on a device with DAX, and xfs on any other.
         type: raw
         default: ""
+      filesystem_recipes:
+        description: >-
+          Changes to the recipes in C(roles/filesystem/defaults/main.yml), or new ones, such as
+          C({xfs-dax: {mkfs: -m reflink=0}}). Other recipes and keys stay. Studies take recipes from here too.
+        type: raw
       filesystem_fresh:
         description: Whether to unmount and format again even if the filesystem is already as asked.
         type: bool

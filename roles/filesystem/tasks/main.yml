@@ -9,10 +9,12 @@
     name: fsrig.testbed.fsrig
     tasks_from: packages
   vars:
-    fsrig_needs: "{{ filesystem_recipe | fsrig.testbed.recipe_needs }}"
+    fsrig_needs: "{{ __filesystem_found.needs }}"
 
 - name: Make the filesystem
   ansible.builtin.import_tasks: make.yml
+  vars:
+    __filesystem_recipe: "{{ __filesystem_found.recipe }}"
 
 - name: Note the mounts
   ansible.builtin.set_fact:

@@ -3,7 +3,7 @@
   fsrig.testbed.filesystem:
     devices: "{{ storage_devices }}"
     target: "{{ filesystem_target | string }}"
-    recipe: "{{ filesystem_recipe }}"
+    recipe: "{{ __filesystem_recipe }}"
     fresh: "{{ filesystem_fresh }}"
     skip_unsupported: "{{ filesystem_skip_unsupported }}"
     claim_others: "{{ filesystem_claim_others }}"

@@ -3,7 +3,9 @@
   fsrig.testbed.preflight:
     targets: "{{ storage_targets | default([]) }}"
     erase: "{{ storage_erase | default([]) }}"
-    filesystems: "{{ preflight_filesystems }}"
+    filesystems: >-
+      {{ dict(preflight_filesystems | zip(preflight_filesystems.values()
+      | map('fsrig.testbed.recipe', filesystem_recipes | default({})) | map(attribute='recipe'))) }}
     dax: "{{ preflight_dax }}"
     space: "{{ preflight_space }}"
     results: "{{ preflight_results | expanduser | realpath if preflight_results else '' }}"

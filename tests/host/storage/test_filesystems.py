@@ -8,7 +8,6 @@ import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.filesystems import recipes
 from ansible_collections.fsrig.testbed.plugins.module_utils.linux import support
 from ansible_collections.fsrig.testbed.plugins.module_utils.linux.mounts import has_dax, mount_of
-from ansible_collections.fsrig.testbed.plugins.module_utils.targets import formatting
 from ansible_collections.fsrig.testbed.plugins.module_utils.tools.base import SampleError
 from ansible_collections.fsrig.testbed.plugins.module_utils.tools.files.fsck import require_full_check
 
@@ -17,6 +16,7 @@ from tests.support.storage import MIB, checksum, disk, refusal, sh
 pytestmark = pytest.mark.root
 
 SCRATCH = {"name": "scratch", "kind": "loop", "size": "600m"}
+XFS_DAX = {"type": "xfs", "mkfs": "-m reflink=0", "mount": "dax"}
 
 
 @pytest.fixture
@@ -59,7 +59,7 @@ def test_the_runner_may_remount(machine, devices):
 def test_xfs_silently_mounted_without_dax_is_caught(machine, devices):
     """The device is said to have DAX, as on a kernel without CONFIG_FS_DAX; mount then exits with 0."""
     devices["scratch"]["dax"] = True
-    message = refusal(machine.filesystem, devices, recipe="xfs-dax", skip_unsupported=True)
+    message = refusal(machine.filesystem, devices, recipe=XFS_DAX, skip_unsupported=True)
     assert "was mounted as xfs without the DAX that was asked for" in message
     assert machine.own_mounts() == []
 
@@ -67,8 +67,8 @@ def test_xfs_silently_mounted_without_dax_is_caught(machine, devices):
 @pytest.mark.parametrize(
     ("recipe", "reason"),
     [
-        ("xfs-dax", "asks for DAX"),
-        ("ext4-dax", "asks for DAX"),
+        (XFS_DAX, "asks for DAX"),
+        ({"type": "ext4", "mount": "dax"}, "asks for DAX"),
         ({"type": "xfs", "mount": "nobarrier"}, 'XFS has refused the mount option "nobarrier"'),
     ],
 )
@@ -94,7 +94,7 @@ def test_no_inode_table_is_left_for_the_kernel_to_write(machine, devices):
 
 
 def test_the_published_xfs_layout_and_extent_size(machine, devices):
-    recipe = {**formatting.recipes.BUILT_IN["xfs-dax"], "mount": "noatime"}
+    recipe = {"type": "xfs", "mkfs": "-i size=2048 -d su=2m,sw=1 -m reflink=0", "extsize": "2m"}
     mounted = machine.filesystem(devices, recipe=recipe)["mounted"]["scratch"]
     info = sh("xfs_info", mounted["path"])
     assert all(fact in info for fact in ("isize=2048", "sunit=512", "reflink=0"))

@@ -65,29 +65,6 @@ def commands(raw, geometry=None):
     return [shlex.join(step) for step in steps + recipe.after_mount("DIR")]
 
 
-def test_the_published_recipes():
-    assert commands("XFS-DAX") == [
-        "mkfs.xfs -f -i size=2048 -d su=2m,sw=1 -m reflink=0 -m uuid=U DEV",
-        "mount -t xfs -o noatime,nodiratime,nodiscard,dax DEV DIR",
-        "xfs_io -c 'extsize 2m' DIR",
-    ]
-    assert commands("ext4-dax") == [
-        "mkfs.ext4 -E lazy_itable_init=0 -U U DEV",
-        "mount -t ext4 -o dax DEV DIR",
-    ]
-
-
-@pytest.mark.parametrize(("name", "mib"), [("xfs", 300), ("xfs-dax", 520), ("ext4-dax", 512)])
-def test_a_device_that_is_too_small(name, mib):
-    assert recipes.parse(name).obstacle(mib * 2**20, dax=True) is None
-    assert f"needs {mib} MiB" in recipes.parse(name).obstacle((mib - 1) * 2**20, dax=True)
-
-
-def test_the_default_follows_the_device():
-    assert recipes.parse("", dax=True) == recipes.parse("xfs-dax")
-    assert recipes.parse("", dax=False) == recipes.parse("xfs")
-
-
 @pytest.mark.parametrize(
     ("raw", "options"),
     [
@@ -176,7 +153,7 @@ def test_mount_options_keep_to_the_target(mount):
 @pytest.mark.parametrize(
     ("raw", "cause"),
     [
-        ("xfs_dax", 'Did you mean "xfs-dax"?'),
+        ({"name": "xfs_dax", "among": {"xfs-dax": {"type": "xfs"}}}, 'Did you mean "xfs-dax"?'),
         ({"type": "btfrs"}, 'Did you mean "btrfs"?'),
         ({"type": "tmpfs", "mkfs": "-b 4k"}, "tmpfs has no mkfs"),
         *(({"type": "tmpfs", "mount": it}, "sets no limit") for it in ("size=0", "size=0k", "nr_inodes=0")),

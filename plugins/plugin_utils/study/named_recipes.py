@@ -1,0 +1,35 @@
+"""The recipes that have names: the filesystem role's defaults, with the user's changes."""
+
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.common.yaml import yaml_load
+
+from ...module_utils.errors import FsrigError
+from ...module_utils.filesystems import recipes
+
+DEFAULTS = Path(__file__).resolve().parents[3] / "roles/filesystem/defaults/main.yml"
+Recipes = dict[str, dict[str, Any]]
+
+
+def table(overrides: Any = None) -> Recipes:
+    """`overrides` is the variable filesystem_recipes. It replaces only the keys that it gives."""
+    found: Recipes = yaml_load(DEFAULTS.read_text())["filesystem_recipes"]
+    given = overrides or {}
+    if not isinstance(given, dict) or not all(isinstance(keys, dict) for keys in given.values()):
+        form = """-e '{"filesystem_recipes": {"xfs": {"mount": "noatime"}}}'"""
+        raise FsrigError(f"filesystem_recipes is not a mapping of names to recipes. Write: {form}")
+    for typed, keys in given.items():
+        name = str(typed).lower()
+        if name not in found and "type" not in keys:
+            raise FsrigError(f"filesystem_recipes: {typed} needs a `type`. It is none of {', '.join(found)}.")
+        found[name] = found.get(name, {}) | dict(keys)
+        for cause in recipes.problems(found[name]):
+            raise FsrigError(f"filesystem_recipes: {typed}: {cause}")
+    return found
+
+
+def look_up(raw: object, overrides: object = None) -> dict[str, object]:
+    """The host chooses from the table, because the default depends on whether each device has DAX."""
+    recipe = raw if isinstance(raw, dict) and raw else {"name": raw, "among": table(overrides)}
+    return {"recipe": recipe, "needs": [] if recipes.problems(recipe) else [recipes.parse(recipe).type]}
