@@ -97,16 +97,10 @@ def build_claim(
     if not (subject := _subject(typed.workload, subjects, place, problems)):
         return None
     before = len(problems.found)
+    where = subject.where(typed.where, place, problems)
+    plain = typed.model_dump(include={"metric", "margin", "published", "since", "needs"})
     claim = Claim(
-        says=typed.says or name,
-        workload=subject.name,
-        metric=typed.metric,
-        where=subject.where(typed.where, place, problems),
-        expect=Expect(kind="same"),
-        margin=typed.margin,
-        published=typed.published,
-        since=typed.since,
-        needs=typed.needs,
+        says=typed.says or name, workload=subject.name, where=where, expect=Expect(kind="same"), **plain
     )
     with problems.at(*place, "metric"):
         claim.metric = subject.metric(typed.metric)

@@ -29,11 +29,11 @@ def build(typed: schema.Kernel, folder: Path) -> Kernel:
     if re.match(r"\w+://|[\w.-]+@[\w.-]+:", source):
         raise FsrigError(f"{quote(source)} is an address. Clone or download it, and give its path.")
     kernel = Kernel(
-        package=" ".join(typed.package),
+        package=typed.package,
         file=[str(_path(name, folder)) for name in typed.file],
         release=typed.release.strip(),
-        args=" ".join(typed.args),
-        args_remove=" ".join(typed.args_remove),
+        args=typed.args,
+        args_remove=typed.args_remove,
         source=source if source in ("", DEBIAN) else str(_path(source, folder)),
         ref=typed.ref.strip(),
         patches=[(Path(name).name, read_text(_path(name, folder))) for name in typed.patches],

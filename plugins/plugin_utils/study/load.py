@@ -171,7 +171,7 @@ def _draft(path: Path, document: Table) -> _Draft:
         problems.stop()
         raise
     name = typed.name or "".join(c for c in path.stem if c.isprintable()).lstrip(".-")[:60] or "study"
-    prose = typed.model_dump(include={"question", "source", "needs", "guesses", "deviations", "rounds"})
+    prose = typed.model_dump(include=set(schema.StudyBase.model_fields) - {"name", "title"})
     study = Study(name=name, title=typed.title or name, filesystems={}, workloads={}, **prose)
     for name, key in _names(typed.filesystems, "filesystems", problems).items():
         with problems.at("filesystems", key):

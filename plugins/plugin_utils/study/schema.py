@@ -1,4 +1,7 @@
-"""The keys of a study file. Checks the shape of what was typed, and is the source of the JSON Schema."""
+"""The keys of a study file. Checks the shape of what was typed, and is the source of the JSON Schema.
+
+model.py extends these classes for the stored study. A class named ...Base has the keys that both forms share.
+"""
 
 import re
 import shlex
@@ -57,14 +60,19 @@ def _filesystem_type(value: object) -> str:
         raise FsrigError(recipes.unsupported(typed)) from None
 
 
+def _words(value: object) -> str:
+    return " ".join(map(values.text, values.listed(value)))
+
+
 def _mkfs(value: object) -> str:
     typed = " ".join(values.text(part).strip() for part in values.listed(value)).replace("\xa0", " ")
-    if re.search(r"(^|\s)[\u2010-\u2015\u2212]", typed):
-        raise FsrigError(f"{quote(typed)} has a typographic dash where an option starts. Type a plain -.")
     try:
-        return shlex.join(shlex.split(typed))
+        words = shlex.split(typed)
     except ValueError:
         raise FsrigError(f"{quote(typed)} has a quote that is never closed.") from None
+    if re.search(r"(^|\s)[\u2010-\u2015\u2212]", " ".join(words)):
+        raise FsrigError(f"{quote(typed)} has a typographic dash where an option starts. Type a plain -.")
+    return shlex.join(words)
 
 
 def _mount(value: object) -> str:
@@ -108,6 +116,7 @@ def _by_part(value: object) -> object:
 
 Text = Annotated[str, read(values.text), WithJsonSchema(_SCALAR)]
 Texts = Annotated[list[Text], BeforeValidator(values.listed), WithJsonSchema(_SCALARS)]
+Words = Annotated[str, read(_words), WithJsonSchema(_SCALARS)]
 Truth = Annotated[bool, read(values.truth), WithJsonSchema({"type": ["boolean", "string", "integer"]})]
 Count = Annotated[int, read(values.count), WithJsonSchema({"type": ["integer", "string"], "minimum": 1})]
 Size = Annotated[int, read(values.size), WithJsonSchema(_AMOUNT)]
@@ -192,10 +201,8 @@ class Filesystem(Section):
     """Runs only when bench_only names it."""
 
 
-class Kernel(Section):
-    """A kernel to boot. With no key, it is the host's own."""
-
-    package: Texts = []
+class KernelBase(Section):
+    package: Words = ""
     """As apt names it, such as linux-image-amd64/bookworm-backports."""
     file: Texts = []
     """A bzImage, or the packages of one kernel, on the control node."""
@@ -205,14 +212,19 @@ class Kernel(Section):
     """To build: a git tree, a folder or a tarball on the control node, or the word debian."""
     ref: Text = ""
     """A commit, tag or branch of the source. Without one, a folder is built as it stands."""
-    patches: Texts = []
     config: dict[str, Text] = {}
     """Changes to the host's own config, such as XFS_DEBUG: n."""
-    args: Texts = []
+    args: Words = ""
     """To add to the command line."""
-    args_remove: Texts = []
+    args_remove: Words = ""
     optional: Truth = False
     """Runs only when bench_only names it."""
+
+
+class Kernel(KernelBase):
+    """A kernel to boot. With no key, it is the host's own."""
+
+    patches: Texts = []
 
 
 class MetricDefinition(Section):
@@ -265,9 +277,7 @@ class Host(Section):
     """A cgroup's limit on the sample's commands, page cache included; or none."""
 
 
-class Workload(Section):
-    """A tool, and the points at which it is measured."""
-
+class WorkloadBase(Section):
     tool: Text
     matrix: dict[str, Choices] = {}
     """Axes and their values. Every combination is a point. Ranges are 1..28 and 1..cores."""
@@ -281,8 +291,6 @@ class Workload(Section):
     """For fio: a job file's path, relative to the study, or its text."""
     packages: Texts = []
     """To install, by the distribution's names."""
-    files: Texts = []
-    """Files or folders beside the study. On the host they are in $FSRIG_FILES."""
     setup: Text | None = None
     """An untimed script, run once on each new filesystem, in $FSRIG_SHARED."""
     before: Text | None = None
@@ -298,17 +306,24 @@ class Workload(Section):
     """own: a new filesystem for this workload. fresh: a new one for each point."""
     cpus: Annotated[Text, WithJsonSchema({"anyOf": [{"enum": [*CHOICES]}, _AXIS]})] = "local"
     """A thread of each core near the target, of another socket, or of the host; all threads; or $axis."""
-    host: Host = Field(default_factory=Host)
     per_core: Texts = []
     """Axes that count threads. Values above the target's cores are left out."""
     monitors: Texts = []
     """Run in a second, untimed pass over each sample."""
     timeout: Time | None = None
     """A sample that takes longer is killed."""
-    estimate: Annotated[Estimate, read(_by_part), WithJsonSchema(_BY_PART)] = Field(default_factory=Estimate)
-    """How long a sample takes, where the tool cannot tell. Or a time for run, setup, before and after."""
     optional: Truth = False
     """Runs only when bench_only names it."""
+
+
+class Workload(WorkloadBase):
+    """A tool, and the points at which it is measured."""
+
+    files: Texts = []
+    """Files or folders beside the study. On the host they are in $FSRIG_FILES."""
+    host: Host = Field(default_factory=Host)
+    estimate: Annotated[Estimate, read(_by_part), WithJsonSchema(_BY_PART)] = Field(default_factory=Estimate)
+    """How long a sample takes, where the tool cannot tell. Or a time for run, setup, before and after."""
 
 
 _BOUNDS = {
@@ -349,7 +364,7 @@ class Figure(Section):
 
     title: Text
     workload: Text = ""
-    metric: Texts = []
+    metric: Texts = Field(default=[], exclude=True)
     metrics: Texts = []
     x: Text = "filesystem"
     series: Text | None = None
@@ -362,9 +377,7 @@ class Figure(Section):
     log: Truth = False
 
 
-class StudyFile(Section):
-    """An fsrig study: filesystems, workloads, and the claims to test on them."""
-
+class StudyBase(Section):
     name: Annotated[str, read(values.name)] = ""
     """By default the file's name."""
     title: Text = ""
@@ -376,6 +389,11 @@ class StudyFile(Section):
     deviations: Texts = []
     """Where the study departs from its source."""
     rounds: Count = 6
+
+
+class StudyFile(StudyBase):
+    """An fsrig study: filesystems, workloads, and the claims to test on them."""
+
     filesystems: Annotated[dict[str, Filesystem], read(_by_name)]
     kernels: dict[str, Kernel] = {}
     """They take turns, as the axis `kernel`."""

@@ -83,7 +83,9 @@ def size(value: object) -> int:
 
 
 def seconds(value: object) -> float:
-    if (found := parse_time(_short(value))) > 10 * 365 * 86400:
+    # A stored study has floats, which may print with an exponent.
+    found = value if isinstance(value, float) else parse_time(_short(value))
+    if found > 10 * 365 * 86400:
         raise FsrigError(f"{quote(value)} is over ten years. A bare number counts seconds.")
     return found
 
