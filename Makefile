@@ -7,7 +7,7 @@ VM := python -m ansible_collections.fsrig.testbed.plugins.plugin_utils.vm
 CHROMIUM := $(if $(shell grep -x ID=ubuntu /etc/os-release),chromium-browser,chromium)
 
 .PHONY: setup setup-test demo test here in-vm quick lint test-native test-py38 test-vm test-long test-kernel \
-	long-here long-in-vm test-authoring test-idle test-releases test-demo dist docs pins
+	long-here long-in-vm test-authoring test-idle test-releases test-demo test-newest-ansible dist docs pins
 
 setup:
 	@scripts/system-packages python3-venv python3-apt git openssh-client qemu-system-x86 qemu-utils \
@@ -21,7 +21,8 @@ setup:
 	touch $@
 
 .venv38/ready: | setup
-	scripts/python38
+	scripts/venv 3.8 .venv38
+	.venv38/bin/python -m pip install -q pytest==8.3.5 jinja2==3.1.6
 	touch $@
 
 setup-test: setup .venv38/ready
@@ -95,6 +96,15 @@ test-releases: setup-test
 
 test-demo: setup-test
 	$(PYTEST) tests/playbooks/test_readme.py::test_the_demo
+
+# No pins, and a new environment each time. The package `ansible` may lag behind ansible-core, so that is upgraded last.
+test-newest-ansible: setup-test
+	scripts/venv 3.13 .venv-newest
+	uv pip install -q --system-certs -p .venv-newest -e . ansible hypothesis pytest
+	uv pip install -q --system-certs -p .venv-newest --upgrade-package ansible-core ansible-core
+	uv pip list -q -p .venv-newest | grep ^ansible
+	$(ROOT) .venv-newest/bin/python -m pytest -q -ra tests/control/test_terminal.py \
+		$(addprefix tests/playbooks/test_,ansible.py journey.py slips.py)
 
 test-kernel: setup-test
 	@scripts/system-packages build-essential flex bison bc libelf-dev libssl-dev

@@ -1,5 +1,5 @@
 ---
-requires_ansible: ">=2.19.0,<2.20"
+requires_ansible: ">=2.19.0"
 plugin_routing:
   modules:
     filesystem: {action_plugin: fsrig.testbed.relay}

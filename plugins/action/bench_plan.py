@@ -31,7 +31,7 @@ class ActionModule(Action):
         opening.claim(run, Path(variables["bench_opened"]["staging"]))
         if not host.has_measured:
             host.save_environment(environment)
-            host.save_settings(settings.in_force(variables, self._templar.template))
+            host.save_settings(settings.in_force(variables, self._templar))
         if bootable:
             kernels.begin(host, bootable)
         host.save_plan(plan, finished=plan.get("finished", False))

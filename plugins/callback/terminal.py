@@ -49,7 +49,7 @@ class CallbackModule(Default):
             self.narrator = None
             super().v2_playbook_on_start(playbook)
         else:
-            self.narrator = Narrator(Screen(self._display), self._handle_warnings)
+            self.narrator = Narrator(Screen(), self._handle_warnings)
 
 
 def _routed(event: str) -> Callable[..., None]:
@@ -62,7 +62,7 @@ def _routed(event: str) -> Callable[..., None]:
     return handle
 
 
-# Whatever event Ansible's callback prints, ours must keep from it.
+# Override every event that the default callback prints.
 for _event in vars(Default).keys() - vars(CallbackModule).keys():
     if _event.startswith("v2_"):
         setattr(CallbackModule, _event, _routed(_event))

@@ -30,14 +30,14 @@ ROOT = Path(__file__).resolve().parents[2]
     ],
 )
 def test_a_near_miss_names_what_was_meant(typed, meant):
-    assert typos.slips([typed]) == {typed: meant}
+    assert typos.find([typed]) == {typed: meant}
 
 
 def test_users_own_variables_are_left_alone():
     own = """bench_host bench_user bench_dir bench_note bench_name bench_count bench_target bench_study2
         bench_run_1 my_bench_study _bench_study budget study cpu_count cpu_model kernel_version fio_version
         vm_size vm_image storage_pool storage_device filesystem_type fsrig_hosts fsrig_dir tools_dir"""
-    assert typos.slips(own.split()) == {}
+    assert typos.find(own.split()) == {}
 
 
 def test_no_name_that_the_project_uses_is_taken_for_a_slip():
@@ -45,4 +45,4 @@ def test_no_name_that_the_project_uses_is_taken_for_a_slip():
     text = "\n".join(path.read_text() for folder in folders for path in (ROOT / folder).rglob("*.yml"))
     names = set(re.findall(r"^ *(\w+_\w+):", text, re.MULTILINE))
     assert names > {"bench_stopped", "fsrig_reboot_reason", "vm_spare_disks"}
-    assert typos.slips(names) == {}
+    assert typos.find(names) == {}

@@ -35,8 +35,18 @@ def test_a_rerun_has_the_scale_of_its_run_and_keeps_no_secret():
         lab.write("vault.yml", "fio_git_ref: SECRET5")
         vault = ["--vault-password-file", "password"]
         lab.run([BIN / "ansible-vault", "encrypt", *vault, "vault.yml"])
-        inline = lab.run([BIN / "ansible-vault", "encrypt_string", *vault, "-n", "fio_sha256", "SECRET6"])
-        lab.write("inline.yml", inline.stdout)
+        lab.run(
+            [
+                BIN / "ansible-vault",
+                "encrypt_string",
+                *vault,
+                "-n",
+                "fio_sha256",
+                "SECRET6",
+                "--output",
+                "inline.yml",
+            ]
+        )
         given = [*vault, "-e", "@vault.yml", "-e", "@inline.yml"]
         output = lab.playbook("bench", *given, bench_study="results/first", bench_run="again").stdout
         assert "It repeats first, with the smoke scale, 1 round." in output

@@ -127,6 +127,7 @@ class Lab:
         process = self.start(argv)
         output = process.communicate()[0]
         assert process.returncode == 0 or not check, output
+        assert "[DEPRECATION WARNING]" not in output, output
         return subprocess.CompletedProcess(argv, process.returncode, output)
 
     def playbook(self, name, *arguments, check=True, **variables):

@@ -18,7 +18,8 @@ from ..records.model import Request
 from ..runs.run import Run
 from ..study.model import Study
 from ..study.variables import names as listed_names
-from . import typos
+from ..terminal import update
+from . import internals, typos
 from .relaying import Relaying
 
 # What Ansible gives a task, or takes from it. Each action's documentation has the keys.
@@ -62,10 +63,10 @@ class Action(Relaying):
         if self.writes_run:
             # A worker outlives a killed playbook, and would then fetch alongside the resumed run.
             ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
-        # A collection would walk, and so copy, all that this fork shares with the playbook.
+        # Freeze the GC to avoid copy-on-write after fork.
         gc.freeze()
         self._variables = dict(task_vars or {})
-        # Without inject_facts_as_vars, the variable of this name is a template.
+        # The variable of this name is only a template for the fact.
         if "fsrig_host" in self._variables.get("ansible_facts", {}):
             self._variables["fsrig_host"] = self._variables["ansible_facts"]["fsrig_host"]
         self.host_name = str(self._variables["inventory_hostname"])
@@ -95,15 +96,15 @@ class Action(Relaying):
         """Stop at a misspelt variable from -e, and warn of one from anywhere else."""
         given, own = self._variables, self._variables.get("fsrig_own_variables", [])
         own = set(listed_names(self._templar.template(own)))
-        if slips := typos.slips(set(self._task.get_variable_manager().extra_vars) - own):
-            raise FsrigError(typos.describe(slips, "-e") + " Nothing was changed.")
+        if found := typos.find(internals.command_line_names(self._task) - own):
+            raise FsrigError(typos.describe(found, "-e") + " Nothing was changed.")
         # Facts and the results of tasks are not typed in as settings.
         own |= {name for name, value in given.items() if isinstance(value, dict) and "changed" in value}
         own |= set(given.get("ansible_facts", {}))
         names = set(given).union(*(given["hostvars"][host] for host in hosts))
-        if slips := typos.slips(names - own):
-            Display().warning(typos.describe(slips, "The inventory or the play"))
+        if found := typos.find(names - own):
+            Display().warning(typos.describe(found, "The inventory or the play"))
         packages.parse_overrides(self._templar.template(given.get("fsrig_packages")))
 
     def say(self, text: str) -> None:
-        Display().display(text)
+        update.say(text)

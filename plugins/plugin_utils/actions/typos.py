@@ -1,4 +1,4 @@
-"""Variables that are nearly fsrig's. Ansible takes any name, so a slip would silently leave a default."""
+"""Variables that are nearly fsrig's. Ansible takes any name, so a typo would silently leave a default."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -6,19 +6,11 @@ from pathlib import Path
 from ansible.module_utils.common.yaml import yaml_load
 
 _ROLES = Path(__file__).resolve().parents[3] / "roles"
-# What fsrig sets by itself. Nobody means to give these, so a name that is near one is no slip.
+# What fsrig sets by itself. Nobody means to give these, so a name that is near one is no typo.
 FACTS = {
-    *(
-        "fsrig_host",
-        "fsrig_playbook",
-        "fsrig_held_in",
-        "bench_opened",
-        "bench_stopped",
-        "cpu_settings",
-        "tools_installed",
-    ),
+    *("fsrig_host", "fsrig_playbook", "fsrig_held_in", "bench_opened", "bench_stopped", "cpu_settings"),
     *("storage_devices", "filesystem_mounted", "vm_down", "vm_console_log", "vm_spare_disks", "vm_kvm"),
-    "vm_sysroot",
+    *("vm_sysroot", "tools_installed"),
 }
 # A short word is two edits from many others, as "noise" is from "note".
 _LONG_WORD = 6
@@ -31,8 +23,8 @@ def settings() -> set[str]:
     return {"vm_managed"}.union(*(entry.get("options", {}) for entry in entries))
 
 
-def slips(names: Iterable[str]) -> dict[str, str]:
-    """For each name that looks like a slip, the setting that was probably meant."""
+def find(names: Iterable[str]) -> dict[str, str]:
+    """For each name that looks like a typo, the setting that was probably meant."""
     known, found = settings(), {}
     for name in sorted(set(map(str, names)) - known - FACTS):
         # A leading underscore or a number marks a name as deliberately another.

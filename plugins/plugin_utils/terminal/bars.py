@@ -1,8 +1,8 @@
-"""The foot of the terminal: a bar for each host. It is drawn only when there is news, never on a timer."""
+"""A progress bar for each host, at the bottom of the terminal. Only a change redraws it, never a timer."""
 
-import contextlib
 import dataclasses
-from collections.abc import Iterator
+import os
+import sys
 
 from ansible import constants
 from rich.console import Console, Group, RenderableType
@@ -31,10 +31,14 @@ def _line(text: str, style: str = "") -> Text:
 class Bars:
     def __init__(self) -> None:
         self._rows: dict[str, _Row] = {}
-        self._console = Console(force_terminal=True, no_color=constants.ANSIBLE_NOCOLOR)
-        self._live = Live(
-            console=self._console, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
+        sys.stdout.flush()
+        # Not sys.stdout itself: Ansible locks that, and its lock and rich's could deadlock.
+        file = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding=sys.stdout.encoding, errors="replace")
+        self._console = Console(
+            file=file, force_terminal=True, no_color=constants.ANSIBLE_NOCOLOR, soft_wrap=True
         )
+        # While it is live, rich prints all other output above the bars, also Ansible's warnings.
+        self._live = Live(console=self._console, auto_refresh=False, redirect_stderr=sys.stderr.isatty())
         self._live.start()
         # A killed playbook could not bring the cursor back.
         self._console.show_cursor()
@@ -56,14 +60,8 @@ class Bars:
         self._rows.setdefault(host, _Row()).stopped = True
         self._draw()
 
-    @contextlib.contextmanager
-    def lifted(self) -> Iterator[None]:
-        """Lines that are printed meanwhile end up above the bars."""
-        self._live.update(Text(), refresh=True)
-        try:
-            yield
-        finally:
-            self._draw()
+    def close(self) -> None:
+        self._live.stop()
 
     def settle(self) -> None:
         rows = {host: _Row(row.update, "", row.stopped) for host, row in self._rows.items() if row.update}

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import sys
 import textwrap
+import threading
 import time
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from .update import Update
+from ansible.utils.display import Display
+
+from .update import Pipe, Update
 
 if TYPE_CHECKING:
     from .bars import Bars
 
-# Off a terminal, progress is printed at each tenth of a host's samples, and in between this seldom.
+# Off a terminal, progress is printed at each tenth of a host's samples, and otherwise every ten minutes.
 _STEPS, _QUIET_SECONDS = 10, 600
 
 
 def printable(text: str) -> str:
-    """A disk's label or a tool's output must not steer the terminal."""
+    """Escape control characters, which a disk's label or a tool's output may contain."""
     return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text.replace("\r\n", "\n"))
 
 
@@ -28,7 +33,7 @@ def one_line(text: str) -> str:
 
 
 def folded(text: str, width: int) -> str:
-    """Broken between words. What is there to be copied stays whole: an option, or an indented command."""
+    """Wrap between words, but never inside an -e option or an indented command, which users copy."""
 
     def fold(line: str) -> str:
         if len(line) <= width or line.startswith("    "):
@@ -41,58 +46,70 @@ def folded(text: str, width: int) -> str:
 
 
 class Screen:
-    """Stands in for `display.display`, through which Ansible and the actions print everything."""
+    """Prints the callback's lines, and those that the actions send through the pipe, in the order written."""
 
-    def __init__(self, display: Any) -> None:
-        self._display, self._print, self._pid = display, display.display, os.getpid()
-        # Ansible holds this lock while it forks, so no worker inherits half a write.
-        self._lock = display._lock
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
         self._printed: dict[str, tuple[int, float, str]] = {}
         self._bars: Bars | None = None
         if sys.stdout.isatty() and os.environ.get("TERM", "dumb") not in ("dumb", "unknown"):
             from . import bars  # rich is slow to import
 
             self._bars = bars.Bars()
-        display.display = self.show
+        self._pipe = Pipe.current = Pipe()
+        threading.Thread(target=self._listen, daemon=True).start()
 
     def close(self) -> None:
-        self._display.display = self._print
+        Pipe.current = None
+        with self._caught_up():
+            if self._bars:
+                self._bars.close()
 
-    def show(self, msg: str, *arguments: Any, **options: Any) -> None:
-        if os.getpid() != self._pid:
-            # In a worker, this sends the text to the playbook's process, where it comes here again.
-            self._print(msg, *arguments, **options)
-            return
-        with self._lock:
-            if isinstance(msg, Update):
-                is_due = self._is_due(msg)
-                if self._bars:
-                    self._bars.advance(msg)
-                if is_due:
-                    self._print(printable(msg), log_only=bool(self._bars))
-            elif self._bars:
-                with self._bars.lifted():
-                    self._print(folded(printable(msg), self._bars.width), *arguments, **options)
-            else:
-                self._print(printable(msg), *arguments, **options)
-            sys.stdout.flush()
+    def show(self, text: str, color: str | None = None) -> None:
+        with self._caught_up():
+            self._print(text, color)
 
     def activity(self, host: str, text: str) -> None:
         """What a host is busy with. It is shown only while it lasts, so only on a terminal."""
-        if self._bars:
-            with self._lock:
+        with self._caught_up():
+            if self._bars:
                 self._bars.activity(host, text)
 
     def stopped(self, host: str) -> None:
-        if self._bars:
-            with self._lock:
+        with self._caught_up():
+            if self._bars:
                 self._bars.stopped(host)
 
     def settle(self) -> None:
         """Leave the bars where they are, and go on below them."""
-        if self._bars:
-            with self._lock:
+        with self._caught_up():
+            if self._bars:
                 self._bars.settle()
+
+    def _listen(self) -> None:
+        while self._pipe.reader.poll(None):
+            # Keep reading if the output has been closed, or the actions would block on a full pipe.
+            with contextlib.suppress(OSError), self._caught_up():
+                pass
+
+    @contextlib.contextmanager
+    def _caught_up(self) -> Iterator[None]:
+        """Lock the screen, and first print all that is waiting in the pipe."""
+        with self._lock:
+            while self._pipe.reader.poll():
+                self._print(self._pipe.reader.recv())
+            yield
+
+    def _print(self, text: str, color: str | None = None) -> None:
+        if isinstance(text, Update):
+            if self._bars:
+                self._bars.advance(text)
+            if self._is_due(text):
+                Display().display(printable(text), log_only=bool(self._bars))
+        else:
+            text = printable(text)
+            Display().display(folded(text, self._bars.width) if self._bars else text, color=color)
+        sys.stdout.flush()
 
     def _is_due(self, update: Update) -> bool:
         step, now = update.done * _STEPS // max(update.total, 1), time.monotonic()

@@ -4,6 +4,5 @@
     file: "{{ role_path }}/vars/{{ 'Ubuntu' if __fsrig_os.id == 'ubuntu' else __fsrig_os.family }}.yml"
     name: __fsrig_distribution
 
-- name: Give the facts their own names, where Ansible does not
+- name: Give the facts their own names
   ansible.builtin.include_vars: "{{ role_path }}/vars/facts.yml"
-  when: not lookup('ansible.builtin.config', 'INJECT_FACTS_AS_VARS')
