@@ -11,7 +11,8 @@ from ..plugin_utils.builds.deploy import Deployment, platform_of
 
 class ActionModule(Deploying):
     def act(self, arguments: Arguments, variables: Variables) -> Result:
-        source = fio.Source(**{**arguments["fio"], "patches": tuple(map(Path, arguments["fio"]["patches"]))})
+        given = {key: value for key, value in arguments["fio"].items() if value is not None}
+        source = fio.Source(**{**given, "patches": tuple(map(Path, given.get("patches", ())))})
         deployment = Deployment(
             arguments["wanted"],
             self.tool_store(arguments),

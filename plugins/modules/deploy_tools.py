@@ -17,16 +17,16 @@ options:
     type: dict
     required: true
     suboptions:
-      tarball: {description: A path on the control node or an address., type: str, default: ''}
-      sha256: {description: The tarball's checksum., type: str, default: ''}
-      git_url: {description: A git repository of fio's sources., type: str, default: ''}
-      git_ref: {description: "Its branch, tag or commit.", type: str, default: HEAD}
-      patches: {description: Patch files on the control node., type: list, elements: path, default: []}
-      keep_files:
-        description: Whether to apply fsrig's patch to the libpmem engine.
-        type: bool
-        default: true
-      system: {description: Whether to use the fio on the host's PATH., type: bool, default: false}
+      version: {description: The release to build by default., type: str}
+      version_sha256: {description: That release's checksum., type: str}
+      tarball: {description: A path on the control node or an address., type: str}
+      sha256: {description: The tarball's checksum., type: str}
+      git_url: {description: A git repository of fio's sources., type: str}
+      git_ref: {description: "Its branch, tag or commit.", type: str}
+      patches: {description: Patch files on the control node., type: list, elements: path}
+      keep_files: {description: Whether to patch the libpmem engine., type: bool}
+      keep_files_patch: {description: That patch., type: str}
+      system: {description: Whether to use the fio on the host's PATH., type: bool}
   prefix: {description: Where the tools are put on the host., type: str, required: true}
   state_dir: {description: Where fsrig keeps its records on the host., type: str, required: true}
   cache_dir: {description: Where the control node keeps downloads and builds., type: path, required: true}

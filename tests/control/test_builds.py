@@ -60,9 +60,9 @@ def bench(tmp_path):
 
 def test_the_default_is_the_pinned_release_with_our_patch():
     record = installed("fio-libpmem")["fio"]
-    assert (record["version"], record["source_id"]) == ("3.33", fio.RELEASE_SHA256)
+    assert (record["version"], record["source_id"]) == ("3.33", fio.Source.version_sha256)
     assert (record["libpmem"], record["fence_fix"], record["refills"]) == (True, True, False)
-    assert [patch["name"] for patch in record["patches"]] == [fio.KEEP_FILES_PATCH.name]
+    assert [patch["name"] for patch in record["patches"]] == ["libpmem-keep-written-files.patch"]
     assert record["sha256"] == hashlib.sha256(Path(record["path"]).read_bytes()).hexdigest()
 
 
@@ -91,6 +91,10 @@ def test_source_patches_and_platform_each_make_another_build(bench):
         return fio.item(fio.Source(**source), platform, Cache(bench.home), "").key
 
     assert key() == key()
+    assert key() != key(version="3.36", version_sha256="0" * 64)
+    assert key() != key(keep_files_patch=str(patch))
+    with pytest.raises(FsrigError, match="fio_version and fio_version_sha256"):
+        key(version="3.36")
     keys = {
         key(),
         key("debian-13-x86_64"),

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from ansible.module_utils.common.yaml import yaml_load
+
 from ...module_utils.errors import FsrigError
 from ...module_utils.files import locked, read_text, sha256_of
 from ...module_utils.process import run
@@ -14,11 +16,7 @@ from . import debian, download
 from .cache import Cache, key_of
 from .items import ROLES, Build, Item
 
-RELEASE = "3.33"
-# Debian's source package holds upstream's tarball unchanged, so one checksum serves both.
-RELEASE_SHA256 = "d2410e13e0f379d061d077cc5ae325835bb7c6186aa7bafc1df954cbc9b014fc"
-UPSTREAM = f"https://brick.kernel.dk/snaps/fio-{RELEASE}.tar.gz"
-KEEP_FILES_PATCH = ROLES / "fio/files/libpmem-keep-written-files.patch"
+_DEFAULTS = yaml_load((ROLES / "fio/defaults/main.yml").read_text())
 FIRST_FENCED, FIRST_REFILLING = (3, 23), (3, 26)
 
 # One build serves every host of a platform, so it may depend neither on the builder's processor nor on
@@ -44,6 +42,13 @@ class Source:
     patches: tuple[Path, ...] = ()
     keep_files: bool = True
     system: bool = False
+    version: str = _DEFAULTS["fio_version"]
+    version_sha256: str = _DEFAULTS["fio_version_sha256"]
+    keep_files_patch: str = _DEFAULTS["fio_keep_files_patch"]
+
+    @property
+    def own_patch(self) -> Path:
+        return ROLES / "fio/files" / Path(self.keep_files_patch).expanduser()
 
 
 @dataclass(frozen=True)
@@ -70,9 +75,8 @@ def item(source: Source, platform: str, cache: Cache, mirror: str, check_mode: b
             raise FsrigError(f"fio_patches names {patch}, which is not a file on the control node.")
     origin = _from_git(source, cache, check_mode) if source.git_url else _from_tarball(source, cache, mirror)
     patches = [sha256_of(patch) for patch in source.patches]
-    key = key_of(
-        origin.identity, patches, source.keep_files and sha256_of(KEEP_FILES_PATCH), COMMAND, platform
-    )
+    own = source.keep_files and sha256_of(source.own_patch)
+    key = key_of(origin.identity, patches, own, COMMAND, platform)
     return Item("fio", "fio", key, ["fio-runtime"], ["fio-build"], lambda work: _build(source, origin, work))
 
 
@@ -92,17 +96,20 @@ def _from_tarball(source: Source, cache: Cache, mirror: str) -> _Origin:
         return _Origin(found, path.name, lambda work: path)
     if source.tarball and not re.fullmatch(r"[0-9a-fA-F]{64}", source.sha256):
         raise FsrigError("fio_tarball is an address, so set fio_sha256 to the tarball's SHA-256.")
-    sha256 = source.sha256.lower() if source.tarball else RELEASE_SHA256
+    # Downloads are cached by checksum, so the old checksum would give the old version under the new name.
+    if (source.version == Source.version) != (source.version_sha256.lower() == Source.version_sha256):
+        raise FsrigError("fio_version and fio_version_sha256 belong together. Set both, or neither.")
+    sha256 = (source.sha256 if source.tarball else source.version_sha256).lower()
 
     def fetch(work: Path) -> tuple[Path, InstalledTool]:
-        addresses = [source.tarball or UPSTREAM]
+        addresses = [source.tarball or f"https://brick.kernel.dk/snaps/fio-{source.version}.tar.gz"]
         if not source.tarball and (found := debian.find_mirror(mirror)):
-            addresses.insert(0, f"{found}/pool/main/f/fio/fio_{RELEASE}.orig.tar.gz")
+            addresses.insert(0, f"{found}/pool/main/f/fio/fio_{source.version}.orig.tar.gz")
         advice = "Fetch it by other means, and set fio_tarball to its path."
         download.fetch(addresses, sha256, work / "fio.tar", advice)
         return work / "fio.tar", {}
 
-    description = _public(source.tarball) or f"fio-{RELEASE}.tar.gz"
+    description = _public(source.tarball) or f"fio-{source.version}.tar.gz"
     return _Origin(sha256, description, lambda work: cache.get(f"download-{sha256[:16]}", fetch).path)
 
 
@@ -150,8 +157,8 @@ def _build(source: Source, origin: _Origin, work: Path) -> Build:
     for patch in patches:
         _apply(patch, tree, origin, "Correct it, or take it out of fio_patches.")
     if source.keep_files and engine_refills():
-        _apply(KEEP_FILES_PATCH, tree, origin, "To build without it, set fio_keep_files=false.")
-        patches.append(KEEP_FILES_PATCH)
+        _apply(source.own_patch, tree, origin, "To build without it, set fio_keep_files=false.")
+        patches.append(source.own_patch)
     record: InstalledTool = {
         "source": origin.description,
         "source_id": origin.identity,
@@ -180,7 +187,7 @@ def describe_system(record: InstalledTool) -> InstalledTool:
 def require_libpmem(record: InstalledTool) -> None:
     """Refuse a fio that cannot run a libpmem workload truthfully. What is not known yet passes."""
     name = "The system's fio" if record["source"] == "system" else f"The fio from {record['source']}"
-    advice = f"Unset fio_system, fio_tarball and fio_git_url to get fio {RELEASE}"
+    advice = f"Unset fio_system, fio_tarball, fio_git_url and fio_version to get fio {Source.version}"
     if not record.get("libpmem", True):
         raise FsrigError(
             f"{name} has no libpmem engine, which this study needs. {advice}; a build has the engine "

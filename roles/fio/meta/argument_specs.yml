@@ -3,7 +3,7 @@ argument_specs:
   main:
     short_description: Deploy a patched fio under its own prefix
     description:
-      - By default every host gets fio 3.33, checked against a pinned checksum. It is built once for each
+      - By default every host gets the release that C(roles/fio/defaults/main.yml) pins. It is built once for each
         source, list of patches and platform, and the build is kept on the control node.
       - Sets C(tools_installed.fio), with the path, version, checksum and patches.
     examples: |
@@ -16,6 +16,15 @@ argument_specs:
           - ansible.builtin.debug:
               var: tools_installed.fio.path
     options:
+      fio_version:
+        description: The release to fetch and build, in quotes. Set C(fio_version_sha256) with it.
+        type: str
+      fio_version_sha256:
+        description: The SHA-256 of that release's C(.tar.gz).
+        type: str
+      fio_keep_files_patch:
+        description: The patch that C(fio_keep_files) applies, as a name in C(roles/fio/files) or an absolute path.
+        type: str
       fio_tarball:
         description: A tarball of fio's sources, as a path on the control node or an address.
         type: str
