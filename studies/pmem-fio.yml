@@ -40,14 +40,9 @@ deviations:
   - Samples of 1 to 60 s also log their throughput 12 times, off the target, to detect drift.
 
 filesystems:
-  xfs:
-    type: xfs
-    mkfs: -f -i size=2048 -d su=2m,sw=1 -m reflink=0
-    mount: noatime,nodiratime,nodiscard,dax
-    extsize: 2m
-  ext4:
-    type: ext4
-    mount: dax
+  # The article's recipes are in roles/filesystem/defaults/main.yml.
+  xfs: {recipe: xfs-dax}
+  ext4: {recipe: ext4-dax}
   # Not in the article, whose ext4 gets 2 MiB mappings only by luck. This one allocates as its XFS does.
   ext4-matched:
     type: ext4

@@ -12,6 +12,7 @@ from ..module_utils.errors import FsrigError
 from ..plugin_utils.actions.base import Action, Arguments, Result, Variables, pack
 from ..plugin_utils.plan.needs import study_needs
 from ..plugin_utils.runs import opening, playbook_id, rerun
+from ..plugin_utils.study import named_recipes
 
 
 def resume_command(argv: list[str], name: str) -> str:
@@ -26,7 +27,9 @@ class ActionModule(Action):
     def act(self, arguments: Arguments, variables: Variables) -> Result:
         hosts = [str(host) for host in variables["ansible_play_hosts"]]
         self.check_variables(hosts)
-        self._require_agreement(hosts, [f"bench_{name}" for name in arguments], variables["hostvars"])
+        names = ["filesystem_recipes", *(f"bench_{name}" for name in arguments)]
+        self._require_agreement(hosts, names, variables["hostvars"])
+        named_recipes.table(arguments["recipes"])
         # Ansible removes this folder when the playbook ends.
         staging = Path(tempfile.mkdtemp(dir=constants.DEFAULT_LOCAL_TMP))
         is_default = "bench_scale" not in self._task.get_variable_manager().extra_vars

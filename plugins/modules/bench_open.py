@@ -17,6 +17,7 @@ options:
   monitors: {description: Monitors to watch each sample in a second pass., type: raw, default: []}
   noise: {description: A filesystem to compare with itself., type: raw, default: ''}
   pool: {description: Whether the hosts share the rounds., type: raw, default: false}
+  recipes: {description: The variable C(filesystem_recipes)., type: raw}
   cache_dir: {description: Where the sources of the study's kernels are copied to., type: str, default: ''}
   mirror: {description: A Debian mirror for the kernel source V(debian)., type: str, default: ''}
 """

@@ -6,6 +6,7 @@ import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
 from ansible_collections.fsrig.testbed.plugins.module_utils.filesystems import recipes
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study import named_recipes
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
 
 
 def parsed(name, overrides=None, dax=False):
@@ -62,3 +63,19 @@ def test_an_override_keeps_the_other_recipes_and_keys():
 def test_a_bad_override(overrides, cause):
     with pytest.raises(FsrigError, match=f"filesystem_recipes.*{cause}"):
         named_recipes.table(overrides)
+
+
+def test_a_study_starts_from_the_recipes_that_it_names(tmp_path):
+    path = tmp_path / "study.yml"
+    filesystems = "{xfs-dax: null, ext4: {mount: noatime}, a: {recipe: ext4-dax}, b: {type: ext4}}"
+    path.write_text(f"filesystems: {filesystems}\nworkloads: {{w: {{tool: command, run: sync}}}}")
+    study = load_study(path, overrides={"ext4": {"mkfs": "-b 2048"}})
+    assert {name: (it.type, it.mkfs, it.mount) for name, it in study.filesystems.items()} == {
+        "xfs-dax": ("xfs", "-f -i size=2048 -d su=2m,sw=1 -m reflink=0", "noatime,nodiratime,nodiscard,dax"),
+        "ext4": ("ext4", "-b 2048", "noatime"),
+        "a": ("ext4", "", "dax"),
+        "b": ("ext4", "", ""),
+    }
+    path.write_text(path.read_text().replace("recipe: ext4-dax", "recipe: ext4_dax"))
+    with pytest.raises(FsrigError, match=r'unknown recipe\. Did you mean "ext4-dax"'):
+        load_study(path)

@@ -62,6 +62,8 @@ def open_run(asked: Mapping[str, Any], hosts: list[str], staging: Path | None = 
         request.fsrig, request.commit = version(), commit()
         if staging and not earlier:
             request.typed = typed.copy(study_path(str(asked["study"])), staging)
+            if asked.get("recipes"):
+                write_json(staging / rerun.RECIPES, asked["recipes"])
         elif staging and earlier and earlier.request and earlier.typed:
             shutil.copytree(earlier.folder / TYPED, staging, dirs_exist_ok=True)
             request.typed = earlier.request.typed
@@ -75,7 +77,8 @@ def describe(given: Mapping[str, Any], earlier: rerun.Earlier | None) -> tuple[R
     if earlier:
         study = earlier.load(given, {**asked, "noise": noise})
     else:
-        study = load_study(str(asked["study"]), asked["scale"], asked["only"], asked["monitors"], noise)
+        narrowing = (asked["scale"], asked["only"], asked["monitors"], noise)
+        study = load_study(str(asked["study"]), *narrowing, asked.get("recipes"))
     rounds = variables.rounds(asked["rounds"])
     request = Request(
         id="",

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils.errors import FsrigError
+from ...module_utils.files import read_json
 from ...module_utils.units import format_time
 from ..records import archive
 from ..records.folder import TYPED, read_run
@@ -18,6 +19,7 @@ from ..study.model import Study
 from ..verdicts.wording import count
 
 Asked = Mapping[str, Any]
+RECIPES = "filesystem_recipes.json"  # beside the typed study, if the variable was set
 
 
 @dataclass
@@ -61,7 +63,9 @@ class Earlier:
         other_scale = old is not None and variables.scale(scale) != old.scale
         other_noise = old is not None and old.noise is not None and noise != old.noise
         if self.typed and (other_scale or other_noise or asked["only"]):
-            return load_study(self.typed, scale, only, monitors, noise)
+            return load_study(
+                self.typed, scale, only, monitors, noise, read_json(self.folder / TYPED / RECIPES)
+            )
         if old and (other_scale or other_noise or (asked["only"] and not only and self._is_narrowed())):
             raise FsrigError(
                 f"{self.given} has not kept its study as it was typed, so it holds only what it ran, at the "

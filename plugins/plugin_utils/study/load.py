@@ -11,7 +11,7 @@ from ...module_utils.errors import FsrigError
 from ...module_utils.filesystems import FILESYSTEMS, recipes
 from ...module_utils.monitors import MONITORS
 from ...module_utils.words import quote, suggest
-from . import claims, kernels, narrow, schema, values, variables, workloads
+from . import claims, kernels, named_recipes, narrow, schema, values, variables, workloads
 from .document import Table, is_null, overlay, parse, read_text
 from .model import SCALES, Filesystem, Study
 from .problems import Problems, pick
@@ -57,11 +57,12 @@ def load_study(
     only: object = None,
     monitors: object = (),
     noise: object = None,
+    overrides: object = None,
 ) -> Study:
-    """Read and check a study at every scale, and return it at one."""
+    """Read and check a study at every scale, and return it at one. `overrides` is filesystem_recipes."""
     path = study_path(name_or_path)
     chosen = variables.scale(scale)
-    drafts = _drafts(path, chosen)
+    drafts = _drafts(path, chosen, overrides)
     draft = drafts[0]
     _add_claims(drafts)
     apply_variables(draft.study, draft.keys, draft.problems, only, monitors, noise)
@@ -115,14 +116,14 @@ class _Draft:
     problems: Problems
 
 
-def _drafts(path: Path, chosen: str) -> list[_Draft]:
+def _drafts(path: Path, chosen: str, overrides: object = None) -> list[_Draft]:
     """The study at the chosen scale, then at the others."""
     document = parse(read_text(path), str(path))
     for key in [key for key in document if key.startswith("x-")]:
         del document[key]
     overlays = _overlays(document, Problems(str(path), document))
     distinct = dict.fromkeys(name if name in overlays else "" for name in (chosen, *SCALES))
-    return [_draft(path, overlay(document, overlays.get(name, Table()))) for name in distinct]
+    return [_draft(path, overlay(document, overlays.get(name, Table())), overrides) for name in distinct]
 
 
 def _overlays(document: Table, problems: Problems) -> dict[str, Table]:
@@ -162,7 +163,7 @@ def _check_changes(base: Any, changes: Table, place: tuple[str, ...], problems: 
             _check_changes(base[key], value, (*place, key), problems)
 
 
-def _draft(path: Path, document: Table) -> _Draft:
+def _draft(path: Path, document: Table, overrides: object) -> _Draft:
     problems = Problems(str(path), document)
     try:
         typed = schema.StudyFile.model_validate(document)
@@ -175,7 +176,7 @@ def _draft(path: Path, document: Table) -> _Draft:
     study = Study(name=name, title=typed.title or name, filesystems={}, workloads={}, **prose)
     for name, key in _names(typed.filesystems, "filesystems", problems).items():
         with problems.at("filesystems", key):
-            study.filesystems[name] = _filesystem(name, typed.filesystems[key])
+            study.filesystems[name] = _filesystem(name, typed.filesystems[key], overrides)
             for cause in recipes.problems(study.filesystems[name].model_dump()):
                 problems.add(("filesystems", key), cause)
     for name, key in _names(typed.kernels, "kernels", problems).items():
@@ -206,10 +207,16 @@ def _names(things: Mapping[str, object], section: str, problems: Problems) -> di
     return found
 
 
-def _filesystem(name: str, typed: schema.Filesystem) -> Filesystem:
-    if typed.type is None and name not in FILESYSTEMS:
-        raise FsrigError(f"has no `type`, and {recipes.unsupported(name)}")
-    recipe = Filesystem.model_validate(typed.model_dump() | {"type": typed.type or name})
+def _filesystem(name: str, typed: schema.Filesystem, overrides: object) -> Filesystem:
+    keys = typed.model_dump(exclude_unset=True)
+    if typed.recipe or typed.type is None:
+        # Only the shipped names, so that the study also runs with someone else's inventory.
+        known, base = [*FILESYSTEMS, *named_recipes.table()], (typed.recipe or name).lower()
+        if base not in known:
+            said = f"has an unknown recipe. {suggest(base, known)}"
+            raise FsrigError(said if typed.recipe else f"has no `type`, and {recipes.unsupported(name)}")
+        keys = named_recipes.table(overrides).get(base, {"type": base}) | keys
+    recipe = Filesystem.model_validate(keys)
     if recipe.extsize and not FILESYSTEMS[recipe.type].has_extsize:
         raise FsrigError(f"has an extsize, which only XFS takes. Remove it for {recipe.type}.")
     return recipe

@@ -188,7 +188,9 @@ class Filesystem(Section):
     """How to make and mount a filesystem."""
 
     type: FilesystemType | None = None
-    """May be left out where the name is the type."""
+    """Without a type or a recipe, the filesystem's name is taken as the recipe."""
+    recipe: Annotated[Text, Field(exclude=True)] = ""
+    """A recipe of the filesystem role, such as xfs-dax. The other keys replace the recipe's."""
     mkfs: Annotated[str, read(_mkfs), WithJsonSchema(_SCALARS)] = ""
     """Options for mkfs, without the device."""
     mount: Annotated[str, read(_mount), WithJsonSchema(_SCALARS)] = ""

@@ -12,6 +12,7 @@
     monitors: "{{ bench_monitors }}"
     noise: "{{ bench_noise }}"
     pool: "{{ bench_pool }}"
+    recipes: "{{ filesystem_recipes | default({}) }}"
     cache_dir: "{{ fsrig_cache_dir | default('') }}"
     mirror: "{{ tools_debian_mirror | default('') }}"
   run_once: true
