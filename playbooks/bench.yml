@@ -33,7 +33,7 @@
           ansible.builtin.set_fact:
             bench_stopped: "{{ ansible_failed_result.msg | default('a task failed') }}"
       always:
-        - name: Let go of the host
+        - name: Unlock the host
           ansible.builtin.import_role:
             name: fsrig.testbed.fsrig
             tasks_from: release

@@ -11,7 +11,7 @@
     - name: Start the lab's VM
       ansible.builtin.import_tasks: tasks/lab.yml
 
-    - name: Hold the host
+    - name: Lock the host
       ansible.builtin.import_role:
         name: fsrig.testbed.fsrig
         tasks_from: hold
@@ -24,7 +24,7 @@
             tasks_from: teardown
           loop: [cpu, filesystem, storage, ndctl, ipmctl, memmap, kernel]
       always:
-        - name: Let go of the host
+        - name: Unlock the host
           ansible.builtin.import_role:
             name: fsrig.testbed.fsrig
             tasks_from: release

@@ -1,4 +1,4 @@
-"""Record a block, and start the runner on it."""
+"""Record a block, start the runner on it, and fetch its samples."""
 
 import json
 import time
@@ -33,15 +33,10 @@ class ActionModule(FetchingAction):
         recorded = job["environment"]["targets"]
         targets = {name: target | arguments["targets"][name] for name, target in recorded.items()}
         job["environment"] = job["environment"] | {"targets": targets, "tools": arguments["tools"]}
-        follow = arguments["follow"]
         try:
             result = self.on_host("runner", state_dir=arguments["state_dir"], job=json.dumps(job))
         except AnsibleConnectionFailure:
-            if not follow:
-                raise
             # The runner may well have started. Following waits for the host, and finds out.
             result = {}
         result.pop("invocation", None)
-        if result.get("failed") or not follow:
-            return result
-        return self.fetch(run, host, arguments | follow, shown)
+        return result if result.get("failed") else self.fetch(run, host, arguments, shown)

@@ -8,15 +8,15 @@ positional: host, overrides, distribution
 options:
   _input: {description: "Needs, such as xfs or fio-build.", type: list, required: true}
   host: {description: The fact fsrig_host., type: dict, required: true}
-  overrides: {description: The variable fsrig_packages., type: raw}
-  distribution: {description: The vars file as the role has loaded it. By default it is read., type: dict}
+  overrides: {description: The variable fsrig_packages., type: raw, required: true}
+  distribution: {description: The vars file as the role has loaded it., type: dict, required: true}
 author: The fsrig developers (!UNKNOWN)
 """
 
 EXAMPLES = """
 - name: Use the filter
   ansible.builtin.debug:
-    msg: "{{ ['xfs', 'perf'] | fsrig.testbed.packages(fsrig_host) }}"
+    msg: "{{ ['xfs', 'perf'] | fsrig.testbed.packages(fsrig_host, {}, __fsrig_distribution) }}"
 """
 
 RETURN = """

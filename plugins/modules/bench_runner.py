@@ -1,8 +1,9 @@
 DOCUMENTATION = """
 module: bench_runner
-short_description: Record a block, and start the detached runner on it
+short_description: Record a block, start the detached runner on it, and fetch its samples
 description:
   - A step of the role C(bench). It needs the run that M(fsrig.testbed.bench_open) has opened.
+  - It also fetches, because a second task would start during the first sample and disturb a local host.
   - A block whose filesystem is unsupported is recorded as skipped.
 author: The fsrig developers (!UNKNOWN)
 options:
@@ -17,15 +18,8 @@ options:
     type: int
     required: true
   console_log: {description: The host's console log on the control node., type: str, default: ''}
-  follow:
-    description:
-      - Go on to fetch the samples until the block ends, as M(fsrig.testbed.bench_fetch) does. A task of its
-        own would start while the first sample is timed, and disturb it on a host that is the control node.
-      - Without this, the task ends when the runner has started.
-    type: dict
-    suboptions:
-      interval: {description: The time between fetches., type: raw, required: true}
-      patience: {description: How long to wait for a host that does not answer., type: raw, required: true}
+  interval: {description: The time between fetches., type: raw, default: 15}
+  patience: {description: How long to wait for a host that does not answer., type: raw, default: 1800}
 """
 
 EXAMPLES = """
@@ -40,8 +34,5 @@ EXAMPLES = """
 """
 
 RETURN = """
-rebooted:
-  description: Whether the host has rebooted and must be provisioned again.
-  type: bool
-  returned: with O(follow)
+rebooted: {description: Whether the host must be provisioned again., type: bool, returned: success}
 """

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.fsrig.testbed.plugins.filter.packages import packages
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
 from ansible_collections.fsrig.testbed.plugins.module_utils.filesystems import FILESYSTEMS
+
+from tests.support.packages import packages
 
 VARS = Path(__file__).resolve().parents[2] / "roles/fsrig/vars"
 

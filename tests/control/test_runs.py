@@ -6,7 +6,6 @@ import shlex
 import pytest
 import yaml
 from ansible_collections.fsrig.testbed.plugins.action.bench_open import resume_command
-from ansible_collections.fsrig.testbed.plugins.filter.packages import packages
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.folder import HostFolder
@@ -16,6 +15,7 @@ from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import consiste
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
 
 from tests.support.native import ROOT
+from tests.support.packages import packages
 
 ENVIRONMENT = {
     "kernel": "6.1.0-1",

@@ -9,10 +9,10 @@ from ansible_collections.fsrig.testbed.plugins.module_utils import toolstore
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds import supplies
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds.deploy import Connection
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds.packages import packages
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.needs import study_needs
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.points import notes_on_steps
 
+from tests.support.packages import packages
 from tests.support.studies import PaperRun, load
 
 DEBIAN = {"os": {"id": "debian", "version": "12", "family": "Debian", "name": "Debian"}, "kernel": "6.1"}

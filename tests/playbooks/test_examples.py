@@ -45,7 +45,7 @@ def test_a_roles_example_sets_real_variables(role):
         ("cpu", "cpu_settings.pinned.scratch:\n    - "),
         ("filesystem", "/mnt0/scratch"),
         ("fio", "/tools/fio"),
-        ("fsrig", "Release the hold"),
+        ("fsrig", "Unlock the host"),
         ("preflight", "Check the host and its targets"),
         ("storage", "device: /dev/loop"),
         ("tools", "/tools/mmap-faults"),

@@ -123,5 +123,5 @@ def test_results_on_a_target_are_refused():
         results = lab.home / "mnt0/scratch/results"
         done = lab.playbook("bench", bench_study=study(lab, "one"), bench_results=results, check=False)
         assert done.returncode != 0
-        assert "bench_results" in done.stdout and "Make a fresh filesystem" not in done.stdout
+        assert "bench_results" in done.stdout and "Build the block's stack" not in done.stdout
         assert not results.exists()

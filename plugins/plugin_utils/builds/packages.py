@@ -14,7 +14,8 @@ from ..study import variables
 from ..study.problems import pick
 from ..study.supplies import BY_NAME
 
-_VARS = Path(__file__).resolve().parents[3] / "roles/fsrig/vars"
+# Its keys are the needs that a user may override.
+_DEBIAN = Path(__file__).resolve().parents[3] / "roles/fsrig/vars/Debian.yml"
 _FILESYSTEMS = {name: kind.packages for name, kind in FILESYSTEMS.items()}
 
 
@@ -24,11 +25,6 @@ class PackageNames(TypedDict):
     fsrig_packages: dict[str, list[str]]
     fsrig_renamed: dict[str, dict[str, str]]
     fsrig_self_built: NotRequired[dict[str, list[str]]]
-
-
-def _shipped(name: str) -> PackageNames:
-    distribution: PackageNames = yaml_load((_VARS / f"{name}.yml").read_text())
-    return distribution
 
 
 def _release(text: str) -> list[int]:
@@ -46,17 +42,16 @@ def parse_overrides(value: object) -> dict[str, list[str]]:
         except TypeError:
             form = """-e '{"fsrig_packages": {"perf": ["my-perf"]}}'"""
             raise FsrigError(f"{value} is not a mapping of needs to packages. Write: {form}") from None
-        needs = _FILESYSTEMS | _shipped("Debian")["fsrig_packages"]
+        needs = _FILESYSTEMS | yaml_load(_DEBIAN.read_text())["fsrig_packages"]
         return {pick(need, needs, "a need"): variables.names(names) for need, names in given.items()}
 
 
 def packages(
-    needs: Iterable[str], host: HostFacts, overrides: object = None, distribution: PackageNames | None = None
+    needs: Iterable[str], host: HostFacts, overrides: object, distribution: PackageNames
 ) -> list[str]:
     system, chosen = host["os"], parse_overrides(overrides)
     if system["family"] == "other":
         return []
-    distribution = distribution or _shipped("Ubuntu" if system["id"] == "ubuntu" else system["family"])
     table = _FILESYSTEMS | distribution["fsrig_packages"]
     # Ubuntu's own kernels say so in `uname -v`. Its mainline builds, which have no tools, do not.
     if "Ubuntu" not in host.get("kernel_build", "Ubuntu"):

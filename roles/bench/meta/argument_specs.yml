@@ -3,7 +3,7 @@ argument_specs:
   main:
     short_description: Run a study's rounds of blocks through the detached runner
     description: >-
-      Holds the host, provisions it and measures. `playbooks/bench.yml` shows how to put it together with
+      Locks the host, provisions it and measures. `playbooks/bench.yml` shows how to put it together with
       `results`. An empty value means the default.
     examples: |
       - hosts: all
@@ -101,6 +101,6 @@ argument_specs:
         default: 15
       bench_console_log:
         description: >-
-          A file on the control node to which the host's console is logged. After a crash, the kernel's last
-          words are looked for there, then in pstore and the journal. The lab's VM sets it by itself.
+          A file on the control node to which the host's console is logged. After a crash, the crash
+          log is looked for there, then in pstore and the journal. The lab's VM sets it by itself.
         type: str

@@ -1,17 +1,19 @@
 ---
-# Every task here costs time in every block, even if it is skipped, and a block's condition in each of its tasks.
+# Every task here costs time in every block, even if it is skipped.
 - name: Choose the next block
   fsrig.testbed.bench_next:
     boot_id: "{{ fsrig_host.boot_id }}"
     console_log: "{{ bench_console_log }}"
   register: __bench_next
+  # After a crash, this turn only provisions the host again.
+  when: not __bench_taken.rebooted | default(false)
 
-- name: Leave, or get the host ready for the block
+- name: Stop when finished, recover from a crash, or change the kernel
   ansible.builtin.include_tasks: between.yml
-  when: __bench_next.finished or 'waited' in __bench_next or 'kernel' in __bench_next
+  when: "'block' not in __bench_next or 'waited' in __bench_next or 'kernel' in __bench_next"
 
 # Not an import: end_role would stop at the end of an imported role.
-- name: Make a fresh filesystem, unless the block's kernel has been given up
+- name: Build the block's stack
   ansible.builtin.include_role:
     name: fsrig.testbed.filesystem
     # The targets and packages are there already.
@@ -23,7 +25,7 @@
     filesystem_claim_others: true
   when: "'block' in __bench_next"
 
-- name: Start the runner, and fetch its samples
+- name: Measure the block, and fetch its samples
   fsrig.testbed.bench_runner:
     block: "{{ __bench_next.block }}"
     mounted: "{{ __filesystem_result.mounted[__bench_next.target] }}"
@@ -33,12 +35,7 @@
     state_dir: "{{ fsrig_state_dir }}"
     max_failures: "{{ bench_max_failures }}"
     console_log: "{{ bench_console_log }}"
-    follow:
-      interval: "{{ bench_poll_interval }}"
-      patience: "{{ fsrig_reboot_timeout }}"
+    interval: "{{ bench_poll_interval }}"
+    patience: "{{ fsrig_reboot_timeout }}"
   register: __bench_taken
   when: "'block' in __bench_next"
-
-- name: Bring the host back after a crash
-  ansible.builtin.include_tasks: recover.yml
-  when: "'block' in __bench_next and __bench_taken.rebooted"

@@ -9,7 +9,7 @@
     mirror: "{{ tools_debian_mirror }}"
   register: __bench_kernels
 
-- name: Hold the host again, as a build may outlast the hold
+- name: Lock the host again, as the lock may expire during a build
   ansible.builtin.import_role:
     name: fsrig.testbed.fsrig
     tasks_from: hold

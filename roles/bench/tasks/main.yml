@@ -7,7 +7,7 @@
   ansible.builtin.set_fact:
     __bench_used: true
 
-- name: Hold the host
+- name: Lock the host
   ansible.builtin.import_role:
     name: fsrig.testbed.fsrig
     tasks_from: hold
@@ -28,10 +28,13 @@
   ansible.builtin.include_tasks: kernels.yml
   when: bench_opened.needs.kernels
 
-- name: Provide the drivers
-  ansible.builtin.import_tasks: drivers.yml
+- name: Install the NVDIMM drivers, where they come apart from the kernel
+  ansible.builtin.include_role:
+    name: fsrig.testbed.fsrig
+    tasks_from: drivers
+  when: __fsrig_may_lack_drivers
 
-- name: Check all that can be known
+- name: Check the host and its targets before anything is changed
   ansible.builtin.import_role:
     name: fsrig.testbed.preflight
   vars:
@@ -40,10 +43,10 @@
     preflight_space: "{{ bench_opened.needs.space }}"
     preflight_results: "{{ bench_opened.path }}"
 
-- name: Get ready to measure
+- name: Provision the targets, install the tools and plan the samples
   ansible.builtin.import_tasks: prepare.yml
 
-- name: Run the rounds
+- name: Run the rounds, one block.yml after another
   ansible.builtin.include_role:
     name: fsrig.testbed.bench
     tasks_from: rounds

@@ -1,6 +1,28 @@
 ---
-- name: Make the targets
-  ansible.builtin.import_tasks: targets.yml
+# A crash brings the host back on its own kernel and without its devices, so all of this then runs again.
+- name: Set the goals of persistent memory
+  ansible.builtin.include_role:
+    name: fsrig.testbed.ipmctl
+  when: "'pmem' in __bench_kinds"
+
+- name: Reserve memory for memmap targets
+  ansible.builtin.include_role:
+    name: fsrig.testbed.memmap
+  when: "'memmap' in __bench_kinds"
+
+- name: Boot the run's kernel
+  ansible.builtin.import_role:
+    name: fsrig.testbed.kernel
+  when: not __bench_kernel_stays
+
+- name: Make the namespaces
+  ansible.builtin.include_role:
+    name: fsrig.testbed.ndctl
+  when: "'pmem' in __bench_kinds or 'memmap' in __bench_kinds"
+
+- name: Bring up the targets
+  ansible.builtin.import_role:
+    name: fsrig.testbed.storage
 
 - name: Install the study's packages
   ansible.builtin.import_role:
@@ -21,8 +43,12 @@
     state_dir: "{{ fsrig_state_dir }}"
   when: bench_opened.needs.supplies and not ansible_check_mode
 
-- name: Check the jobs with the host's fio
-  ansible.builtin.import_tasks: parse.yml
+# In check mode, fio may not be there yet.
+- name: Have the host's fio parse the study's jobs
+  fsrig.testbed.bench_parse:
+    tools: "{{ tools_installed | default({}) }}"
+    state_dir: "{{ fsrig_state_dir }}"
+  when: not ansible_check_mode
 
 - name: Choose the CPUs
   ansible.builtin.import_role:

@@ -19,7 +19,3 @@
     facts: "{{ fsrig_host }}"
     console_log: "{{ bench_console_log }}"
   register: __bench_next
-
-- name: Bring the targets back
-  ansible.builtin.include_tasks: devices.yml
-  when: __bench_next.block is defined

@@ -3,6 +3,5 @@ __bench_kinds: "{{ storage_targets | fsrig.testbed.kinds }}"
 __bench_kernel_variables: "{{ query('varnames', '^kernel_(package|file|release|source|args|args_remove)$') }}"
 __bench_overridden: >-
   {{ __bench_kernel_variables | zip(query('vars', *__bench_kernel_variables)) | selectattr(1) | map('first') }}
-# provision.yml makes the targets too, and has no run.
-__bench_kernel_stays: "{{ bench_opened.needs.kernels | default(false) and __bench_kernels.stays | default(false) }}"
+__bench_kernel_stays: "{{ bench_opened.needs.kernels and __bench_kernels.stays | default(false) }}"
 __bench_batch: 8

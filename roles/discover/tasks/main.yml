@@ -1,6 +1,6 @@
 ---
-# In check mode the hold is only asked about. Reading the disks would disturb the samples of a run.
-- name: Read the host's facts, unless a run holds it
+# In check mode the lock is only tested. Reading the disks would disturb the samples of a run.
+- name: Read the host's facts, unless a run has locked it
   fsrig.testbed.host:
     hold: taken
     state_dir: "{{ fsrig_state_dir }}"

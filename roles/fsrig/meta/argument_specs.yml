@@ -4,7 +4,7 @@ argument_specs:
     short_description: Settings and facts that all roles share
     description: >-
       Every role depends on this one. It sets the fact `fsrig_host`. Its other entry points are `hold` and
-      `release`, `packages`, `drivers` and `reboot`.
+      `release`, which lock and unlock the host, and `packages`, `drivers` and `reboot`.
     examples: |
       - hosts: all
         become: true
@@ -48,7 +48,7 @@ argument_specs:
         description: Where the control node keeps downloads, builds and VM images. By default `~/.cache/fsrig`.
         type: path
       fsrig_hold_timeout:
-        description: Seconds after its last sign of life at which a run's hold on the host expires.
+        description: Seconds after its last sign of life at which a run's lock on the host expires.
         type: int
         default: 600
       fsrig_needs:
@@ -62,7 +62,7 @@ argument_specs:
           The needs are the keys in `roles/fsrig/vars/Debian.yml`, and an empty list installs nothing.
         type: raw
       fsrig_own_variables:
-        description: Variables of your own that are spelled nearly like fsrig's, and are not to be taken for slips.
+        description: Variables of your own that are spelled nearly like fsrig's, and are not to be taken for typos.
         type: list
         elements: str
         default: []

@@ -1,5 +1,5 @@
 ---
-- name: Take the hold and read the host's facts
+- name: Lock the host and read its facts
   fsrig.testbed.host:
     hold: taken
     state_dir: "{{ fsrig_state_dir }}"

@@ -1,5 +1,5 @@
 ---
-- name: Release the hold
+- name: Unlock the host
   fsrig.testbed.host:
     hold: released
     state_dir: "{{ fsrig_state_dir }}"

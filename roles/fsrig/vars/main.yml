@@ -5,5 +5,10 @@ __fsrig_no_reboot: >-
   else 'Reboot the host and run this again, or add: -e fsrig_allow_reboot=true' }}
 __fsrig_os: "{{ ansible_facts.fsrig_host.os }}"
 __fsrig_missing: >-
-  {{ fsrig_needs | fsrig.testbed.packages(fsrig_host, fsrig_packages, __fsrig_distribution | default(none))
+  {{ fsrig_needs | fsrig.testbed.packages(fsrig_host, fsrig_packages, __fsrig_distribution)
   | reject('in', fsrig_host.packages) }}
+# Faulty targets are left out here, for preflight to report.
+__fsrig_may_lack_drivers: >-
+  {{ ['nvdimm'] | fsrig.testbed.packages(fsrig_host, fsrig_packages, __fsrig_distribution)
+  is not subset(fsrig_host.packages | list)
+  and storage_targets | default([]) | fsrig.testbed.kinds(strict=false) | intersect(['pmem', 'memmap']) is truthy }}
