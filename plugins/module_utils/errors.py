@@ -1,4 +1,4 @@
-"""The error that reaches the user as a message, never as a traceback."""
+"""The errors that reach the user as a message, never as a traceback."""
 
 from __future__ import annotations
 
@@ -8,6 +8,36 @@ from typing import Iterable
 
 class FsrigError(Exception):
     """Names the thing, the cause and the next step. Ansible adds the host."""
+
+
+class SampleError(Exception):
+    """Ends a sample without a value. The message is the reason that the report shows."""
+
+    status = "failed"
+
+
+class Invalid(SampleError):
+    """The tool ran, but did not measure what the study says."""
+
+    status = "invalid"
+
+
+class Skipped(SampleError):
+    """This combination cannot work."""
+
+    status = "skipped"
+
+
+class TooFast(SampleError):
+    """The tool ended too soon to be timed."""
+
+    status = "too-fast"
+
+
+class TimedOut(SampleError):
+    """The tool hung."""
+
+    status = "timeout"
 
 
 def refuse(problems: Iterable[str]) -> None:

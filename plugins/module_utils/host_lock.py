@@ -14,8 +14,9 @@ import time
 from pathlib import Path
 from typing import Iterator, TypedDict
 
+from . import journal
 from .errors import FsrigError
-from .files import opened, read_json, read_text, write_json
+from .files import opened, read_text
 from .units import format_time
 
 HOLD = "hold.json"
@@ -72,7 +73,7 @@ def is_measuring(state_dir: Path) -> bool:
 
 def obstacle(state_dir: Path, owner: Owner, timeout: float, dead: str = "") -> Held | None:
     """The hold that keeps `owner` out, with a `message`. `dead` is a playbook known to have ended."""
-    held: Held | None = read_json(state_dir / HOLD)
+    held: Held | None = journal.read(state_dir / HOLD)
     if not held or held["playbook"] == owner["playbook"]:
         return None
     left = timeout - (time.time() - (state_dir / HOLD).stat().st_mtime)
@@ -99,7 +100,7 @@ def take(state_dir: Path, owner: Owner, timeout: float, dead: str = "") -> Held 
     with opened(state_dir, lock=fcntl.LOCK_EX):
         held = obstacle(state_dir, owner, timeout, dead)
         if not held:
-            write_json(state_dir / HOLD, {**owner, "since": time.strftime("%Y-%m-%d %H:%M:%S %Z")})
+            journal.write(state_dir / HOLD, {**owner, "since": time.strftime("%Y-%m-%d %H:%M:%S %Z")})
         return held
 
 
@@ -107,7 +108,7 @@ def release(state_dir: Path, owner: Owner, keep_code: bool = False) -> None:
     """Give the hold up, unless it is another's or its runner is still measuring."""
     if state_dir.is_dir():
         with opened(state_dir, lock=fcntl.LOCK_EX):
-            held = read_json(state_dir / HOLD)
+            held = journal.read(state_dir / HOLD)
             if held and held["playbook"] == owner["playbook"] and not is_measuring(state_dir):
                 if not keep_code:
                     shutil.rmtree(state_dir / CODE, ignore_errors=True)
@@ -116,7 +117,7 @@ def release(state_dir: Path, owner: Owner, keep_code: bool = False) -> None:
 
 def require(state_dir: Path, run: str) -> None:
     """Refuse to go on for a run whose hold has expired and passed to another."""
-    held = read_json(state_dir / HOLD)
+    held = journal.read(state_dir / HOLD)
     if not held or held["run"] != run:
         other = f", which {held['purpose']} now has" if held else ""
         raise FsrigError(f"This run has lost its hold on the host{other}. Resume it when the host is free.")

@@ -47,6 +47,20 @@ class PinnedTarget(Target, _Elsewhere):
     cpus: list[int]
 
 
+class LayerRecord(TypedDict, total=False):
+    """One layer of a stack, in the host's journal and in `Mounted`."""
+
+    layer: str
+    uuid: str
+    commands: list[list[str]]  # those that make it
+    below: list[str]  # in the journal: the identities of the devices that it was given
+    devices: list[str]  # what it gives upwards, with `folder`
+    folder: str
+    path: str  # where it is mounted
+    mount_command: list[str]
+    options: list[str]  # as the kernel showed them
+
+
 class Mounted(TypedDict):
     """An entry of the fact `filesystem_mounted`."""
 
@@ -62,6 +76,7 @@ class Mounted(TypedDict):
     mount_command: list[str]
     mkfs_seconds: float | None
     mkfs_counters: dict[str, float] | None
+    layers: list[LayerRecord]  # from the bottom up
 
 
 class Tuning(TypedDict):

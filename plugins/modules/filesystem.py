@@ -2,8 +2,8 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: filesystem
-short_description: Make and mount a filesystem on each target
-description: Formats under the safety rule, mounts, and proves DAX on a file.
+short_description: Build a stack of storage on each target, such as a mounted filesystem
+description: Wipes under the safety rule, builds each layer, and proves DAX on a file.
 author: The fsrig developers (!UNKNOWN)
 options:
   devices:
@@ -15,7 +15,7 @@ options:
     type: str
     default: ''
   recipe:
-    description: The name of a built-in recipe, or a mapping with type, mkfs, mount, extsize and align.
+    description: A type of filesystem, or a mapping with type, mkfs, mount, extsize, align, under and over.
     type: raw
   fresh:
     description: Whether to format again what is already as asked.
@@ -65,11 +65,12 @@ actions:
   type: list
   elements: str
   returned: success
+commands: {description: What was run or would be., type: list, elements: str, returned: success}
 notes: {description: What the user should know., type: list, elements: str, returned: success}
 """
 
 from ..module_utils.entry import Arguments, Result, serve
-from ..module_utils.targets import formatting
+from ..module_utils.targets import stacks
 
 ARGUMENTS = {
     "devices": {"type": "dict", "default": {}},
@@ -86,8 +87,8 @@ ARGUMENTS = {
 
 
 def work(params: Arguments, check_mode: bool) -> Result:
-    step = formatting.bring_up if params["state"] == "present" else formatting.take_down
-    return dict(step(params, check_mode))
+    step = stacks.bring_up if params["state"] == "present" else stacks.take_down
+    return step(params, check_mode)
 
 
 if __name__ == "__main__":

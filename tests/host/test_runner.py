@@ -63,7 +63,8 @@ def test_a_bad_sample_has_a_cause_and_no_value(rig, script, status, cause):
 def test_a_folder_on_another_device_is_invalid_and_left_alone(rig, tmp_path):
     (tmp_path / "sample").mkdir()
     (tmp_path / "sample/precious").write_text("data")
-    rig.mounted = {**rig.mounted, "scratch": str(tmp_path)}
+    layers = [{**layer, "folder": str(tmp_path)} for layer in rig.mounted["layers"]]
+    rig.mounted = {**rig.mounted, "scratch": str(tmp_path), "layers": layers}
     sample, end = rig.block("command", [{}, {}], run="true")
     assert (sample["status"], end["outcome"]) == ("invalid", "stopped")
     assert f"not on {rig.mounted['device']}" in sample["reason"]

@@ -42,7 +42,10 @@ def loop_filesystem(kind="ext4", size="1G"):
         run(mount)
         stack.callback(run, ["umount", path], ok=None)
         (path / "scratch").mkdir()
+        layer = {"layer": "filesystem", "devices": [device], "path": str(path), "mount_command": mount}
+        layer.update(folder=str(path / "scratch"), options=mount_of(path)["options"])
         yield {
+            "layers": [layer],
             "device": device,
             "path": str(path),
             "scratch": str(path / "scratch"),

@@ -11,7 +11,7 @@ import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
 from ansible_collections.fsrig.testbed.plugins.module_utils.linux.devices import Device
 from ansible_collections.fsrig.testbed.plugins.module_utils.linux.mounts import mounts
-from ansible_collections.fsrig.testbed.plugins.module_utils.targets import formatting, preflight, provision
+from ansible_collections.fsrig.testbed.plugins.module_utils.targets import preflight, provision, stacks
 
 MIB = 1024**2
 # How the two kinds of refusal end.
@@ -105,7 +105,7 @@ class Machine:
     def filesystem(self, devices, check=False, **params):
         defaults = {"target": "", "recipe": "ext4", "fresh": False, "skip_unsupported": False}
         defaults["claim_others"] = False
-        return formatting.bring_up({**self.params, **defaults, "devices": devices, **params}, check)
+        return stacks.bring_up({**self.params, **defaults, "devices": devices, **params}, check)
 
     def provision(self, target, erase=None, **params):
         """The target's entry in filesystem_mounted."""
@@ -114,7 +114,7 @@ class Machine:
         return self.filesystem(devices, erase=erase, **params)["mounted"][target["name"]]
 
     def teardown(self, check=False, **params):
-        steps = [step.take_down({**self.params, **params}, check) for step in (formatting, provision)]
+        steps = [step.take_down({**self.params, **params}, check) for step in (stacks, provision)]
         return [action for step in steps for action in step["actions"]]
 
     def own_mounts(self):

@@ -87,7 +87,7 @@ def storage_in(vm):
 
 def serve():
     from module_utils.errors import FsrigError
-    from module_utils.targets import formatting, preflight, provision
+    from module_utils.targets import preflight, provision, stacks
 
     def shell(params, _):
         done = subprocess.run(["sh", "-ec", params["script"]], input="", capture_output=True, text=True)
@@ -97,8 +97,8 @@ def serve():
         "sh": shell,
         "preflight": preflight.check,
         "storage": provision.bring_up,
-        "filesystem": formatting.bring_up,
-        "unmount": formatting.take_down,
+        "filesystem": stacks.bring_up,
+        "unmount": stacks.take_down,
         "remove": provision.take_down,
     }
     for line in sys.stdin:

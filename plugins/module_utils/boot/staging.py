@@ -8,8 +8,8 @@ import shutil
 from pathlib import Path
 from typing import TypedDict
 
+from .. import journal
 from ..errors import FsrigError
-from ..files import read_json, write_json
 from ..linux import system
 from ..process import run
 from . import images
@@ -34,10 +34,10 @@ class Staging:
         self._keep = keep
         self.path = Path(state_dir) / "kernel.json"
         self.work = Path(state_dir) / "kernel.unpacked"
-        self.record: KernelRecord = read_json(self.path, {"kernels": {}})
+        self.record: KernelRecord = journal.read(self.path, {"kernels": {}})
 
     def save(self) -> None:
-        write_json(self.path, self.record)
+        journal.write(self.path, self.record)
 
     def folder(self, release: str) -> Path:
         return system.path("/boot") / FOLDER / release

@@ -30,6 +30,7 @@ class Recipe:
     features_command: ClassVar[list[str]] = []
     features_pattern: ClassVar[str] = ""
     on_device: ClassVar[bool] = True  # false where files are in memory: no mkfs, check or cold cache
+    has_files: ClassVar[bool] = True  # false where the stack ends in the device itself
     has_dax: ClassVar[bool] = False
     has_extsize: ClassVar[bool] = False
     copies_on_write: ClassVar[bool] = False

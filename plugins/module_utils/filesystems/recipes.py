@@ -12,11 +12,11 @@ from . import FILESYSTEMS
 from .base import Recipe
 from .options import mkfs_options, mount_options
 
-_KEYS = ("type", "mkfs", "mount", "extsize", "align", "optional")
+_KEYS = ("type", "mkfs", "mount", "extsize", "align", "under", "over", "optional")
 
 
-def parse(raw: object, dax: bool = False) -> Recipe:
-    """A recipe from its mapping, from a type's name, or from a `name` `among` a table of recipes."""
+def mapping(raw: object, dax: bool = False) -> Mapping[str, object]:
+    """A recipe's keys, also from a type's name, or from a `name` `among` a table of recipes."""
     named: Mapping[str, Mapping[str, object]] = {name: {"type": name} for name in FILESYSTEMS}
     if isinstance(raw, Mapping) and "among" in raw:
         raw, named = raw["name"], {**named, **raw["among"]}
@@ -24,7 +24,13 @@ def parse(raw: object, dax: bool = False) -> Recipe:
         name = str(raw or ("xfs-dax" if dax else "xfs")).strip().lower()
         if name not in named:
             raise FsrigError(unsupported(name, named))
-        raw = named[name]
+        return named[name]
+    return raw
+
+
+def parse(given: object, dax: bool = False) -> Recipe:
+    """The filesystem of a recipe. `layers.parse` adds the layers under and over it."""
+    raw = mapping(given, dax)
     for key in raw:
         if key not in _KEYS:
             raise FsrigError(f'the recipe has an unknown key, "{key}". {suggest(str(key), _KEYS)}')

@@ -11,8 +11,6 @@ from ..linux.facts import memory
 from ..units import MIB, format_size, parse_size
 from .base import Recipe
 
-# Stands in a mount table where a device would, and marks the mount as fsrig's.
-SOURCE = "fsrig-tmpfs"
 _LIMITS = {"size": r"[1-9]\d*[kmgt%]?", "nr_blocks": r"[1-9]\d*", "nr_inodes": r"[1-9]\d*[kmg]?"}
 
 

@@ -7,8 +7,9 @@ import re
 from pathlib import Path
 from typing import Collection, Final, Iterable
 
+from .. import journal
 from ..errors import FsrigError
-from ..files import read_json, read_text, write_json
+from ..files import read_text
 from ..records import Tuning, TuningFacts
 from . import cgroups
 from .processes import boot_id
@@ -150,12 +151,12 @@ def _differs(path: Path, old: str | None) -> bool:
 
 def _entries(state_dir: Path) -> dict[str, str | None]:
     """A reboot has put everything back already."""
-    journal = read_json(state_dir / JOURNAL)
-    return dict(journal["entries"]) if journal and journal["boot_id"] == boot_id() else {}
+    saved = journal.read(state_dir / JOURNAL)
+    return dict(saved["entries"]) if saved and saved["boot_id"] == boot_id() else {}
 
 
 def _save(state_dir: Path, entries: dict[str, str | None]) -> None:
     if entries:
-        write_json(state_dir / JOURNAL, {"boot_id": boot_id(), "entries": entries})
+        journal.write(state_dir / JOURNAL, {"boot_id": boot_id(), "entries": entries})
     else:
         (state_dir / JOURNAL).unlink(missing_ok=True)

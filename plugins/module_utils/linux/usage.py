@@ -9,7 +9,9 @@ import time
 from pathlib import Path
 from typing import Collection, Iterator
 
+from ..errors import FsrigError
 from ..files import read_text
+from ..process import run
 from .devices import Device, loops_on
 from .mounts import Mount, block_number, mounts, unescape
 from .processes import pids
@@ -53,6 +55,26 @@ def await_namespaces(device: Device, own_mounts: Collection[str] = ()) -> None:
         if not holders or "self" in holders:
             return
         time.sleep(0.5)
+
+
+def left_over(device: Device) -> list[str]:
+    """What still uses a device after its unmount, such as a copy of the mount in another namespace."""
+    if not claimed(device):
+        return []
+    await_namespaces(device)
+    return users(device)
+
+
+def unmount(subject: str, folder: str) -> None:
+    """Unmount one of fsrig's own mounts, never lazily."""
+    done = run(["umount", folder], ok=None)
+    if done.returncode != 0:
+        cause = ", ".join(processes_in(folder))
+        cause = f"it is in use by {cause}" if cause else done.stderr.strip().rstrip(".")
+        raise FsrigError(
+            f"{subject} cannot be unmounted from {folder}: {cause}. Nothing was erased. "
+            "Release it, and run again."
+        )
 
 
 def processes_in(folder: str) -> list[str]:

@@ -18,7 +18,7 @@ from ..process import deadline
 from ..records import Measurement, RawOutput, RunnerJob, TaskRecord
 from ..sample import children
 from ..sample.context import Context
-from ..sample.volume import Volume
+from ..sample.workspace import Workspace
 from ..tools import TOOLS, conditions, costs, extents, skipping
 from ..tools.base import Invalid, SampleError, TimedOut, Tool
 from ..units import MIB, format_time
@@ -56,8 +56,8 @@ class Sampler:
 
     def __init__(self, job: RunnerJob, state_dir: Path) -> None:
         self._job, self._state_dir = job, state_dir
-        self._volume = Volume(job["block"]["mounted"])
-        self._steps = Steps(self._volume)
+        self._workspace = Workspace(job["block"], state_dir)
+        self._steps = Steps(self._workspace)
         self._memo: dict[str, Any] = {}
         self._used = 0
         self.broken = ""
@@ -76,8 +76,8 @@ class Sampler:
 
     def close(self) -> None:
         # If the mount is no longer the block's, the next step that looks at it says so.
-        with contextlib.suppress(SampleError, OSError):
-            self._volume.free_memory()
+        with contextlib.suppress(SampleError, FsrigError, OSError):
+            self._workspace.close()
 
     def _clock(self) -> float:
         """It stands still during `setup`, whose time is the block's and not that of the first sample."""
@@ -100,10 +100,11 @@ class Sampler:
         with tempfile.TemporaryDirectory(prefix="fsrig-", dir="/tmp") as temp:
             # Database servers, under their own users, keep their sockets here.
             Path(temp).chmod(0o755)
-            context = Context(self._job, task, self._volume, Path(temp), self._memo, self._state_dir)
+            context = Context(self._job, task, self._workspace, Path(temp), self._memo, self._state_dir)
             context.earlier = self._used
             settings = HostSettings(context, self._state_dir)
             try:
+                skipping.require_files(context, TOOLS[context.workload["tool"]])
                 with self._steps.around(context), settings.applied():
                     self._measure(context, task["timeout"], monitor, record)
             except SampleError as error:
@@ -131,15 +132,15 @@ class Sampler:
 
     def _measure(self, context: Context, timeout: float, monitor: str | None, record: Measurement) -> None:
         context.cpus = conditions.cpus_at(context.workload, context.point, context.host, context.target)
-        context.proof.update(self._volume.prove_mount(), cpus=context.cpus, page_size=None)
+        context.proof.update(self._workspace.prove_mount(), cpus=context.cpus, page_size=None)
         if wanted := self._job.get("kernel"):
             context.proof["kernel"] = running = facts.running_kernel()
             if running != wanted:
                 raise Invalid(
                     f"The host runs {' '.join(map(str, running.values()))}, not the block's kernel."
                 )
-        self._volume.make_folders()
-        context.proof["dax"] = self._volume.prove_dax()
+        self._workspace.make_folders()
+        context.proof["dax"] = self._workspace.prove_dax()
         tool = TOOLS[context.workload["tool"]](context)
         try:
             with _deadline(timeout):
@@ -152,10 +153,10 @@ class Sampler:
                 tool.prepare()
                 self._steps.before(context, tool.working_folder())
                 # What earlier work left dirty would be written during this sample.
-                self._volume.sync()
+                self._workspace.sync()
                 cache.bring_about(context)
                 values = dict(tool.measure())
-                self._volume.prove_mount()
+                self._workspace.prove_mount()
                 tool.prove(values)
                 skipping.explain_traffic(context)
                 cache.prove(context)
@@ -200,7 +201,7 @@ class Sampler:
             self.broken = f"Processes {stuck} cannot be killed: they are stuck in the kernel. See dmesg."
             return
         try:
-            self._volume.mount()
-            self._volume.clear_folder()
+            self._workspace.mount()
+            self._workspace.clear_folder()
         except (SampleError, FsrigError, OSError) as error:
             self.broken = f"The target is not fit for another sample: {error}"

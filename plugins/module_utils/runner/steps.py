@@ -14,7 +14,7 @@ from ..process import deadline
 from ..records import CommandRecord, WorkloadRecord
 from ..sample.children import BASH, ending
 from ..sample.context import Context
-from ..sample.volume import Volume
+from ..sample.workspace import Workspace
 from ..tools.base import Invalid, SampleError, TimedOut, time_limit
 from ..units import format_time
 from ..words import REFERENCE
@@ -23,8 +23,8 @@ from ..words import REFERENCE
 class Steps:
     """The steps of one block. The planner gives a `setup` a block to itself, so there is at most one."""
 
-    def __init__(self, volume: Volume) -> None:
-        self._volume = volume
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._setup: list[CommandRecord] = []
         self._failure: Exception | None = None
         self._folder: Path | None = None
@@ -54,8 +54,8 @@ class Steps:
 
     def _after(self, context: Context) -> None:
         if (script := context.workload.get("after")) and self._folder and not descendants.kill_all():
-            self._volume.mount()
-            self._volume.prove_mount()
+            self._workspace.mount()
+            self._workspace.prove_mount()
             _run(context, "after", script, self._folder, context.variables(self._folder))
 
     def _set_up(self, context: Context) -> None:
@@ -65,8 +65,8 @@ class Steps:
         else:
             began = time.monotonic()
             try:
-                self._volume.prove_mount()
-                self._volume.make_folders()
+                self._workspace.prove_mount()
+                self._workspace.make_folders()
                 script = context.workload["setup"] or ""
                 _run(context, "setup", script, context.shared, _for_setup(context))
             except (SampleError, FsrigError, OSError) as error:

@@ -10,9 +10,11 @@ import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Mapping
+from typing import Any, Mapping, Sequence
 
 from ..errors import FsrigError
+from ..layers import LAYERS
+from ..layers.base import Layer, MountLayer
 from ..linux import usage
 from ..linux.devices import Device
 from ..linux.facts import machine_names
@@ -21,7 +23,7 @@ from ..linux.processes import boot_id
 from ..process import run
 from ..units import format_size
 from . import content, foreign
-from .state import Records, TargetState
+from .state import MadeFilesystem, Records, TargetState
 
 Params = Mapping[str, Any]
 
@@ -37,7 +39,7 @@ class Finding:
     holds: str = ""  # what erasing would destroy, in words
     refusal: str = ""  # empty if it may be erased
     token: str = ""  # set if that takes consent, given or not
-    mounts: tuple[str, ...] = ()  # fsrig's own
+    owner: str = ""  # the target whose stack must be unwound first
     is_own: bool = False  # nothing but fsrig's own filesystem
     certain: bool = True  # false if it takes a change, such as replaying a log, to see all of it
 
@@ -58,20 +60,8 @@ def problems(name: str, path: str, params: Params) -> list[str]:
     return [refusal] if refusal else []
 
 
-def release(name: str, path: str, params: Params) -> Finding:
-    """Call right before destroying a device's content: raises the refusal, or unmounts fsrig's own mount."""
-    finding = assess(name, path, params, replay=True).require()
-    if finding.mounts:
-        for folder in finding.mounts:
-            vacate(finding.subject, Device.at(path), folder)
-        if finding.token:
-            # Unmounting has changed the bytes that the token is bound to.
-            record_created(name, path, params)
-    return finding
-
-
 def wipe(device: Device) -> None:
-    """Remove every signature from a device that `release` has passed."""
+    """Remove every signature from a device that `stack.release` has passed."""
     # Unforced, wipefs opens the device exclusively, but leaves a table that is nested in a partition.
     run(["wipefs", "--all", device.path])
     if device.disk != device and content.signatures(device):
@@ -122,51 +112,57 @@ def in_use(subject: str, uses: list[str]) -> Finding:
     )
 
 
-def unmount(subject: str, folder: str) -> None:
-    """Unmount one of fsrig's own mounts, never lazily."""
-    done = run(["umount", folder], ok=None)
-    if done.returncode != 0:
-        cause = ", ".join(usage.processes_in(folder))
-        cause = f"it is in use by {cause}" if cause else done.stderr.strip().rstrip(".")
-        raise FsrigError(
-            f"{subject} cannot be unmounted from {folder}: {cause}. Nothing was erased. "
-            "Release it, and run again."
-        )
+def standing(record: TargetState) -> list[Layer]:
+    """The layers in a target's journal that are up."""
+    journalled = (LAYERS[entry["layer"]](entry, "") for entry in record.get("stack", []))
+    return [layer for layer in journalled if layer.is_up()]
 
 
-def vacate(subject: str, device: Device, folder: str) -> None:
-    """Unmount, and see that no mount is left. A new mount would share such a one's options and cache."""
-    unmount(subject, folder)
-    usage.await_namespaces(device)
-    uses = usage.users(device)
-    if uses:
-        raise FsrigError(f"{subject} {' and '.join(uses)}. Release it, and run again.")
-
-
-def cover_problems(subject: str, device: Device, record: TargetState) -> list[str]:
-    """Someone else's mounts over or inside the device's own."""
+def cover_problems(name: str, layers: Sequence[Layer]) -> list[str]:
+    """Someone else's mounts over or inside those of a stack."""
+    own = [mount for layer in layers if isinstance(layer, MountLayer) and (mount := layer.mount())]
     return [
-        f"{subject} is mounted on {record['mount']}, but {mount['source']} ({mount['type']}) has since been "
-        f"mounted on {mount['path']}. Nothing was changed. fsrig unmounts only its own: unmount that one, "
-        "and run again."
-        for mount in (in_the_way(record["mount"], device.number) if "mount" in record else [])
+        f'target "{name}" is mounted on {mount["path"]}, but {other["source"]} ({other["type"]}) has '
+        f"since been mounted on {other['path']}. Nothing was changed. fsrig unmounts only its own: unmount "
+        "that one, and run again."
+        for mount in own
+        for other in in_the_way(mount["path"], mount["device_number"])
+        if other not in own
     ]
+
+
+def is_labelled(device: Device, made: MadeFilesystem, found: list[content.Signature] | None = None) -> bool:
+    """Whether the device's only signature has the UUID that fsrig recorded for it."""
+    uuids = {signature.uuid for signature in (content.signatures(device) if found is None else found)}
+    return any(uuids == {uuid} and it in device.identities for it, uuid in made.get("labels", {}).items())
 
 
 def own_filesystem(device: Device, found: list[content.Signature], records: Records) -> str | None:
     """The name of the target for which fsrig made the device's only signature."""
-    uuids = {signature.uuid for signature in found}
-    for name, record in records.all().items():
-        made = record.get("filesystem")
-        if made and uuids == {made["uuid"]} and made["identity"] in device.identities:
-            return name
-    return None
+    states = records.all().items()
+    return next((name for name, it in states if is_labelled(device, it.get("filesystem", {}), found)), None)
 
 
 def own_mount(device: Device, record: TargetState) -> str | None:
     """Where the device is mounted, if that is where fsrig mounted it."""
     mount = mounted_at(record["mount"]) if "mount" in record else None
-    return mount["path"] if mount and mount["device_number"] == device.number else None
+    return mount["path"] if mount and mount["device_number"] == _top(device, record).number else None
+
+
+def _top(device: Device, record: TargetState) -> Device:
+    """What fsrig's layers under the filesystem make of a bottom device."""
+    under = [layer.record for layer in standing(record) if layer.place == "under"]
+    is_bottom = under and device.identities & set(under[0]["below"])
+    return Device.at(under[-1]["devices"][0]) if is_bottom else device
+
+
+def _unlabelled(device: Device, records: Records) -> tuple[str, bool]:
+    """The target whose block has left the device with no label, and whether it is certainly still fsrig's."""
+    for name, record in records.all().items():
+        made = record.get("filesystem", {})
+        if "unlabelled" in made and device.identity in made["labels"]:
+            return name, made["unlabelled"] == boot_id() or "loop" in record
+    return "", False
 
 
 def _assess(subject: str, device: Device, params: Params, replay: bool) -> Finding:
@@ -175,24 +171,28 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
         raise FsrigError("it has no medium, or a size of zero")
     found = content.signatures(device)
     owner = own_filesystem(device, found, records)
-    mount = None
-    if owner:
+    unlabelled, is_recent = ("", False) if found else _unlabelled(device, records)
+    mount, top = None, device
+    if owner := owner or (unlabelled if is_recent else None):
         foreign.end_look(records.look_folder(owner))
-        covers = cover_problems(subject, device, records.get(owner))
-        if covers:
+        record = records.get(owner)
+        if covers := cover_problems(owner, standing(record)):
             return Finding(subject, refusal=covers[0])
-        mount = own_mount(device, records.get(owner))
-        usage.await_namespaces(device, [mount] if mount else [])
-    mounts = (mount,) if mount else ()
+        mount, top = own_mount(device, record), _top(device, record)
+        usage.await_namespaces(top, [mount] if mount else [])
+    unwind = owner if owner and (mount or top != device or is_recent) else ""
 
-    uses = usage.users(device, mounts)
+    # A device that fsrig's own layer has claimed is checked again once that layer is down.
+    uses = usage.users(top, [mount] if mount else [])
     if uses:
         return in_use(subject, uses)
     if device.read("ro") == "1":
         return Finding(
             subject, refusal=f"{subject} is read-only. Nothing was changed. Choose another device."
         )
-    if not mount and _just_created(device, found, records):
+    if is_recent:
+        return Finding(subject, "what fsrig's last block wrote", owner=unwind, is_own=True)
+    if not unwind and _just_created(device, found, records):
         return Finding(subject, "nothing but what fsrig has just created", is_own=True)
 
     files = None
@@ -202,7 +202,8 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
             if mount:
                 files = foreign.in_folder(Path(mount))
             else:
-                files = foreign.on_device(device, found[0].type, records.look_folder(owner), replay)
+                kind = (found if top == device else content.signatures(top) or found)[0].type
+                files = foreign.on_device(top, kind, records.look_folder(owner), replay)
         except (FsrigError, OSError) as error:
             if mount:
                 raise FsrigError(f"{error}; unmount {mount}") from None
@@ -212,7 +213,7 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
                 holds += ", whose log is replayed first to look for other files"
                 return Finding(subject, holds, certain=False)
             if not files.names:
-                return Finding(subject, f"{holds}, with no other files", mounts=mounts, is_own=True)
+                return Finding(subject, f"{holds}, with no other files", owner=unwind, is_own=True)
             holds += f", but with files that fsrig did not write: {files}"
         found = content.signatures(device)
     elif found:
@@ -229,17 +230,21 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
             holds = f"no known signature, but at {format_size(device.size)} is too large to be proved blank"
         else:
             return Finding(subject, "only zeros")
+        if unlabelled:
+            holds += (
+                " (the host restarted during a block that leaves no label, so fsrig cannot tell whose it is)"
+            )
 
     # A mounted filesystem rewrites its first MiB by itself, so that no token for it would ever be current.
     token = "erase-" + _digest(_state(device, found, device.identity, not mount), files and files.digest)[:12]
     given = re.findall(r"[^\s,]+", ",".join(_as_list(params.get("erase"))).lower())
     if token in given:
-        return Finding(subject, holds, token=token, mounts=mounts)
+        return Finding(subject, holds, token=token, owner=unwind)
     stale = " No token in storage_erase is for this content." if given else ""
     refusal = (
         f"{subject} holds {holds}.{stale} Nothing was changed. To erase it, add: -e storage_erase={token}"
     )
-    return Finding(subject, holds, refusal, token, mounts)
+    return Finding(subject, holds, refusal, token, unwind)
 
 
 def _as_list(value: object) -> list[str]:

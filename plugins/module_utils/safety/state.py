@@ -5,15 +5,17 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TypedDict, cast
 
+from .. import journal
 from ..errors import FsrigError
-from ..files import read_json, sync_folder, write_json
+from ..files import sync_folder
+from ..records import LayerRecord
 
 
 class MadeFilesystem(TypedDict, total=False):
     uuid: str
-    identity: str
-    recipe: list[list[str]]  # its commands, noted once they have all passed
-    options: list[str]  # as the kernel showed them
+    labels: dict[str, str]  # the UUID on each bottom device, by the device's identity
+    unlabelled: str  # the boot in which the devices were given to a block that leaves no label
+    recipe: list[list[str]]  # the commands that made it, noted once they have all passed
     mkfs_seconds: float
     mkfs_counters: dict[str, float]
 
@@ -44,7 +46,7 @@ class TargetState(TypedDict, total=False):
     loop: MadeLoop
     array: MadeArray
     filesystem: MadeFilesystem
-    tmpfs: MadeFilesystem  # mounted in its place
+    stack: list[LayerRecord]  # the layers that may be up
     mount: str
     mount_folders: list[str]
     cleared: JustCreated
@@ -60,8 +62,8 @@ class Records:
     def get(self, name: str) -> TargetState:
         path = self._path(name)
         try:
-            return cast(TargetState, dict(read_json(path, {})))
-        except (ValueError, TypeError):
+            return cast(TargetState, journal.read(path, {}))
+        except (ValueError, TypeError, KeyError):
             raise FsrigError(
                 f"fsrig's record {path} is damaged. Remove it; fsrig will then treat the target as foreign."
             ) from None
@@ -74,7 +76,7 @@ class Records:
         before = self.get(name)
         after = {key: value for key, value in {**before, **changes}.items() if value is not None}
         if after and after != before:
-            write_json(self._path(name), after)
+            journal.write(self._path(name), after)
         elif before and not after:
             self._path(name).unlink()
             sync_folder(self.folder)
@@ -82,6 +84,10 @@ class Records:
     def look_folder(self, name: str) -> Path:
         """Where a target's filesystem is mounted for a moment, to see what it holds."""
         return self._path(name).with_suffix(".look")
+
+    def work_folder(self, name: str) -> Path:
+        """Where a tool runs, off the target, if the stack ends in a device."""
+        return self._path(name).with_suffix(".work")
 
     def _path(self, name: str) -> Path:
         if "/" in name or name.startswith("."):

@@ -13,13 +13,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Callable, Sequence
 
+from ..errors import SampleError
 from ..linux.cgroups import Group
 from ..linux.descendants import kill_all, own_children
 from ..linux.processes import status
 from ..linux.topology import parse_list
 from ..process import environment
 from ..records import CommandRecord, RawOutput
-from .errors import SampleError
 
 # A sample keeps this much of the start of a stream, and as much of its end.
 KEPT = 512 * 1024

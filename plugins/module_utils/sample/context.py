@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 from typing import Any, Callable, Iterator, Mapping, Sequence
 
+from ..errors import Invalid, SampleError, Skipped
 from ..files import read_text
 from ..filesystems import FILESYSTEMS
 from ..linux import caches, tuning
@@ -17,9 +18,8 @@ from ..linux.neighbours import Neighbours
 from ..records import CommandRecord, RunnerJob, TaskRecord, WorkloadRecord, shipped_name
 from ..words import expand
 from .children import Process, Result, ending
-from .errors import Invalid, SampleError, Skipped
 from .kept import LIMIT, Kept
-from .volume import Volume
+from .workspace import Workspace
 
 
 def as_text(value: object) -> str:
@@ -38,7 +38,13 @@ class Context:
     """One pass over one sample. Commands are pinned and recorded, and their output is kept."""
 
     def __init__(
-        self, job: RunnerJob, task: TaskRecord, volume: Volume, temp: Path, memo: dict[str, Any], state: Path
+        self,
+        job: RunnerJob,
+        task: TaskRecord,
+        workspace: Workspace,
+        temp: Path,
+        memo: dict[str, Any],
+        state: Path,
     ) -> None:
         self.workload = job["workloads"][task["workload"]]
         self.settings = task["settings"]
@@ -56,8 +62,8 @@ class Context:
         self.after_mount: list[Callable[[], None]] = []
 
         # On the target: `folder` is empty for each sample, and `shared` lasts for the block, like `memo`.
-        self.folder = volume.folder
-        self.shared = volume.shared
+        self.folder = workspace.folder
+        self.shared = workspace.shared
         self.memo = memo
         # Off the target, with a short path, and removed after the sample.
         self.temp = temp
@@ -76,7 +82,7 @@ class Context:
         # Set in a monitor's pass, whose timings are thrown away.
         self.monitor: Any = None
         self.neighbours: Neighbours | None = None
-        self._volume = volume
+        self._workspace = workspace
         self._state_dir = state
         self._timing = False
 
@@ -112,7 +118,7 @@ class Context:
         command = CommandRecord(
             argv=[str(word) for word in argv],
             env=dict(env or {}),
-            cwd=str(cwd or (self.folder if self._volume.is_mounted else self.temp)),
+            cwd=str(cwd or (self.folder if self._workspace.is_mounted else self.temp)),
             user=user,
             cpus=list(cpus or self.cpus),
             timed=self._timing,
@@ -198,20 +204,20 @@ class Context:
 
     def sync(self) -> None:
         """Write out the target's dirty data, and no other filesystem's."""
-        self._volume.sync()
+        self._workspace.sync()
         self.record_step("sync", "-f", self.folder)
 
     def settle(self) -> None:
         """Sync, and leave the filesystem nothing to write later."""
-        self.record_step(*self._volume.settle())
+        self.record_step(*self._workspace.settle())
 
     def drop_caches(self) -> None:
         """Empty the caches. The control node does it by remounting, so nothing may be open on the target."""
         if not self.filesystem.on_device:
             raise Skipped(f"This needs a cold cache, and {self.filesystem.type} has its files nowhere else.")
-        if self.host["control_node"]:
+        if self.host["control_node"] or any(layer.has_cache for layer in self._workspace.stack.layers):
             self.remount()
-        else:
+        if not self.host["control_node"]:
             caches.drop_all()
             self.record_step("sh", "-c", f"sync; echo 3 > {caches.DROP_CACHES}")
 
@@ -222,11 +228,14 @@ class Context:
     @contextlib.contextmanager
     def unmounted(self) -> Iterator[None]:
         """For an offline step such as fsck. After a failure, the runner mounts the target again."""
-        self._volume.unmount()
-        self.record_step("umount", self.mounted["path"])
+        self._workspace.unmount()
+        mounts = [layer.record for layer in self._workspace.stack.mounts]
+        for layer in reversed(mounts):
+            self.record_step("umount", layer["path"])
         yield
-        self._volume.mount()
-        self.record_step(*self.mounted["mount_command"])
+        self._workspace.mount()
+        for layer in mounts:
+            self.record_step(*layer["mount_command"])
         for set_again in self.after_mount:
             set_again()
 

@@ -8,9 +8,10 @@ import time
 from pathlib import Path
 from typing import ClassVar, Sequence
 
+from .. import stack
 from ..errors import FsrigError
 from ..files import make_folder, missing_folders, opened, remove_empty, sync_folder
-from ..linux import support
+from ..linux import support, usage
 from ..linux.devices import Device
 from ..linux.facts import memory
 from ..linux.mounts import mount_of, mounted_at
@@ -104,7 +105,7 @@ class Loop(Kind[LoopSpec]):
         made = self.records.get(self.name)["loop"]
         device = self._reattach()
         if device:
-            rule.release(self.name, device.path, self.params)
+            stack.release(self.name, device.path, self.params)
             run(["losetup", "--detach", device.path])
             _await_detached(self.name, made)
         Path(made["file"]).unlink(missing_ok=True)
@@ -114,7 +115,7 @@ class Loop(Kind[LoopSpec]):
                     f"{self.subject} has files that fsrig did not write in its tmpfs, {made['folder']}. "
                     "Move them away, and run again."
                 )
-            rule.unmount(self.subject, made["folder"])
+            usage.unmount(self.subject, made["folder"])
         remove_empty(made["folders"])
         self.records.update(self.name, loop=None, filesystem=None, cleared=None)
 

@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import Mapping
 
 from ..errors import FsrigError, refuse
-from ..filesystems import recipes
-from ..filesystems.base import Recipe
-from ..linux import support
+from ..layers import Design, parse
 from ..records import Target
 from ..safety.rule import Params
 from ..safety.state import Records
@@ -34,7 +32,7 @@ def check(params: Params, check_mode: bool) -> Outcome:
     filesystems = {}
     for name, raw in params["filesystems"].items():
         try:
-            filesystems[name] = recipes.parse(raw)
+            filesystems[name] = parse(raw)
         except FsrigError as error:
             problems.append(f'filesystem "{name}": {error}')
     if os.geteuid() != 0:
@@ -99,28 +97,26 @@ def _space_problems(target: Target, space: int) -> list[str]:
 
 
 def _fit(
-    described: list[Target], filesystems: Mapping[str, Recipe], dax: bool
+    described: list[Target], filesystems: Mapping[str, Design], dax: bool
 ) -> tuple[list[str], list[str]]:
     """Problems and notes. What cannot work is only skipped, as long as something is left to measure."""
     if dax and described and not any(target["dax"] for target in described):
         names = ", ".join(f'"{target["name"]}"' for target in described)
         return [f"the study needs DAX, which no target has ({names}). Add a pmem or memmap target."], []
     obstacles, notices = [], []
-    for name, recipe in filesystems.items():
-        lacking = None if support.has_filesystem(recipe.type) else f"this kernel has no {recipe.type}."
+    for name, design in filesystems.items():
         for target in described:
-            obstacle = lacking or recipe.obstacle(target["size"] or None, target["dax"])
-            if obstacle:
+            if obstacle := design.obstacle(target):
                 obstacles.append(f'filesystem "{name}" cannot run on target "{target["name"]}": {obstacle}')
-            elif notice := recipe.notice(target["size"] or None):
+            elif notice := design.recipe.notice(target["size"] or None):
                 notices.append(f'filesystem "{name}" on target "{target["name"]}": {notice}')
     if len(obstacles) == len(filesystems) * len(described):
         return obstacles, []
     return [], notices + [f"{obstacle} Its samples will be skipped." for obstacle in obstacles]
 
 
-def _barrier_notes(filesystems: Mapping[str, Recipe]) -> list[str]:
-    without = [name for name, recipe in filesystems.items() if recipe.without_barriers]
+def _barrier_notes(filesystems: Mapping[str, Design]) -> list[str]:
+    without = [name for name, design in filesystems.items() if design.recipe.without_barriers]
     if len(without) in (0, len(filesystems)):
         return []
     return [f"Barriers are off on {', '.join(without)} only, so synchronous writes are not compared alike."]

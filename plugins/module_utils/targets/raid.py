@@ -8,6 +8,7 @@ import time
 import uuid
 from typing import ClassVar
 
+from .. import stack
 from ..errors import FsrigError, refuse
 from ..linux import support, usage
 from ..linux.devices import Device
@@ -147,7 +148,7 @@ class Raid(Kind[RaidSpec]):
         array = _holder(members)
         if array:
             if array.size and not _is_new(made, array):
-                rule.release(self.name, array.path, self.params)
+                stack.release(self.name, array.path, self.params)
             _stop(array)
         # If this is cut short, what remains is part of an array with nothing to keep.
         made["unfinished"] = "removing"
@@ -202,7 +203,7 @@ class Raid(Kind[RaidSpec]):
         members = [Device.at(path) for path in self.spec["devices"]]
         for path, member in zip(self.spec["devices"], members):
             if member not in stamped:
-                rule.release(self.name, path, self.params)
+                stack.release(self.name, path, self.params)
         leftover = _holder(stamped)
         if leftover:
             _stop(leftover)

@@ -10,9 +10,10 @@ from pathlib import Path
 from ..errors import FsrigError
 from ..linux.devices import Device
 from ..linux.mounts import mount_of
-from ..safety import rule, volatile
+from ..safety import rule
 from ..safety.rule import Params
 from ..safety.state import Records
+from ..stack import Stack
 from . import KINDS, asked, recorded
 from .base import TargetSpec
 
@@ -58,10 +59,10 @@ def mount_problems(name: str, device: str | None, params: Params) -> list[str]:
     """Why the target cannot be mounted on its folder."""
     folder, records = mount_folder(name, params), Records(params["state_dir"])
     mount = mount_of(folder)
-    in_memory = volatile.own(name, records)
-    if refusals := volatile.problems(name, records):
+    standing = Stack.standing(name, params)
+    if refusals := standing.problems():
         return refusals
-    if in_memory and in_memory["path"] == str(folder):
+    if any(layer.in_memory and layer.record["path"] == str(folder) for layer in standing.mounts):
         return []
     if folder.is_symlink() or (folder.exists() and not folder.is_dir()):
         cause = "is not a folder"

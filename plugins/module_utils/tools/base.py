@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Mapping
 
+from ..errors import Invalid as Invalid
+from ..errors import SampleError as SampleError
+from ..errors import Skipped as Skipped
+from ..errors import TimedOut as TimedOut
+from ..errors import TooFast as TooFast
 from ..records import Settings as Settings
 from ..records import WorkloadRecord
 from ..sample.context import Context
-from ..sample.errors import Invalid as Invalid
-from ..sample.errors import SampleError as SampleError
-from ..sample.errors import Skipped as Skipped
-from ..sample.errors import TimedOut as TimedOut
-from ..sample.errors import TooFast as TooFast
 
 # None stands for a phase that ended too fast for the tool to time it.
 Values = Mapping[str, "float | None"]
@@ -76,6 +76,7 @@ class Tool:
     metrics: ClassVar[Mapping[str, Metric]] = {}
     settings: ClassVar[Mapping[str, Setting]] = {}
     requires: ClassVar[Needs] = Needs()  # at every point; otherwise override `needs`
+    on_devices: ClassVar[bool] = False  # also measures a device that has no filesystem
     takes_other_settings: ClassVar[bool] = False
     # The settings that a budget may shorten: the timed part, and the warm-up before it.
     duration: ClassVar[str | None] = None

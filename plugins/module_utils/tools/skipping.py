@@ -8,8 +8,10 @@ import shutil
 
 from ..files import opened
 from ..linux.devices import Device
+from ..records import STEPS
 from ..sample.context import Context
 from ..units import format_size
+from ..words import expand
 from .base import Skipped, Tool
 
 # Why a sample on tmpfs lacks a figure.
@@ -19,6 +21,17 @@ IN_MEMORY = "The files are in memory: they have no place on a device, and cannot
 def require_device(context: Context, what: str) -> None:
     if not context.filesystem.on_device:
         raise Skipped(f"{what} needs a device, and {context.filesystem.type} has none.")
+
+
+def require_files(context: Context, tool: type[Tool]) -> None:
+    """Without a filesystem the sample's folder is off the target, so work on files would not measure it."""
+    if context.filesystem.has_files:
+        return
+    workload = context.workload
+    needing = [f"`{step}`" for step in STEPS if workload.get(step)] + [tool.name] * (not tool.on_devices)
+    needing += ["`cache: warm`"] * (expand(workload.get("cache") or "", context.variables()) == "warm")
+    if needing:
+        raise Skipped(f"{needing[-1]} needs a filesystem, and this stack has none.")
 
 
 def require_memory(context: Context, tool: Tool) -> None:

@@ -72,8 +72,8 @@ def test_it_is_the_same_on_every_kernel(array_on, metadata):
 def test_an_earlier_record_of_a_filesystem_matches(machine, array_on, recorded, kernel):
     array, records = array_on(kernel), Records(machine.params["state_dir"])
     found = [content.Signature("0x0", "xfs", "made", "", "filesystem")]
-    records.update("whole", filesystem={"uuid": "made", "identity": recorded})
-    records.update("part", filesystem={"uuid": "made", "identity": f"{recorded} from sector 2048"})
+    records.update("whole", filesystem={"uuid": "made", "labels": {recorded: "made"}})
+    records.update("part", filesystem={"uuid": "made", "labels": {f"{recorded} from sector 2048": "made"}})
     assert rule.own_filesystem(array, found, records) == "whole"
     assert rule.own_filesystem(array.partitions[0], found, records) == "part"
     assert rule.own_filesystem(array.members[0], found, records) is None

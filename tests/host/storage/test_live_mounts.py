@@ -1,13 +1,13 @@
 """What people and services do to a mounted target."""
 
+import json
 import threading
 from pathlib import Path
 
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.linux import usage
 from ansible_collections.fsrig.testbed.plugins.module_utils.safety import content
-from ansible_collections.fsrig.testbed.plugins.module_utils.safety.state import Records
-from ansible_collections.fsrig.testbed.plugins.module_utils.targets import formatting
+from ansible_collections.fsrig.testbed.plugins.module_utils.targets import stacks
 
 from tests.support.storage import disk, refusal, sh
 
@@ -27,10 +27,14 @@ def options(mounted):
 
 
 def forget_the_options(machine):
-    """Leave the record as it was before it had them."""
-    records = Records(machine.params["state_dir"])
-    made = records.get("scratch")["filesystem"]
-    records.update("scratch", filesystem={key: value for key, value in made.items() if key != "options"})
+    """Leave the record as the first release wrote it: with no version, no stack and no options."""
+    path = Path(machine.params["state_dir"], "targets/scratch.json")
+    record = json.loads(path.read_text())
+    made, (layer,) = record["filesystem"], record.pop("stack")
+    (made["identity"],) = made.pop("labels")
+    made["recipe"].append([*layer["mount_command"][:-2], "", ""])
+    del record["version"]
+    path.write_text(json.dumps(record))
 
 
 @pytest.mark.parametrize("old_record", [False, True])
@@ -134,7 +138,7 @@ def test_teardown_leaves_a_mount_that_has_taken_the_targets_place(machine, their
     device, folder = theirs
     sh("umount", path)
     sh("mount", "--bind", folder, path)
-    (note,) = formatting.take_down(machine.params, False)["notes"]
+    (note,) = stacks.take_down(machine.params, False)["notes"]
     assert f"{device} (ext4) on {path} is not fsrig's" in note
     machine.teardown()
     assert machine.own_loops() == [device]

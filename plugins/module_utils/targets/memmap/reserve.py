@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Iterable, Mapping, TypedDict
 
+from ... import journal, stack
 from ...boot import loader
 from ...errors import FsrigError, refuse
-from ...files import write_json
 from ...linux import nvdimm
 from ...linux.ranges import Range
 from ...safety import rule
@@ -93,7 +93,7 @@ def release(params: Params, check_mode: bool, rebooted: bool) -> MemmapResult:
     refuse(finding.refusal for finding in findings if finding.refusal)
     if not check_mode:
         for name, device in doomed:
-            rule.release(name, device, params)
+            stack.release(name, device, params)
         boot = loader.find()
         if not boot.has([], former):
             boot.keep([], former)
@@ -115,7 +115,7 @@ def _arguments(ranges: Mapping[str, Range]) -> list[str]:
 def _record(params: Params, ranges: Mapping[str, Range]) -> None:
     path = reservations_path(params["state_dir"])
     if ranges:
-        write_json(path, ranges)
+        journal.write(path, {"ranges": ranges})
     else:
         path.unlink()
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Iterable, Tuple
 
+from ... import stack
 from ...errors import refuse
 from ...linux.nvdimm import Namespace, Region
 from ...process import run
@@ -48,7 +49,7 @@ def clear(name: str, region: Region, params: Params) -> None:
     if why_hidden(region) or not all(namespace.device for namespace in region.namespaces):
         require(findings([(name, region)], params))
     for namespace in region.namespaces:
-        rule.release(name, str(namespace.device), params)
+        stack.release(name, str(namespace.device), params)
         if region.has_labels:
             run(["ndctl", "destroy-namespace", "--force", namespace.name])
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict
 
+from ... import journal
 from ...errors import FsrigError
-from ...files import read_json, write_json
 from ...linux import nvdimm
 from ...linux.nvdimm import Region
 from ...process import run
@@ -48,7 +48,7 @@ def provide(specs: list[NamespaceSpec], params: Params, check_mode: bool) -> Nam
 def remove(params: Params, check_mode: bool) -> NamespaceResult:
     """Goes by the records, so a target that has left the inventory is not forgotten."""
     paths = sorted(namespaces.record_path(Path(params["state_dir"]), "any").parent.glob("[!.]*.json"))
-    made = {read_json(path).get("made"): path.stem for path in paths}
+    made = {journal.read(path).get("made"): path.stem for path in paths}
     # A memmap region goes as a whole, with its reservation.
     own = [
         (made[namespace.uuid], region, namespace)
@@ -106,10 +106,10 @@ def _remake(spec: NamespaceSpec, region: Region, params: Params) -> None:
 
 def _remember(spec: NamespaceSpec, region: Region, state_dir: Path, made: NamespaceRecord) -> None:
     path = namespaces.record_path(state_dir, spec.name)
-    before: NamespaceRecord = read_json(path, {})
+    before: NamespaceRecord = journal.read(path, {})
     after: NamespaceRecord = {**before, "region": spec.region, "identity": region.identity, **made}
     if after != before:
-        write_json(path, after)
+        journal.write(path, after)
 
 
 def _make_raw(region: Region) -> None:

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, TypedDict
 
+from ... import journal
 from ...errors import FsrigError
-from ...files import read_json
 from ...linux import nvdimm
 from ...linux.processes import boot_id
 from ...units import format_size
@@ -196,7 +196,7 @@ def _misplaced(specs: list[NamespaceSpec], sockets: dict[int, Socket]) -> list[s
 
 
 def _step(goal: Goal, socket: Socket, state_dir: Path, retry: bool) -> Step:
-    record: GoalRecord = read_json(record_path(state_dir, socket.id), {})
+    record: GoalRecord = journal.read(record_path(state_dir, socket.id), {})
     if record.get("goal") != asdict(goal):
         record = {}
     if not obstacles.broken_regions(socket):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import asdict
 from pathlib import Path
 
+from ... import journal
 from ...errors import FsrigError
-from ...files import read_json, write_json
 from ...linux import nvdimm
 from ...linux.processes import boot_id
 from ...safety.rule import Params
@@ -64,7 +64,7 @@ def provide(specs: list[NamespaceSpec], params: Params, check_mode: bool) -> Goa
 def withdraw(params: Params, check_mode: bool) -> GoalResult:
     """A layout that has been applied stays: going back would take another goal, and another reboot."""
     paths = sorted(goals.record_path(Path(params["state_dir"]), 0).parent.glob("socket*.json"))
-    records = [record for record in map(read_json, paths) if record["boot_id"] and record["made"]]
+    records = [record for record in map(journal.read, paths) if record["boot_id"] and record["made"]]
     sockets = ipmctl.sockets() if records else {}
     commands = [
         ipmctl.delete_command(number)
@@ -86,14 +86,14 @@ def _create_command(goal: Goal) -> list[str]:
 
 def _take(step: Step, state_dir: Path) -> None:
     path = goals.record_path(state_dir, step.goal.socket)
-    before: GoalRecord = read_json(path, {})
+    before: GoalRecord = journal.read(path, {})
     record: GoalRecord = {
         "goal": asdict(step.goal),
         "boot_id": boot_id(),
         "made": step.create or bool(before.get("boot_id") and before["made"]),
     }
     if step.create:
-        write_json(path, record)
+        journal.write(path, record)
         ipmctl.call(_create_command(step.goal))
     if step.reboot:
         accepted = ipmctl.sockets()[step.goal.socket].goal
@@ -102,6 +102,6 @@ def _take(step: Step, state_dir: Path) -> None:
                 f"ipmctl took the goal for socket {step.goal.socket}, but shows none as pending. "
                 "See `ipmctl show -goal` and `ipmctl start -diagnostic config`."
             )
-        write_json(path, {**record, "accepted": asdict(accepted)})
+        journal.write(path, {**record, "accepted": asdict(accepted)})
     elif before.get("boot_id"):
-        write_json(path, {**before, "boot_id": None})
+        journal.write(path, {**before, "boot_id": None})

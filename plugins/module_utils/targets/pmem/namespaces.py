@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Collection, TypedDict
 
+from ... import journal
 from ...errors import FsrigError
-from ...files import read_json
 from ...linux import nvdimm
 from ...linux.nvdimm import Namespace, Region
 from ...linux.ranges import Range
@@ -53,7 +53,7 @@ def reservations(state_dir: str | Path) -> dict[str, Range]:
     """The memmap ranges that fsrig has given the boot loader, by target."""
     path = reservations_path(state_dir)
     try:
-        return {name: Range(*one) for name, one in read_json(path, {}).items()}
+        return {name: Range(*one) for name, one in journal.read(path, {}).get("ranges", {}).items()}
     except (ValueError, TypeError, AttributeError):
         raise FsrigError(
             f"fsrig's record {path} is damaged. Remove it, and fsrig's memmap= from the boot loader."
@@ -68,7 +68,7 @@ def candidates(spec: NamespaceSpec, state_dir: Path) -> list[Region]:
         return [region for region in regions if one and (region.start, region.size) == (one.start, one.size)]
     if spec.region:
         # A name means the region that bore it when fsrig first used it.
-        record: NamespaceRecord = read_json(record_path(state_dir, spec.name), {})
+        record: NamespaceRecord = journal.read(record_path(state_dir, spec.name), {})
         known = record.get("identity") if record.get("region") == spec.region else None
         same = [region for region in regions if region.identity == known]
         return same or [region for region in regions if region.name == spec.region]

@@ -1,53 +1,45 @@
-"""The mounted filesystem of a block, and the proof that it still is what the study asked for."""
+"""The folders that a block's samples work in, on top of the block's stack."""
 
 from __future__ import annotations
 
-import os
 import shutil
 import signal
 from pathlib import Path
 
-from ..filesystems import tmpfs
+from ..errors import Invalid, Skipped
 from ..linux import caches, usage
 from ..linux.devices import Device
-from ..linux.mounts import has_dax, mount_of, mounts
+from ..linux.mounts import has_dax, mounts
 from ..process import run
-from ..records import Mounted
-from .errors import Invalid, Skipped
+from ..records import BlockRecord
+from ..stack import Stack, unwind
 
 
-class Volume:
-    def __init__(self, mounted: Mounted) -> None:
-        self._mounted = mounted
-        self._scratch = Path(mounted["scratch"])
+class Workspace:
+    def __init__(self, block: BlockRecord, state_dir: Path) -> None:
+        self._mounted = block["mounted"]
+        self.stack = Stack(block["target"], {"state_dir": state_dir}, self._mounted["layers"])
+        self._scratch = Path(self._mounted["scratch"])
         self.folder = self._scratch / "sample"
         self.shared = self._scratch / "shared"
         self.is_mounted = True
 
     def prove_mount(self) -> dict[str, object]:
-        """The device behind the folder and the options in effect, if they are still the block's."""
-        wanted = self._mounted
-        source = wanted["device"] or tmpfs.SOURCE
-        if not self._scratch.is_dir():
-            raise Invalid(f"{self._scratch} is gone: {source} is no longer mounted there.")
-        mount = mount_of(self._scratch)
-        if os.path.realpath(mount["source"]) != os.path.realpath(source):
-            raise Invalid(f"{self._scratch} is on {mount['source']}, not on {source}.")
-        if mount["type"] != wanted["type"]:
-            raise Invalid(f"{self._scratch} is on {mount['type']}, not on {wanted['type']}.")
-        changed = set(mount["options"]) ^ set(wanted["options"])
-        if changed:
-            raise Invalid(f"The mount options changed since the block began: {', '.join(sorted(changed))}.")
-        return {"device": mount["source"], "mount_options": mount["options"]}
+        """The device and the options in effect, if every layer is still the block's."""
+        self.stack.prove()
+        device, command = self._mounted["device"], self._mounted["mount_command"]
+        if not command and (uses := usage.claimed(Device.at(device))):
+            raise Invalid(f"{device} {' and '.join(uses)}. Release it.")
+        return {"device": device or command[-2], "mount_options": self._mounted["options"]}
 
     def prove_dax(self) -> bool:
-        dax = has_dax(self.folder)
+        dax = bool(self.stack.mounts) and has_dax(self.folder)
         if self._mounted["wants_dax"] and not dax:
             raise Invalid(f"A file in {self.folder} is not DAX, though the filesystem was mounted for it.")
         return dax
 
     def make_folders(self) -> None:
-        self.shared.mkdir(exist_ok=True)
+        self.shared.mkdir(parents=not self.stack.mounts, exist_ok=True)
         self.folder.mkdir(exist_ok=True)
 
     def clear_folder(self) -> None:
@@ -74,6 +66,8 @@ class Volume:
         self.prove_mount()
         self.sync()
         argv = ["sh", "-c", 'if fsfreeze -f "$0"; then fsfreeze -u "$0"; fi', self._mounted["path"]]
+        if not self.stack.mounts:
+            raise Skipped("This needs a filesystem to settle, and the stack has none.")
         # A timeout or a shutdown must not leave it frozen.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGALRM, signal.SIGTERM})
         try:
@@ -82,26 +76,24 @@ class Volume:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         return argv
 
-    def free_memory(self) -> None:
-        """What a block left on tmpfs would shrink the cache of the next, on another target."""
+    def close(self) -> None:
+        """At the end of the block."""
+        if "unlabelled" in self.stack.records.get(self.stack.name).get("filesystem", {}):
+            unwind(self.stack.name, self.stack.params)
         if not self._mounted["device"]:
+            # What a block left on tmpfs would shrink the cache of the next, on another target.
             self.prove_mount()
             self._remove(self.shared)
 
     def unmount(self) -> None:
-        if not self._mounted["device"]:
+        if any(layer.in_memory for layer in self.stack.layers):
             raise Skipped("This needs the filesystem unmounted, and tmpfs would lose its files.")
         self.prove_mount()
-        run(["umount", self._mounted["path"]])
         self.is_mounted = False
-        # A copy of the mount in another namespace keeps the filesystem alive, and its cache with it.
-        if usage.claimed(device := Device.at(self._mounted["device"])):
-            usage.await_namespaces(device)
-            if uses := usage.users(device):
-                raise Invalid(f"After its unmount, {device.path} still {' and '.join(uses)}. Release it.")
+        self.stack.unmount()
 
     def mount(self) -> None:
         if not self.is_mounted:
-            run(self._mounted["mount_command"])
+            self.stack.mount()
             self.is_mounted = True
             self.prove_mount()

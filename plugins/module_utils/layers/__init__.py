@@ -1,0 +1,68 @@
+"""The layers of a stack, by name, and which of them a recipe asks for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Mapping
+
+from ..errors import FsrigError
+from ..filesystems import recipes
+from ..filesystems.base import Recipe
+from ..records import Target
+from ..words import suggest
+from .base import Layer
+from .filesystem import Filesystem
+from .tmpfs import Tmpfs
+
+_ALL: tuple[type[Layer], ...] = (Filesystem, Tmpfs)
+LAYERS = {each.name: each for each in _ALL}
+
+
+@dataclass(frozen=True)
+class Design:
+    """A stack as it is asked for: each layer with its settings, from the bottom up."""
+
+    recipe: Recipe
+    layers: list[tuple[type[Layer], Any]]
+
+    @property
+    def has_label(self) -> bool:
+        return bool(self.layers) and self.layers[0][0].has_label
+
+    def obstacle(self, target: Target) -> str | None:
+        found = (layer.obstacle(settings, target) for layer, settings in self.layers)
+        return next(filter(None, found), None) or self.recipe.obstacle(target["size"] or None, target["dax"])
+
+
+def parse(raw: object, dax: bool = False) -> Design:
+    recipe, keys = recipes.parse(raw, dax), recipes.mapping(raw, dax)
+    under, over = (
+        [(LAYERS[name], it) for entry in listed(place, keys.get(place)) for name, it in entry.items()]
+        for place in ("under", "over")
+    )
+    if (under and not recipe.on_device) or (over and not recipe.has_files):
+        place, lacks = ("under", "device") if recipe.has_files else ("over", "files")
+        raise FsrigError(
+            f"the type {recipe.type} has no {lacks}, so no layer can be {place} it. Remove `{place}`."
+        )
+    middle = [(LAYERS.get(recipe.type, Filesystem), recipe)] if recipe.has_files else []
+    return Design(recipe, [*under, *middle, *over])
+
+
+def listed(place: str, typed: Any) -> list[dict[str, dict[str, object]]]:
+    """The value of `under` or `over`, checked, with each layer as {name: settings}."""
+    known, found = [name for name, layer in LAYERS.items() if layer.place == place], []
+    for entry in typed if isinstance(typed, list) else [typed] if typed else []:
+        name, given = (
+            next(iter(entry.items())) if isinstance(entry, dict) and len(entry) == 1 else (entry, {})
+        )
+        if name not in known:
+            hint = suggest(str(name), known) if known else "fsrig has none. Remove it."
+            raise FsrigError(f'"{name}" is not a layer to put {place} a filesystem. {hint}')
+        keys, given = LAYERS[name].keys, given or {}
+        if not isinstance(given, Mapping) or given.keys() - keys.keys():
+            raise FsrigError(
+                f"the layer {name} cannot take {given}. Its keys are: {', '.join(keys) or 'none'}."
+            )
+        found.append({name: {key: keys[key](value) for key, value in given.items()}})
+    return found
