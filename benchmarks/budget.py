@@ -20,9 +20,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ansible_collections.fsrig.testbed.plugins.module_utils.units import GIB, MIB, parse_time
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.interim import decide
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.planner import make_plan, next_block
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.pool import WAIT_STEP, Pool, PoolSchedule
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.schedule import Memo, Schedule
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.schedule import Schedule
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.decisions import Decision
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import (
     Block,
     Plan,
@@ -146,7 +148,7 @@ def simulate(
     blocks: dict[str, list[Block]] = {host: [] for host in request.hosts}
     samples: dict[str, list[Sample]] = {host: [] for host in request.hosts}
     offsets = {host: {name: math.exp(rng.gauss(0, apart)) for name in claims} for host in request.hosts}
-    memo: Memo = {}
+    decisions: list[Decision] = []
     # When each host is next free, and the samples that others get to see only then.
     free: list[tuple[float, str, list[Sample]]] = [(PROVISIONING, host, []) for host in request.hosts]
     while free:
@@ -155,10 +157,11 @@ def simulate(
             blocks[host][-1].ended, blocks[host][-1].outcome = now - BETWEEN_BLOCKS, "done"
             samples[host] += taken
         schedule = (
-            PoolSchedule(study, request, plan, Pool(study, plan, blocks, samples), host, memo)
+            PoolSchedule(study, request, plan, Pool(study, plan, blocks, samples), host, decisions)
             if request.pool
-            else Schedule(study, request, plan, blocks[host], samples[host], memo)
+            else Schedule(study, request, plan, blocks[host], samples[host], decisions)
         )
+        decisions += decide(schedule)
         waited = now - (blocks[host][-1].ended or now) if blocks[host] else 0
         if isinstance(schedule, PoolSchedule) and (left := schedule.patience() - waited) >= WAIT_STEP:
             news = min((when for when, _, coming in free if coming), default=now)

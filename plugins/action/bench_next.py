@@ -39,7 +39,7 @@ class ActionModule(Action):
     def _next(self, run: Run) -> Block | None:
         if run.request.pool:
             return pooling.take(run, self.host_name, self._is_working)
-        return planner.next_block(run.host(self.host_name).schedule())
+        return planner.next_block(run.host(self.host_name).decide())
 
     def _is_working(self, name: str) -> bool:
         """As Ansible knew when this task began."""

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import pytest
-from ansible_collections.fsrig.testbed.plugins.module_utils.tools.fio import corrections, jobfile
 from ansible_collections.fsrig.testbed.plugins.module_utils.tools.fio.adapter import Fio
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.records import migrate
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
 
 from tests.support.studies import PaperRun, load, target
@@ -62,10 +62,9 @@ def test_a_metadata_engines_first_metric_is_its_operations():
     ],
 )
 def test_an_old_run_is_corrected_only_where_a_figure_changed_its_meaning(job, reason):
-    said = corrections.of_figures(jobfile.parse(job, {}))
+    said = migrate.correction({"tool": "fio", "job": job}, {}, "xfs").partition("In fio's figures")[2]
     assert reason in said
     assert bool(said) == bool(reason)
-    assert said in Fio.corrected({"job": job}, {}, "xfs")
 
 
 @pytest.mark.parametrize("name", ["pmem-fio", "dax-msync"])
@@ -75,4 +74,4 @@ def test_the_shipped_studies_figures_mean_what_they_did(name):
     tasks = [task for task in block.tasks if study.workloads[task.workload].tool == "fio"]
     assert tasks
     for task in tasks:
-        assert Fio.corrected(vars(study.workloads[task.workload]), task.settings, "xfs") == ""
+        assert migrate.correction(vars(study.workloads[task.workload]), task.settings, "xfs") == ""

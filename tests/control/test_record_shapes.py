@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.records import Environment, Mounted, PinnedTarget
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import (
-    FORMAT,
     Plan,
     PointRecord,
     TargetPlanRecord,
@@ -19,7 +18,7 @@ from tests.support.synthetic import make_run
 SAVED = [
     path.parent
     for path in sorted((Path(__file__).resolve().parents[1] / "data/runs").glob("*/run.json"))
-    if json.loads(path.read_text())["format"] == FORMAT
+    if json.loads(path.read_text())["format"] > 1
 ]
 
 

@@ -93,7 +93,7 @@ def test_a_saved_run_is_planned_as_it_was(saved, capsys):
     (target,) = then["targets"].values()
     assert main(["plan", str(saved), "--json", "--cores", str(target["cores"])]) == 0
     now = json.loads(capsys.readouterr().out)
-    assert (now["format"], now["rounds"], now["samples"]) == (2, then["rounds"], then["samples"])
+    assert (now["format"], now["rounds"], now["samples"]) == (3, then["rounds"], then["samples"])
     (points,) = (each["points"] for each in now["targets"].values())
     assert [it["point"] for it in points] == [it["point"] for it in target["points"]]
 

@@ -8,9 +8,9 @@ from collections import Counter
 
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
-from ansible_collections.fsrig.testbed.plugins.module_utils.tools import TOOLS
 from ansible_collections.fsrig.testbed.plugins.module_utils.tools.base import COMMON_METRICS
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.records import migrate
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import consistency, hosting
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.workloads import described
@@ -124,9 +124,9 @@ def formats(tmp_path, monkeypatch):
     def corrected(_workload, settings, filesystem):
         return "It timed the cache." * (settings["threads"] == 2 and filesystem == "xfs")
 
-    monkeypatch.setattr(TOOLS["command"], "corrected", corrected)
+    monkeypatch.setattr(migrate, "correction", corrected)
     make_run(tmp_path / "old", small_study(), steady(), format=1)
-    assert make_run(tmp_path / "new", small_study(), steady()).request.format == 2
+    assert make_run(tmp_path / "new", small_study(), steady()).request.format == 3
     return tmp_path / "old", tmp_path / "new"
 
 

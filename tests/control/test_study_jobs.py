@@ -3,9 +3,9 @@
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
 from ansible_collections.fsrig.testbed.plugins.module_utils.tools.fio import composition, parser
-from ansible_collections.fsrig.testbed.plugins.module_utils.tools.fio.adapter import Fio
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.fio_jobs import jobs_to_parse
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.points import points_on
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.records import migrate
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.matrix import TargetCapacity
 
@@ -72,4 +72,4 @@ def test_the_shipped_studies_parse_cheaply_and_measure_what_they_did(name):
         workload = study.workloads[point.workload].model_dump()
         if workload["tool"] == "fio":
             assert point.layout_key
-            assert not any(Fio.corrected(workload, point.settings, kind) for kind in ("xfs", "ext4"))
+            assert not any(migrate.correction(workload, point.settings, kind) for kind in ("xfs", "ext4"))

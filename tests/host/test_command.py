@@ -99,15 +99,6 @@ def test_the_two_streams_keep_their_order(rig, script):
     assert rig.sample("command", run=script, metrics=METRICS)["metrics"]["rate"] == 500
 
 
-def test_only_a_script_that_shows_two_streams_is_set_apart_from_old_samples():
-    def corrected(run, metrics):
-        return command.Command.corrected({"run": run, "metrics": metrics}, {}, "ext4")
-
-    assert corrected("a; b >&2", METRICS)
-    assert not corrected("a; b >&2", {})
-    assert not corrected("a 2>&1", METRICS)
-
-
 @pytest.mark.root
 @pytest.mark.parametrize("rig", ["ext4", "xfs", "btrfs"], indirect=True)
 def test_a_command_that_did_no_work_is_flagged(rig):

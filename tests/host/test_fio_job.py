@@ -315,30 +315,3 @@ def test_a_job_files_files_are_prewritten_only_where_fio_would_write_them_first(
     filled = all(any(path.read_bytes()[-4096:]) for path in tmp_path.iterdir())
     assert bool(Fio.estimate({"job": job}, {}).layout_key) == filled
     assert Fio.estimate({"job": job}, {"prewrite": True}).layout_key
-
-
-LOG = {"job": "[a]\nsize=1m\nrw=write\n"}
-
-
-@pytest.mark.parametrize(
-    ("workload", "settings", "on"),
-    [
-        (LOG, {}, "xfs ext4 btrfs"),
-        (LOG, {"prewrite": True}, "btrfs"),
-        (LOG, {"prewrite": False}, ""),
-        ({}, {"rw": "randwrite"}, "btrfs"),
-        ({"block": "fresh"}, {"rw": "randwrite"}, ""),
-        ({"block": "own", "matrix": {"rw": ["read", "write"]}}, {"rw": "read"}, "btrfs"),
-        ({"block": "own", "matrix": {"rw": ["read", "randread"]}}, {"rw": "read"}, ""),
-        ({"block": "own", "matrix": {"rw": ["read", "write"]}}, {"rw": "write"}, ""),
-        ({}, {"invalidate": False}, "xfs ext4 btrfs"),
-        ({}, {"invalidate": False, "direct": True}, "btrfs"),
-        ({}, {"zero_buffers": True}, "xfs ext4 btrfs"),
-        ({}, {"prewrite": False, "direct": True, "bs": 512}, "btrfs"),
-    ],
-)
-def test_where_the_first_format_measured_something_else(workload, settings, on):
-    settings = settings if "job" in workload else {"size": 2**20, **settings}
-    assert [
-        kind for kind in ("xfs", "ext4", "btrfs") if Fio.corrected(workload, settings, kind)
-    ] == on.split()

@@ -26,7 +26,7 @@ def carry_on(run, name, measure=lambda sample: None, most=None):
         plan = hosting.make_plan(run, host, host.environment)
     opening.claim(run)
     host.save_plan(plan)
-    while len(blocks) != most and (block := planner.next_block(host.schedule())):
+    while len(blocks) != most and (block := planner.next_block(host.decide())):
         assert len(blocks) < plan["max_blocks"]
         host.save_block(block)
         taken = [as_sample(block, task, status="ok") for task in block.tasks]

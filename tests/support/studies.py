@@ -3,6 +3,7 @@
 import textwrap
 from pathlib import Path
 
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.interim import decide
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.planner import make_plan, next_block
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.schedule import Schedule
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import Request, Sample
@@ -41,7 +42,7 @@ class PaperRun:
         self.request = Request(id="id", name="run", study=study.name, hosts=["host"], **known | asked)
         self.environment = synthetic.environment(targets or {"scratch": target()}, memory=2**33)
         self.plan = make_plan(study, self.request, self.environment)
-        self.blocks, self.samples = [], []
+        self.blocks, self.samples, self.decisions = [], [], []
         self.now = 5.0
         self.setup = 3.0
         self.seconds = lambda block, task: (task.estimate or 1) + 0.2
@@ -49,7 +50,9 @@ class PaperRun:
 
     @property
     def schedule(self):
-        return Schedule(self.study, self.request, self.plan, self.blocks, self.samples)
+        schedule = Schedule(self.study, self.request, self.plan, self.blocks, self.samples, self.decisions)
+        self.decisions += decide(schedule)
+        return schedule
 
     def step(self, outcome="done", stop_after=None, status=lambda task: "ok"):
         """Carry out the next block, and return it."""

@@ -107,11 +107,6 @@ class Tool:
         }
 
     @classmethod
-    def corrected(cls, workload: WorkloadRecord, settings: Settings, filesystem: str) -> str:
-        """Why a run of format 1 measured something else at this point, on this type of filesystem."""
-        return ""
-
-    @classmethod
     def needs(cls, workload: WorkloadRecord, settings: Settings) -> Needs:
         return cls.requires
 

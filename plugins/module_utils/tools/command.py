@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import os
-import re
 from typing import Mapping, TextIO
 
 from ..records import MetricRecord, WorkloadRecord
@@ -60,13 +59,6 @@ class Command(Tool):
         if workload.get("options"):
             problems.append("The command tool has no `options`. Put the values under `env`.")
         return problems
-
-    @classmethod
-    def corrected(cls, workload: WorkloadRecord, settings: Settings, filesystem: str) -> str:
-        has_patterns = any(metric.get("pattern") for metric in workload.get("metrics", {}).values())
-        if has_patterns and re.search(r">& ?2|/dev/stderr", workload.get("run") or ""):
-            return "A match on standard output counted even where a later one was on standard error."
-        return ""
 
     def prepare(self) -> None:
         # A change made within one tick of the clock would not show otherwise.

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ...module_utils.records import PinnedTarget
+from ...module_utils.records import PinnedTarget, Point, Settings
 from ..causes.remarks import remarks
 from ..causes.why import Why, of_claim
-from ..records.corrections import corrected
+from ..records import migrate
 from ..records.measured import Measured, MeasuredHost
 from ..records.model import UNKNOWN, Sample
 from ..stats.looks import looks_of
@@ -57,18 +57,16 @@ class Place:
 
     @cached_property
     def corrected(self) -> dict[tuple[object, ...], str]:
-        """Why format 1 measured something else, by variant and the key of the point."""
-        if self.run.request.format > 1:
-            return {}
-        study = self.run.study
+        """Why an earlier fsrig measured something else, by variant and the key of the point."""
+        return migrate.corrected(self.run.request, self.run.study, self._points())
+
+    def _points(self) -> Iterator[tuple[str, Point, Settings]]:
         if planned := self.host.plan.get("targets", {}).get(self.name):
-            return corrected(
-                study, [(it["workload"], it["point"], it["settings"]) for it in planned["points"]]
-            )
+            yield from ((it["workload"], it["point"], it["settings"]) for it in planned["points"])
+            return
         target = TargetCapacity.of(self.name, self.host.environment)
-        return corrected(
-            study, [(name, *it) for name, each in study.workloads.items() for it in settings_of(each, target)]
-        )
+        for name, workload in self.run.study.workloads.items():
+            yield from ((name, *it) for it in settings_of(workload, target))
 
     @cached_property
     def settings(self) -> dict[str, str]:

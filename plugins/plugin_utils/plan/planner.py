@@ -2,18 +2,20 @@
 
 import heapq
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TypedDict
 
 from ...module_utils.errors import FsrigError
 from ...module_utils.records import Environment
 from ...module_utils.units import format_size, format_time
+from ..records.decisions import Decision
 from ..records.model import UNKNOWN, Block, Plan, Request, Sample, Task, counted
 from ..stats.looks import CHECKPOINTS, CONFIDENCE
 from ..study.load import MOST_SAMPLES, count_samples
 from ..study.matrix import TargetCapacity
 from ..study.model import Study
-from . import budget, costs, order
+from . import budget, costs, interim, order
 from .budget import TargetPlan
 from .needs import space_for
 from .order import PlannedBlock
@@ -200,10 +202,15 @@ def lacking(schedule: Schedule) -> int:
 
 
 def recover_plan(
-    study: Study, request: Request, environment: Environment, ran: list[Block], taken: list[Sample]
+    study: Study,
+    request: Request,
+    environment: Environment,
+    ran: list[Block],
+    taken: list[Sample],
+    decisions: Callable[[Plan], list[Decision]],
 ) -> Plan:
-    """A lost plan made anew, or nothing unless it is sure to be the one that these blocks followed."""
-    # In format 1, bench_rounds may have come only after a budget had chosen the points and checkpoints.
+    """Rebuild a lost plan. Empty unless it is certain to be the plan that these blocks followed."""
+    # A budget may have chosen the points and checkpoints before bench_rounds was set.
     if not environment or request.scale == UNKNOWN or (request.budget and request.fixed_rounds):
         return {}
     try:
@@ -219,5 +226,7 @@ def recover_plan(
         for task in block.tasks:
             if task.settings and task.settings != settings.get((block.target, int(task.id.split("_")[-1]))):
                 return {}
-    finished = next_block(Schedule(study, request, made, ran, taken)) is None
+    schedule = Schedule(study, request, made, ran, taken, decisions(made))
+    interim.decide(schedule)
+    finished = next_block(schedule) is None
     return made | {"asked_rounds": request.rounds, "finished": finished}

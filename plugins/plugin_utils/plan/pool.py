@@ -2,16 +2,17 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from ..records.decisions import Decision
 from ..records.model import Block, Plan, Request, Sample
 from ..study.model import Study
 from . import order
 from .order import PlannedBlock
 from .pace import LONGEST_PAUSE, wall_seconds
-from .schedule import CAUTION, Memo, Schedule
+from .schedule import CAUTION, Schedule
 
 # The first of the targets that take it together, and its number.
 Round = tuple[str, int]
@@ -63,7 +64,13 @@ class PoolSchedule(Schedule):
     """The whole pool's blocks, and the part of them that falls to one host."""
 
     def __init__(
-        self, study: Study, request: Request, plan: Plan, pool: Pool, host: str, memo: Memo | None = None
+        self,
+        study: Study,
+        request: Request,
+        plan: Plan,
+        pool: Pool,
+        host: str,
+        decisions: Iterable[Decision] = (),
     ) -> None:
         self._pool, self._host = pool, host
         # The latest block is this host's, since it is the one whose disturbed samples are taken again.
@@ -71,7 +78,7 @@ class PoolSchedule(Schedule):
         blocks = [block for name in hosts for block in pool.blocks[name]]
         samples = [it for name in hosts for it in pool.samples[name]]
         self.is_working: Callable[[str], bool] = lambda _: True
-        super().__init__(study, request, plan, blocks, samples, memo)
+        super().__init__(study, request, plan, blocks, samples, decisions)
 
     @cached_property
     def walls(self) -> list[tuple[Block, float]]:
@@ -96,13 +103,16 @@ class PoolSchedule(Schedule):
         busy = dict.fromkeys(self.request.hosts, self.spent)
         for number, group in enumerate(groups, 1):
             until = self._allowance() * number / len(groups)
-            for blocks in self._rounds(group):
+            for blocks in self.rounds(group):
                 waiting = [planned for planned in blocks if not self.is_done(planned)]
                 owner = self._pool.owners.get(self._pool.round_of(blocks[0])) if blocks else None
                 host = owner or min(busy, key=busy.__getitem__)
                 needed = sum(CAUTION * self.pace.block(it, cautious=True) for it in waiting)
+                fits = busy[host] + needed <= until
+                if self._completed is not None:
+                    fits = any(planned.id in self._completed for planned in blocks)
                 # A round that has begun was seen to fit, and half of it would compare nothing.
-                if owner or busy[host] + needed <= until:
+                if owner or fits:
                     busy[host] = busy.get(host, self.spent) + sum(map(self.pace.block, waiting))
                     yield from blocks
 

@@ -14,7 +14,8 @@ from ...module_utils.errors import FsrigError
 from ...module_utils.files import append_lines, read_text, write_bytes, write_json
 from ...module_utils.records import Details, Environment
 from ..study.model import Study
-from . import archive, salvage
+from . import archive, migrate, salvage
+from .decisions import Decision
 from .model import FORMAT, RUNNING, Block, Plan, Request, Sample, counted
 
 TYPED = "typed"
@@ -44,6 +45,11 @@ class HostFolder:
     @cached_property
     def plan(self) -> Plan:
         return salvage.read(self.path / "plan.json", _plan, self._damage) or {}
+
+    @cached_property
+    def stored_decisions(self) -> list[Decision] | None:
+        """In the order in which they were taken. None if the file is missing or damaged."""
+        return salvage.read(self.path / "decisions.json", _decisions, self._damage)
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -137,6 +143,13 @@ class HostFolder:
         self.plan = plan | {"finished": finished}
         write_json(self.path / "plan.json", self.plan)
 
+    def save_decisions(self, decisions: list[Decision]) -> None:
+        path = self.path / "decisions.json"
+        if self._damage.pop(path, None):
+            _set_aside(path)
+        write_json(path, [vars(decision) for decision in decisions])
+        self.stored_decisions = decisions
+
     def save_block(self, block: Block) -> None:
         """Add a block under a number that none has had, or bring its own record up to date."""
         ids = [each.id for each in self.blocks]
@@ -183,7 +196,14 @@ def read_run(path: Path) -> tuple[Request, Study, list[str]]:
         raise FsrigError(f"{path} is not a run folder: it has no run.json.")
     damage: salvage.Damage = {}
     request = read_request(path, damage)
-    study = salvage.read(path / "study.json", Study.model_validate, damage, may_repeat=False)
+    names = [] if request else [unquote(folder.name) for folder in sorted(path.glob("hosts/*/"))]
+    plans = {name: HostFolder(path, name).plan for name in names}
+    written_as = request.format if request else migrate.format_of(plans.values())
+
+    def load(record: Any) -> Study:
+        return Study.model_validate(migrate.upgrade("study.json", record, written_as))
+
+    study = salvage.read(path / "study.json", load, damage, may_repeat=False)
     if study is None:
         raise FsrigError(
             f"{path / 'study.json'} {damage.get(path / 'study.json', 'is missing')}, and the samples in "
@@ -193,8 +213,7 @@ def read_run(path: Path) -> tuple[Request, Study, list[str]]:
     if request is None:
         fault = damage.get(path / "run.json", "is missing")
         damage[path / "run.json"] = f"{fault}, so the scale and seed are unknown and no timing is judged"
-        names = [unquote(folder.name) for folder in sorted(path.glob("hosts/*/"))]
-        request = salvage.request(path.name, study, {name: HostFolder(path, name).plan for name in names})
+        request = salvage.request(path.name, study, plans)
     found = archive.changed(path, MEASURED) | {file.name: fault for file, fault in damage.items()}
     lines = [f"{name} {fault}." for name, fault in found.items()]
     lines[_LISTED:] = [f"{len(lines) - _LISTED} more files have changed."] * (len(lines) > _LISTED)
@@ -212,13 +231,18 @@ def read_request(folder: Path, damage: salvage.Damage) -> Request | None:
     def load(record: Any) -> Request:
         if record["format"] > FORMAT:
             raise FsrigError(f"{folder} has format {record['format']}, which is too new. Upgrade fsrig.")
-        return Request(**record)
+        return Request(**migrate.upgrade("run.json", record, record["format"]))
 
     return salvage.read(folder / "run.json", load, damage, may_repeat=False)
 
 
-def _plan(record: Plan) -> Plan:
-    return {**record, "targets": dict(record["targets"])}
+def _plan(record: Any) -> Plan:
+    record = {**record, "targets": dict(record["targets"])}
+    return cast(Plan, migrate.upgrade("plan.json", record, migrate.format_of([record])))
+
+
+def _decisions(records: list[dict[str, Any]]) -> list[Decision]:
+    return [Decision(**record) for record in records]
 
 
 def _environment(record: Environment) -> Environment:

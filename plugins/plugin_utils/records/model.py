@@ -9,7 +9,7 @@ from typing import Any, NotRequired, TypedDict, cast
 from ...module_utils.records import CommandRecord, Mounted, PhaseRecord, Point, Settings, Surroundings
 from ..study.variants import Variant
 
-FORMAT = 2
+FORMAT = 3
 # Stands for what only a lost file could tell.
 UNKNOWN = "unknown"
 STATUSES = ("ok", "failed", "invalid", "timeout", "crashed", "skipped", "too-fast")
@@ -59,7 +59,7 @@ class PointRecord(TypedDict):
     space: int
     layout_bytes: int
     layout_key: str
-    mkfs_share: NotRequired[float]
+    mkfs_share: float
     step_seconds: NotRequired[float]
     setup_seconds: NotRequired[float]
 
@@ -116,6 +116,7 @@ class Plan(TypedDict, total=False):
     disturbed: str  # bench_disturbed
     playbook: str  # the process that last planned
     finished: bool
+    completed: list[str]  # once a run with a budget is finished, the ids of the planned blocks that it ran
 
 
 PointKey = tuple[str, frozenset[tuple[str, object]]]

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 from ...module_utils.records import Environment, PinnedTarget
 from ..study.model import Study
+from . import migrate
 from .model import UNKNOWN, Block, Plan, Request, Sample, Task
 
 T = TypeVar("T")
@@ -93,6 +94,6 @@ def environment(plan: Plan, taken: Sequence[Sample]) -> Environment:
 def request(name: str, study: Study, plans: Mapping[str, Plan]) -> Request:
     """Enough to read a run by, from the plan of each host, but not to add to it."""
     rounds = max((each.get("asked_rounds", 0) for each in plans.values()), default=0) or study.rounds
-    # Where no plan gives the format, assume the oldest, so that points corrected since are not pooled.
-    written_as = min((each.get("format", 1) for each in plans.values()), default=1)
-    return Request("", name, study.name, UNKNOWN, 0, rounds, list(plans), format=written_as)
+    return Request(
+        "", name, study.name, UNKNOWN, 0, rounds, list(plans), format=migrate.format_of(plans.values())
+    )

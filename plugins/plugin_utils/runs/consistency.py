@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, cast
 
 from ...module_utils.errors import FsrigError
@@ -10,7 +10,7 @@ from ...module_utils.monitors import MONITORS
 from ...module_utils.records import Environment
 from ...module_utils.tools import TOOLS, costs
 from ...module_utils.units import format_size
-from ..records.corrections import corrected
+from ..records.migrate import corrected
 from ..records.model import Plan, Request
 from ..study.model import Study
 
@@ -48,13 +48,8 @@ def refuse(name: str, what: str, old: object, new: object) -> None:
         )
 
 
-def require_same_study(name: str, old: Study, new: Study, earlier: Iterable[Study] = ()) -> None:
-    """`earlier` is what the same variables give with a shipped study's files from earlier releases."""
-    stored, now = _defining(old), _defining(new)
-    if stored != now:
-        editions = [now, *map(_defining, earlier)]
-        nearest = min(editions, key=lambda edition: len(list(_differences(stored, edition))))
-        refuse(name, "the study", stored, nearest)
+def require_same_study(name: str, old: Study, new: Study) -> None:
+    refuse(name, "the study", _defining(old), _defining(new))
 
 
 def _defining(study: Study) -> object:
@@ -81,7 +76,7 @@ def require_same_meaning(request: Request, study: Study, plan: Plan) -> None:
         for on in plan["targets"].values()
         for it in on["points"]
     )
-    if request.format == 1 and (reasons := dict.fromkeys(corrected(study, points).values())):
+    if reasons := dict.fromkeys(corrected(request, study, points).values()):
         raise FsrigError(
             f'Run "{request.name}" cannot go on, because fsrig has since corrected what some of its points '
             f"measure. {' '.join(list(reasons)[:_SHOWN])} Nothing was added, and `fsrig report` still reads "

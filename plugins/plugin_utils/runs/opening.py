@@ -7,7 +7,7 @@ import re
 import secrets
 import shutil
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,11 +19,11 @@ from ...module_utils.files import opened, read_json, read_text, write_bytes, wri
 from ...module_utils.runner.block import FAILURES
 from ..builds.cache import Cache, default_cache
 from ..builds.kernel.sources import Sources
-from ..records import archive, salvage
+from ..records import archive, migrate, salvage
 from ..records.folder import TYPED, read_request, save_run
 from ..records.model import UNKNOWN, Request
-from ..study import narrow, typed, variables
-from ..study.load import earlier_editions, load_study, study_path
+from ..study import narrow, stored, typed, variables
+from ..study.load import SHIPPED, load_study, study_path
 from ..study.model import Study
 from . import consistency, kernels, playbook_id, rerun
 from .commit import commit
@@ -57,7 +57,8 @@ def open_run(asked: Mapping[str, Any], hosts: list[str], staging: Path | None = 
         request.seed = secrets.randbelow(2**31) if seed is None else seed
         request.created = time.strftime("%Y-%m-%dT%H:%M:%S%z")
         if (path / "run.json").exists() or ((path / "hosts").is_dir() and (path / "study.json").exists()):
-            return _resume(Run.open(path), request, study, _earlier_studies(asked, request.noise), seed)
+            saved = Run.open(path)
+            return _resume(saved, request, _study_to_compare(saved, request, asked, study), seed)
         _require_room(path)
         request.fsrig, request.commit = version(), commit()
         if staging and not earlier:
@@ -99,11 +100,18 @@ def describe(given: Mapping[str, Any], earlier: rerun.Earlier | None) -> tuple[R
     return request, study
 
 
-def _earlier_studies(asked: Mapping[str, Any], noise: str | None) -> Iterator[Study]:
-    # The variables may name something that an edition, and so each before it, did not have yet.
+def _study_to_compare(saved: Run, new: Request, asked: Mapping[str, Any], study: Study) -> Study:
+    """A shipped study may have changed since an earlier release began the run, which then keeps its own."""
+    old = saved.request
+    if not migrate.is_from_earlier_release(old, version()) or old.noise != new.noise:
+        return study
     with contextlib.suppress(FsrigError):
-        for path in reversed(earlier_editions(str(asked["study"]))):
-            yield load_study(path, asked["scale"], asked["only"], asked["monitors"], noise)
+        if study_path(str(asked["study"])).resolve().parent == SHIPPED:
+            if not migrate.stores_selection(old):
+                return stored.load(saved.study, old.name, asked["only"], asked["monitors"], None)
+            if (old.only, set(old.monitors)) == (new.only, set(new.monitors)):
+                return saved.study
+    return study
 
 
 def _new_name(results: Path, study: Study) -> str:
@@ -125,7 +133,7 @@ def _require_room(path: Path) -> None:
         )
 
 
-def _resume(saved: Run, asked: Request, study: Study, earlier: Iterable[Study], seed: int | None) -> Run:
+def _resume(saved: Run, asked: Request, study: Study, seed: int | None) -> Run:
     # The folder may have been renamed, and its name is what finds it.
     old = replace(saved.request, name=asked.name)
     _require_free(saved.path)
@@ -134,7 +142,7 @@ def _resume(saved: Run, asked: Request, study: Study, earlier: Iterable[Study], 
     # A seed or a budget that is not given again is the run's own. The budget decides how long a sample is.
     asked = replace(asked, seed=old.seed if seed is None else seed, budget=asked.budget or old.budget)
     consistency.require_same_settings(old, asked)
-    consistency.require_same_study(old.name, saved.study, study, earlier)
+    consistency.require_same_study(old.name, saved.study, study)
     request = replace(old, hosts=list(dict.fromkeys(old.hosts + asked.hosts)))
     if asked.fixed_rounds and asked.rounds > old.rounds:
         if old.budget:

@@ -27,7 +27,8 @@ def in_turn(run: Run) -> Iterator[Run]:
 
 
 def _schedule(run: Run, name: str, is_working: Callable[[str], bool]) -> PoolSchedule:
-    schedule = run.host(name).schedule()
+    """Call it under the lock, since it stores the decisions that are due."""
+    schedule = run.host(name).decide()
     assert isinstance(schedule, PoolSchedule)
     schedule.is_working = is_working
     return schedule
@@ -67,7 +68,8 @@ def stand_by(run: Run, name: str, is_working: Callable[[str], bool]) -> bool:
             stack.enter_context(opened(run.path / "run.json", lock=fcntl.LOCK_EX | fcntl.LOCK_NB))
         except BlockingIOError:
             return False
-        now, hosts = time.time(), _schedule(run, name, is_working).waits_for()
+        with in_turn(run) as run:
+            now, hosts = time.time(), _schedule(run, name, is_working).waits_for()
         blocks = [block for each in hosts for block in run.host(each).blocks]
         until = now + max(_SHORTEST_WAIT, *((it.ended or now) - (it.started or now) for it in blocks), 0)
         # The host that ends the run says so in the plan.

@@ -11,10 +11,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..plan import planner
+from ..plan import interim, planner
 from ..plan.pool import Pool, PoolSchedule
-from ..plan.schedule import Memo, Schedule
-from ..records import archive, salvage
+from ..plan.schedule import Schedule
+from ..records import archive, migrate, salvage
+from ..records.decisions import Decision, infer
 from ..records.folder import HostFolder, read_run
 from ..records.measured import Measured, MeasuredHost
 from ..records.model import UNKNOWN, Block, Plan, Request, Sample, Task, counted
@@ -38,10 +39,42 @@ class HostRun(HostFolder):
         self._damage.setdefault(self.path / "plan.json", "is missing")
         blocks = [block for host in sharing for block in host.blocks]
         samples = [sample for host in sharing for sample in host.samples]
-        return planner.recover_plan(run.study, run.request, self.environment, blocks, samples)
+        return planner.recover_plan(
+            run.study, run.request, self.environment, blocks, samples, self._decisions
+        )
+
+    @property
+    def _keeper(self) -> HostRun:
+        """The host whose folder has this host's plan and decisions."""
+        return self._run.lead if self._run.request.pool else self
+
+    def _decisions(self, plan: Plan) -> list[Decision]:
+        if (stored := self._keeper.stored_decisions) is not None or not (plan["checkpoints"] or [])[1:]:
+            return stored or []
+        run, blocks = self._run, {self.name: self.blocks}
+        if migrate.stores_decisions(run.request) and self._keeper.has_measured:
+            self._keeper._damage.setdefault(self._keeper.path / "decisions.json", "is missing")
+        if run.request.pool:
+            blocks = Pool(run.study, plan, {host.name: host.blocks for host in run.joined}, {}).blocks
+        return infer(run.study, plan, blocks, run.request.pool)
+
+    def decide(self) -> Schedule:
+        """The schedule, after storing each interim decision that is due. In a pool, hold the pool's lock."""
+        schedule = self.schedule()
+        if taken := interim.decide(schedule):
+            self._keeper.save_decisions([*self._decisions(self.plan), *taken])
+        return schedule
 
     def save_plan(self, plan: Plan, finished: bool = False) -> None:
-        keeper = self._run.lead if self._run.request.pool else self
+        keeper = self._keeper
+        if (plan["checkpoints"] or [])[1:] and keeper.stored_decisions is None:
+            # Infer them before any block is added, while the old plan still says whether the run had ended.
+            keeper.save_decisions(self._decisions(self.plan or plan))
+        if finished and plan["checkpoints"]:
+            blocks = [
+                it for host in (self._run.joined if self._run.request.pool else [self]) for it in host.blocks
+            ]
+            plan = plan | {"completed": sorted({block.slot for block in blocks if block.outcome == "done"})}
         HostFolder.save_plan(keeper, plan, finished)
         self.plan = keeper.plan
 
@@ -79,10 +112,10 @@ class HostRun(HostFolder):
     def schedule(self, rounds: int | None = None) -> Schedule:
         """For the rounds that are asked for now, unless others are given."""
         request = replace(self._run.request, rounds=rounds or self._run.request.rounds)
-        run = self._run
+        run, decisions = self._run, self._decisions(self.plan)
         if request.pool:
-            return PoolSchedule(run.study, request, self.plan, run.pool(), self.name, run.memo)
-        return Schedule(run.study, request, self.plan, self.blocks, self.samples, run.memo)
+            return PoolSchedule(run.study, request, self.plan, run.pool(), self.name, decisions)
+        return Schedule(run.study, request, self.plan, self.blocks, self.samples, decisions)
 
     def damage(self) -> list[str]:
         """With a last sentence on the planned samples that are lacking."""
@@ -96,7 +129,6 @@ class Run:
         self.path, self.request, self.study = path, request, study
         self.damage = damage  # of the run's own files; each host has its own
         self._hosts = {name: HostRun(self, name) for name in request.hosts}
-        self.memo: Memo = {}
         self._pool: tuple[object, Pool] | None = None
 
     @classmethod
@@ -111,9 +143,7 @@ class Run:
 
     def reread(self) -> Run:
         """With what other hosts have added since."""
-        run = Run(self.path, self.request, self.study, self.damage)
-        run.memo = self.memo
-        return run
+        return Run(self.path, self.request, self.study, self.damage)
 
     @property
     def joined(self) -> list[HostRun]:

@@ -6,6 +6,7 @@ and all its extensions 1%; or a budget's checkpoints 4%; and all reports of it w
 
 from dataclasses import dataclass
 
+from ..records import migrate
 from ..records.model import Plan, Request
 from .intervals import MIN_ROUNDS
 
@@ -15,8 +16,6 @@ CHECKPOINTS = tuple(range(4, 25))
 CONFIDENCE = 0.9862
 # The looks add up to more, the stricter each is. So a level that several groups share is stricter by this.
 SHARED_CAUTION = 1.5
-# The rule of format 1, under which a claim was measured whole until it was settled.
-_FIRST_RULE = [6, 12, 24], 0.98
 
 
 def extended(times: int) -> float:
@@ -40,18 +39,15 @@ class Looks:
 
 
 def looks_of(request: Request, plan: Plan) -> Looks:
-    """For one host. A run of format 1 keeps its rule, which made no allowance for extending or stopping."""
-    is_unfinished = request.format > 1 and bool(plan) and not plan.get("finished")
+    """For one host."""
+    own_rule = migrate.own_stopping_rule(request)
+    is_unfinished = not own_rule and bool(plan) and not plan.get("finished")
     if request.budget and not plan:
         # The plan is lost, and may have stopped at a checkpoint.
-        return (
-            Looks(*_FIRST_RULE)
-            if request.format == 1
-            else Looks(list(CHECKPOINTS), CONFIDENCE, by_group=True)
-        )
+        return Looks(*own_rule) if own_rule else Looks(list(CHECKPOINTS), CONFIDENCE, by_group=True)
     if checkpoints := plan.get("checkpoints"):
         return Looks(checkpoints, plan["confidence"], is_unfinished, by_group=plan.get("by_group", False))
-    if request.format == 1:
+    if own_rule:
         return Looks(None, 0.95, False, 0.95)
     rounds = plan.get("asked_rounds", request.rounds)
     times = sum(MIN_ROUNDS <= earlier < rounds for earlier in request.earlier_rounds)

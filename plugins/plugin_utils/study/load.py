@@ -45,12 +45,6 @@ def study_path(name_or_path: str | Path) -> Path:
     )
 
 
-def earlier_editions(name_or_path: str | Path) -> list[Path]:
-    """The files that a shipped study had in earlier releases. A user's own study has none."""
-    path = study_path(name_or_path).resolve()
-    return sorted(SHIPPED.glob(f"earlier/*/{path.name}")) if path.parent == SHIPPED else []
-
-
 def load_study(
     name_or_path: str | Path,
     scale: object = "quick",

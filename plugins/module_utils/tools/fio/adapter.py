@@ -7,9 +7,8 @@ from typing import Mapping
 from ...linux import mapping
 from ...records import WorkloadRecord
 from ...units import format_size
-from ..base import Invalid, Metric, Settings, Values
-from . import corrections, counting, datafiles, drifting, figures, output, timing
-from .composition import compose
+from ..base import Invalid, Metric, Values
+from . import counting, datafiles, drifting, figures, output, timing
 from .options import MAPPING_ENGINES
 from .placement import Placement
 from .preparation import FioPreparation
@@ -38,11 +37,6 @@ class Fio(FioPreparation):
             for name, metric in figures.METRICS.items()
         }
         return {**first, **cls.metrics, **of_sections}
-
-    @classmethod
-    def corrected(cls, workload: WorkloadRecord, settings: Settings, filesystem: str) -> str:
-        files = corrections.of_files(workload, settings, filesystem)
-        return f"{files} {corrections.of_figures(compose(workload, settings))}".strip()
 
     def _arguments(self) -> list[str]:
         first = self.file.jobs[0]

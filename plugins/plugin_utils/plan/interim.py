@@ -1,0 +1,113 @@
+"""Taking the interim decisions of a run with a budget. Nothing else in the planner calls the judge."""
+
+from ..records.decisions import Cell, Decision, GroupDecision, by_variant, retakes_of, targets_of
+from ..records.model import UNKNOWN
+from ..study import variants
+from ..verdicts.judging import CONTRADICTED, HOLDS, INCONCLUSIVE, Verdict, judge
+from . import order
+from .schedule import Schedule
+
+
+def decide(schedule: Schedule) -> list[Decision]:
+    """Take the decisions that are due, and add them to the schedule. The caller stores them.
+
+    A decision is due once its round and all before it are complete. It is taken again only if one of its
+    samples has been retaken since.
+    """
+    study, plan, taken = schedule.study, schedule.plan, []
+    checkpoints = (plan["checkpoints"] or [])[:-1]
+    for group in order.interleaved(study, list(schedule.parts)) if checkpoints else ():
+        claims = [(target, name) for target in group for name in schedule.parts[target].claims]
+        retakes = {key: retakes_of(study, plan, *key, schedule.blocks) for key in claims}
+        unsettled: dict[tuple[str, str], Decision | None] = dict.fromkeys(claims)
+        for number, blocks in enumerate(schedule.rounds(group), 1):
+            if not unsettled or any(map(schedule.owed, blocks)):
+                break
+            for key, previous in list(unsettled.items()) if number in checkpoints else ():
+                seen = [block.id for block in retakes[key] if block.round <= number]
+                decision = schedule.decisions.get((*key, number))
+                if decision is None or not set(seen) <= set(decision.retakes):
+                    decision = schedule.decisions[*key, number] = _take(schedule, *key, number, previous)
+                    decision.retakes = seen
+                    taken.append(decision)
+                unsettled[key] = decision
+                if not decision.needed:
+                    del unsettled[key]
+    return taken
+
+
+def _take(schedule: Schedule, target: str, name: str, number: int, previous: Decision | None) -> Decision:
+    needed = previous.cells if previous else schedule.parts[target].wanted([name])
+    result = _judge(schedule, target, name, number)
+    outcome = result.verdict if result else INCONCLUSIVE
+    groups: list[GroupDecision] = []
+    if result:
+        groups = [
+            {"where": it.where, "sides": list(it.sides), "level": it.confidence, "outcome": it.verdict}
+            for it in result.groups
+        ]
+    if result and result.scope and not result.obstacle and schedule.plan.get("by_group"):
+        cells = _cells_of(schedule, target, name, result.scope.axis, groups)
+        held = [it for it in previous.groups if it["outcome"] == HOLDS] if previous else []
+        for group, own in zip(groups, cells, strict=True):
+            # A group that was settled stays settled, also where only the blocks show that it was.
+            if earlier := [
+                it for it in held if (it["where"], it["sides"]) == (group["where"], group["sides"])
+            ]:
+                group.update(earlier[0])
+            elif not own <= needed:
+                group["outcome"] = UNKNOWN
+        outcomes = {group["outcome"] for group in groups}
+        outcome = next((it for it in (CONTRADICTED, INCONCLUSIVE, UNKNOWN) if it in outcomes), HOLDS)
+        needed = set().union(
+            *(own for it, own in zip(groups, cells, strict=True) if it["outcome"] == INCONCLUSIVE)
+        )
+    level = result.confidence if result else schedule.plan["confidence"]
+    return Decision(
+        target,
+        name,
+        number,
+        level,
+        outcome,
+        by_variant(needed if outcome == INCONCLUSIVE else ()),
+        [],
+        groups,
+    )
+
+
+def _judge(schedule: Schedule, target: str, name: str, number: int) -> Verdict | None:
+    """The report's analysis at this round. None if the report judges several pairs of targets."""
+    study, plan, claim = schedule.study, schedule.plan, schedule.study.claims[name]
+    parts = [schedule.parts[it] for it in targets_of(study, plan, target, name)]
+    backings = {part.target.name: part.target.backing for part in parts}
+    if len(set(backings.values())) < len(parts):
+        return None
+    samples = [
+        sample
+        for part in parts
+        for point in part.claims[name]["points"]
+        for sample in schedule.pace.samples[part.target.name, point]
+        if sample.id in schedule.counted and sample.round <= number
+    ]
+    cores = min(part.target.cores_for(study.workloads[claim.workload]) for part in parts)
+    return judge(
+        study, claim, samples, cores, plan["confidence"], backings, [] if plan.get("by_group") else None
+    )
+
+
+def _cells_of(
+    schedule: Schedule, target: str, name: str, compared: str | None, groups: list[GroupDecision]
+) -> list[set[Cell]]:
+    """For each group, the variants and points that it is judged on."""
+    part = schedule.parts[target]
+    points = {point.number: point.point for point in part.points}
+    axes = {it.name: {**it._asdict(), "backing": part.target.backing} for it in variants.of(schedule.study)}
+    places = {cell: {**axes[cell[0]], **points[cell[1]]} for cell in part.wanted([name])}
+    return [
+        {
+            cell
+            for cell, at in places.items()
+            if group["where"].items() <= at.items() and (not compared or at[compared] in group["sides"])
+        }
+        for group in groups
+    ]

@@ -1,0 +1,171 @@
+"""All that fsrig knows of earlier run formats. Records are upgraded as they are read, never on disk.
+
+To change a record: raise `FORMAT`, add a step to `UPGRADES`, and keep a real run in tests/data/runs.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from ...module_utils.filesystems import FILESYSTEMS
+from ...module_utils.linux.mapping import PAGE
+from ...module_utils.records import Point, Settings, WorkloadRecord
+from ...module_utils.tools.fio import datafiles, rules, timing
+from ...module_utils.tools.fio.composition import compose
+from ...module_utils.tools.fio.jobfile import Job, JobFile
+from ..study import variants
+from ..study.matrix import record_of
+from ..study.model import Study
+from .model import FORMAT, Plan, Request, key_of
+
+Record = dict[str, Any]
+
+
+def _add_mkfs_share(plan: Record) -> None:
+    for target in plan["targets"].values():
+        for point in target["points"]:
+            point.setdefault("mkfs_share", 1 / 64)
+
+
+# The last format that needs the step, its file (run.json, study.json or plan.json), and the step, which
+# changes the record in place. A resumed run keeps its format, so a step may be given its own result.
+UPGRADES: list[tuple[int, str, Callable[[Record], None]]] = [(1, "plan.json", _add_mkfs_share)]
+
+
+def upgrade(file: str, record: Record, written_as: int) -> Record:
+    for last, name, step in UPGRADES:
+        if name == file and written_as <= last:
+            step(record)
+    return record
+
+
+def format_of(plans: Iterable[Plan]) -> int:
+    """Where no plan gives the format, assume the oldest, so that corrected points are never pooled."""
+    return min((plan.get("format", 1) for plan in plans), default=1)
+
+
+def stores_decisions(request: Request) -> bool:
+    """Before format 3 there is no decisions.json, and the decisions are inferred from the blocks."""
+    return request.format >= 3
+
+
+def is_from_earlier_release(request: Request, version: str) -> bool:
+    return request.format < FORMAT or request.fsrig != version
+
+
+def stores_selection(request: Request) -> bool:
+    """Whether run.json has bench_only and bench_monitors."""
+    return request.format >= 2
+
+
+def own_stopping_rule(request: Request) -> tuple[list[int], float] | None:
+    """Format 1 keeps its checkpoints and their level, and makes no allowance for extending or stopping."""
+    return ([6, 12, 24], 0.98) if request.format == 1 else None
+
+
+def corrected(
+    request: Request, study: Study, points: Iterable[tuple[str, Point, Settings]]
+) -> dict[tuple[object, ...], str]:
+    """Why the run measured something else than fsrig does now, by variant and the key of the point.
+
+    Each of `points` starts with its workload's name.
+    """
+    if request.format > 1:
+        return {}
+    records = {name: record_of(workload) for name, workload in study.workloads.items()}
+    sharing = Counter(each["tool"] for each in records.values() if each["block"] == "shared")
+    for each in records.values():
+        # The only workload of its tool in a shared block shares its files with no other workload.
+        if each["block"] == "shared" and sharing[each["tool"]] == 1:
+            each["block"] = "own"
+    found: dict[tuple[object, ...], str] = {}
+    for name, point, settings in points:
+        for variant in variants.of(study, name):
+            if reason := correction(records[name], settings, study.filesystems[variant.filesystem].type):
+                found[variant, key_of(name, point)] = f"{name}: {reason.rstrip('.')}."
+    return found
+
+
+def correction(workload: WorkloadRecord, settings: Settings, filesystem: str) -> str:
+    """What format 1 measured differently at one point, on one type of filesystem. Empty if nothing."""
+    if workload["tool"] == "fio":
+        figures = "; ".join(_fio_figures(compose(workload, settings)))
+        said = figures and f"In fio's figures, {figures}."
+        return f"{_fio_files(workload, settings, filesystem)} {said}".strip()
+    has_patterns = any(metric.get("pattern") for metric in workload.get("metrics", {}).values())
+    uses_stderr = re.search(r">& ?2|/dev/stderr", workload.get("run") or "")
+    if workload["tool"] == "command" and has_patterns and uses_stderr:
+        return "A match on standard output counted even where a later one was on standard error."
+    return ""
+
+
+def _fio_files(workload: WorkloadRecord, settings: Settings, filesystem: str) -> str:
+    file, kind = compose(workload, settings), FILESYSTEMS[filesystem]
+    # Format 1 prewrote every file that samples could share.
+    shared = datafiles.shared_layout(file, settings)
+    if kind.buffers_partial_blocks and any(rules.misaligned(job, PAGE) for job in file.jobs):
+        cause = "as it is not in whole blocks"
+        return f"{filesystem} took this job's direct I/O through the page cache, {cause}."
+    if shared and not datafiles.layout_for(workload, file, settings):
+        return "The job's files were written beforehand, and fio now makes them as it would by hand."
+    if not shared or workload.get("block") == "fresh":
+        return ""
+    if kind.copies_on_write and _may_follow_a_write(workload, settings):
+        return f"Samples shared files, which any earlier write had left in fragments on {filesystem}."
+    if any(job.options.get("invalidate") == "0" and _uses_cache(job) for job in file.jobs):
+        return "With invalidate=0, a sample found in the page cache what earlier samples had left there."
+    return ""
+
+
+def _may_follow_a_write(workload: WorkloadRecord, settings: Settings) -> bool:
+    """In a shared block, the write may have been another workload's."""
+    if workload.get("block") != "own":
+        return True
+    axes = workload.get("matrix", {})
+    others = ({**settings, axis: value} for axis in axes for value in axes[axis] if value != settings[axis])
+    return any(job.writes for other in others for job in compose(workload, other).jobs)
+
+
+def _uses_cache(job: Job) -> bool:
+    return job.engine == "mmap" or (job.engine != "libpmem" and not job.direct)
+
+
+def _fio_figures(file: JobFile) -> Iterator[str]:
+    jobs = [job for job in file.jobs if job.options.get("stats") != "0"]
+    stages = [counted for stage in file.stages() if (counted := [job for job in stage if job in jobs])]
+    if any(map(timing.is_metadata, jobs)):
+        yield "a metadata engine's make-believe I/O was counted"
+    if any(timing.reads_back(job) or timing.pretends(job) for job in jobs):
+        yield "verify's phases were timed as if they ran together"
+    if (
+        any(len(set(map(timing.start_of, stage))) > 1 for stage in stages)
+        or any(math.isinf(timing.time_of(job, "startdelay")) for job in jobs if _runs_with_others(job, jobs))
+        or not timing.stages_hold(file)
+    ):
+        yield "jobs that start at different times were added up"
+    if (
+        any(job.reads for job in jobs)
+        and any(job.writes for job in jobs)
+        and not all(map(_both_ways, stages))
+    ):
+        yield "read_bandwidth and write_bandwidth were over the whole job's time"
+    if any(job.on("ramp_time") and not (job.on("time_based") and job.on("runtime")) for job in jobs):
+        yield "a job that ended inside its ramp had a value"
+    if len({(job.on("lat_percentiles"), timing.records_latency(job)) for job in jobs}) > 1:
+        yield "latencies that were recorded in different ways were pooled"
+
+
+def _runs_with_others(job: Job, jobs: Sequence[Job]) -> bool:
+    return len(jobs) > 1 or job.options.get("numjobs", "1") != "1"
+
+
+def _both_ways(stage: Sequence[Job]) -> bool:
+    """Whether reads and writes both last for the whole stage."""
+    if all(job.reads and job.writes for job in stage):
+        return True
+    by_clock = all(job.on("time_based") and job.on("runtime") for job in stage)
+    longest = max(timing.time_of(job, "runtime") for job in stage)
+    lasting = [job for job in stage if timing.time_of(job, "runtime") == longest]
+    return by_clock and any(job.reads for job in lasting) and any(job.writes for job in lasting)
