@@ -23,11 +23,11 @@ from tests.support.studies import PaperRun
 from tests.support.synthetic import make_run
 
 
-@pytest.mark.parametrize("freedom", [2, 5, 23, 499])
+@pytest.mark.parametrize("df", [2, 5, 23, 499])
 @pytest.mark.parametrize("confidence", [0.95, 0.998])
-def test_the_plans_own_quantile_is_scipys(freedom, confidence):
-    expected = stats.t.ppf((1 + confidence) / 2, freedom)
-    assert power.quantile(freedom, confidence) == pytest.approx(expected, rel=0.01)
+def test_the_plans_own_quantile_is_scipys(df, confidence):
+    expected = stats.t.ppf((1 + confidence) / 2, df)
+    assert power.quantile(df, confidence) == pytest.approx(expected, rel=0.01)
 
 
 def test_the_forecast_is_what_the_verdict_code_gives():

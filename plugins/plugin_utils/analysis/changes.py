@@ -22,7 +22,7 @@ from .findings import Place
 WORSE, BROKEN, BETTER, CHANGED = "worse", "broken", "better", "changed"
 UNSURE, NO_WORSE, SAME = "unsure", "no-worse", "same"
 OUTCOMES = (BROKEN, WORSE, BETTER, CHANGED, UNSURE, NO_WORSE, SAME)
-# These say which points were measured, and how they are read or shown, not what a point is.
+# These keys select points, or say how results are read or shown. They do not change what is measured.
 _SELECTING = {"matrix", "filesystems", "optional", "before_only", "per_core"}
 MOST_OPTIONS = 20
 _INCIDENTAL = {*_SELECTING, "metrics", "monitors", "timeout", "estimate", "step_estimates", "kinds"}
@@ -63,7 +63,7 @@ class Comparison:
 def compare(pairs: Sequence[Sequence[Place]], margin: float, metrics: Sequence[str] = ()) -> list[Comparison]:
     """The last place of a pair is B, and those before it are A.
 
-    A change is called only by an interval that is corrected for all the points of all the pairs.
+    A change is reported only if its interval shows it after correction for all points of all pairs.
     """
     comparisons = [_compare(places[:-1], places[-1], metrics) for places in pairs]
     changes = [change for comparison in comparisons for change in comparison.changes]
@@ -88,7 +88,7 @@ def _outcome(mean: Mean, better: str | None, margin: float, strict: float) -> st
 
 
 def _compare(old: Sequence[Place], b: Place, metrics: Sequence[str]) -> Comparison:
-    found = Comparison(old, b, _differences([_surroundings(a) for a in old], _surroundings(b)))
+    found = Comparison(old, b, _differences([_environment(a) for a in old], _environment(b)))
     found.environment += _chosen(old, b)
     for name in dict.fromkeys(name for side in (*old, b) for name in side.cells.workloads):
         having = [a for a in old if name in a.cells.workloads]
@@ -230,7 +230,7 @@ def _recipes(place: Place) -> dict[str, object]:
     }
 
 
-def _surroundings(place: Place) -> dict[str, object]:
+def _environment(place: Place) -> dict[str, object]:
     environment = place.host.environment
     facts: dict[str, object] = {"scale": place.run.request.scale, "fsrig": place.run.request.fsrig}
     facts |= machine.host_facts(environment)
@@ -243,7 +243,7 @@ def _surroundings(place: Place) -> dict[str, object]:
 
 
 def _chosen(old: Sequence[Place], new: Place) -> list[tuple[str, str, str]]:
-    """What the host, mkfs and the kernel's builder chose, as far as every run has recorded it."""
+    """Differences in host settings, mkfs features and kernel config, where every run recorded them."""
     *before, after = (
         it.settings | {f"mkfs of {name}: {key}": own[key] for name, own in it.features.items() for key in own}
         for it in (*old, new)

@@ -10,7 +10,7 @@ from ..records.model import Block
 from ..study.schema import Source
 from ..verdicts.wording import count
 
-# What publications name as one part.
+# Publications describe these facts as one part of the machine.
 _PARTS = {
     "cpu": ("processor", "layout"),
     "processor": ("processor", "layout"),
@@ -46,7 +46,7 @@ def host_facts(environment: Environment) -> dict[str, str]:
 
 
 def _kernels(environment: Environment) -> dict[str, object]:
-    """The one that the host ran, or each of the study's."""
+    """Facts of the host's kernel, or of each of the study's kernels."""
     facts: dict[str, object] = {}
     booted = environment.get("kernels") or {"": cast(BootedKernel, environment)}
     for name, kernel in booted.items():
@@ -83,7 +83,7 @@ def target_facts(target: PinnedTarget) -> dict[str, str]:
 
 
 def settings(blocks: Sequence[Block]) -> dict[str, str]:
-    """Those of a target's device and of the host. Each kernel has defaults of its own."""
+    """The settings of a target's device and of the host. Each kernel has its own defaults."""
     return {
         name + (block.kernel_name and f" ({block.kernel_name})"): value
         for block in blocks
@@ -92,7 +92,7 @@ def settings(blocks: Sequence[Block]) -> dict[str, str]:
 
 
 def against_published(source: Source, facts: Mapping[str, str]) -> list[tuple[str, str, str]]:
-    """Each part of the published machine that this run has a fact of that name for, and in other words."""
+    """The parts of the published machine for which this run recorded a different value."""
     ours = {name.lower(): value for name, value in facts.items()}
     for name, parts in _PARTS.items():
         ours[name] = ", ".join(ours[part] for part in parts if part in ours)

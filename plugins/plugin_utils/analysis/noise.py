@@ -1,4 +1,4 @@
-"""The noise check: what a filesystem against itself says of the differences that a host can resolve."""
+"""The noise check: the smallest differences that a host can resolve, from a filesystem against itself."""
 
 import itertools
 import math
@@ -34,8 +34,8 @@ def resolvable(mean: Mean) -> float:
     from scipy.special import nctdtrinc
 
     # The noncentrality at which t falls short of its critical value in only one run of ten.
-    spread = float(nctdtrinc(mean.freedom, 1 - POWER, intervals.quantile(mean.freedom, 0.95)))
-    return math.expm1(min(spread * mean.error, 700))
+    noncentrality = float(nctdtrinc(mean.df, 1 - POWER, intervals.quantile(mean.df, 0.95)))
+    return math.expm1(min(noncentrality * mean.error, 700))
 
 
 def resolutions(place: Place) -> Iterator[Resolution]:

@@ -25,7 +25,7 @@ class Standing:
     level: float
     ranks: tuple[int, int]  # the best and the worst that the intervals allow
     ahead_of: list[str]
-    # Over the first of the ranking.
+    # Ratios to the first entry of the ranking.
     ratio: float | None
     low: float | None
     high: float | None
@@ -159,6 +159,6 @@ def _ratio(group: Group, one: int, other: int, points: slice) -> Mean | None:
 
 
 def _confidence(place: Place, rounds: int) -> float:
-    """That of a claim, which allows for budgets, extensions and looks at an unfinished run."""
+    """The confidence level of claims, corrected for budgets, extensions and interim reports."""
     rule = looks.looks_of(place.run.request, place.host.plan)
     return max(rule.confidence, looks.unfinished(rounds)) if rule.is_unfinished else rule.confidence

@@ -53,7 +53,7 @@ class History:
         self._bisect(side, commit)
 
     def before(self, suspects: list[str]) -> str:
-        """The nearest ancestor of the first suspect that is none itself."""
+        """The nearest ancestor of the first suspect that is not itself a suspect."""
         commit = suspects[0]
         while commit in suspects:
             commit = git(self._clone, "rev-parse", f"{commit}^")

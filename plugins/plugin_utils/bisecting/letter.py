@@ -13,7 +13,7 @@ from ..verdicts import wording
 from ..verdicts.groups import flags_of
 from .history import SKIP
 from .search import Difference, Search, Step
-from .subject import Spot
+from .subject import TargetPoint
 from .trials import Trials, short
 
 
@@ -34,7 +34,7 @@ class Letter:
         return f"{step.side}, {wording.change(step.ratio)} in {step.rounds} rounds"
 
     def change(self, found: Difference, point: Hashable) -> str:
-        spot, mean, subject = cast(Spot, point), found.means[point], self.trials.subject
+        spot, mean, subject = cast(TargetPoint, point), found.means[point], self.trials.subject
         place = next(it for it in self._places(found) if it.name == spot.target)
         values = (subject.by_round(place, spot, name).values() for name in place.run.study.kernels)
         before, after = (
@@ -52,7 +52,7 @@ class Letter:
     def text(self, outcome: str) -> str:
         search, subject = self.search, self.trials.subject
         places = self._places(search.check or search.ends)
-        claim = subject.claim_at(cast(Spot, search.point)) if search.point else subject.claims[0]
+        claim = subject.claim_at(cast(TargetPoint, search.point)) if search.point else subject.claims[0]
         metric = subject.study.workloads[claim.workload].metrics[claim.metric]
         is_worse = None
         # A ratio of two sides is neither better nor worse.
@@ -77,5 +77,5 @@ class Letter:
     def _places(self, found: Difference) -> list[Place]:
         is_ends = not self.search.suspects or found is self.search.ends
         return self.trials.places(
-            found.earlier, found.later, None if is_ends else cast(Spot, self.search.point)
+            found.earlier, found.later, None if is_ends else cast(TargetPoint, self.search.point)
         )

@@ -1,4 +1,4 @@
-"""Which kernels to set against each other, for how many rounds, and what follows. It touches no host."""
+"""The search: which kernels to compare, for how many rounds, and what follows. It touches no host."""
 
 import math
 import statistics
@@ -9,9 +9,9 @@ from ..stats import intervals
 from ..stats.intervals import Mean
 from .history import NEW, OLD, SKIP, History
 
-# Two kernels are looked at after so many rounds, at a level that keeps all the looks together to 1%.
+# Two kernels are tested after these rounds, at a level that keeps the total error rate to 1%.
 LOOKS, LEVEL = (4, 8, 12, 24), 0.998
-# A commit belongs to one end once its interval at this level leaves out the other.
+# A commit is assigned to one end once its interval at this level excludes the other end.
 STEP_LEVEL = 0.9998
 # What a zero on one side counts as, in the logarithm of a ratio.
 FURTHEST = 20.0
@@ -54,7 +54,7 @@ class Difference:
     def shown(self) -> list[Hashable]:
         """The points that differ by over the margin and whose interval leaves out 1, the clearest first."""
         large = {point: it for point, it in self.means.items() if abs(it.value) > math.log1p(self.margin)}
-        found = [point for point, mean in large.items() if _leaves_out(mean, 0, self.level)]
+        found = [point for point, mean in large.items() if _excludes(mean, 0, self.level)]
         return sorted(found, key=lambda point: self.means[point].error / abs(self.means[point].value))
 
 
@@ -70,7 +70,7 @@ class Search:
     steps: list[Step] = field(default_factory=list)
     suspects: list[str] = field(default_factory=list)
     check: Difference | None = None
-    # By commit, the mean of each two rounds. These have one boot of that commit to themselves.
+    # By commit, the mean of each pair of rounds. Each pair has its own boot of that commit.
     _pairs: dict[str, list[float]] = field(default_factory=dict)
 
     def run(self) -> str:
@@ -98,7 +98,7 @@ class Search:
         return AMONG if self.suspects[1:] else FOUND
 
     def _compare(self, earlier: str, later: str, margin: float = 0.0, change: float = 0.0) -> Difference:
-        """Until they differ, or are shown to differ by less than the margin, or than half of a change."""
+        """Measure until they differ, or are shown to differ by less than the margin or half of a change."""
         least = math.log1p(margin) + abs(change) / 2
         for rounds in LOOKS:
             taken = self.measure(earlier, later, self.point, rounds)
@@ -109,13 +109,13 @@ class Search:
             }
             level = intervals.corrected(LEVEL, len(means))
             found = Difference(earlier, later, means, level, margin, taken.failure)
-            if found.shown or all(abs(it.value) + _reach(it, LEVEL) < least for it in means.values()):
+            if found.shown or all(abs(it.value) + _half_width(it, LEVEL) < least for it in means.values()):
                 break
         self.tell(found)
         return found
 
     def _place(self, commit: str) -> Step:
-        """Against the old end, two rounds at a time, so that what drifts between the steps cancels."""
+        """Compare a commit with the old end, two rounds at a time, so that drift between steps cancels."""
         if commit in self.skips:
             return Step(commit, SKIP, reason="It was given with --skip.")
         change, known_from = self._new_end()
@@ -124,25 +124,25 @@ class Search:
             if len(logs := taken.logs.get(self.point, [])) < rounds:
                 return Step(commit, SKIP, reason=taken.failure)
             self._pairs[commit] = pairs = _in_twos(logs[:rounds])
-            value, (spread, freedom) = statistics.fmean(pairs), self._spread()
+            value, (sd, df) = statistics.fmean(pairs), self._pooled_sd()
             is_new = abs(value - change) < abs(value)
             share = 1 / len(pairs) + (0 if is_new else 1 / known_from)
-            mean = Mean(value, spread * math.sqrt(share), rounds, freedom)
-            if _leaves_out(mean, 0 if is_new else change, STEP_LEVEL):
+            mean = Mean(value, sd * math.sqrt(share), rounds, df)
+            if _excludes(mean, 0 if is_new else change, STEP_LEVEL):
                 return Step(commit, NEW if is_new else OLD, rounds, mean.centre)
         return Step(commit, SKIP, rounds, mean.centre, "Its rounds vary too much to tell.")
 
     def _new_end(self) -> tuple[float, int]:
-        """Where it lies, and from how many pairs of rounds. Its own are few, and ended on a lucky look."""
+        """The new end's mean and its count of pairs, over all new commits: early stopping biases its own."""
         commits = [self.history.new, *(step.commit for step in self.steps if step.side == NEW)]
         pairs = [pair for commit in commits for pair in self._pairs[commit]]
         return statistics.fmean(pairs), len(pairs)
 
-    def _spread(self) -> tuple[float, int]:
+    def _pooled_sd(self) -> tuple[float, int]:
         """The standard deviation of two rounds' mean, pooled over all commits, and its degrees of freedom."""
         several = [pairs for pairs in self._pairs.values() if pairs[1:]]
-        freedom = sum(len(pairs) - 1 for pairs in several)
-        return math.sqrt(sum(len(it) * statistics.pvariance(it) for it in several) / freedom), freedom
+        df = sum(len(pairs) - 1 for pairs in several)
+        return math.sqrt(sum(len(it) * statistics.pvariance(it) for it in several) / df), df
 
 
 def _bounded(logs: list[float]) -> list[float]:
@@ -154,9 +154,9 @@ def _in_twos(logs: list[float]) -> list[float]:
     return [(one + other) / 2 for one, other in zip(logs[::2], logs[1::2], strict=True)]
 
 
-def _reach(mean: Mean, level: float) -> float:
-    return mean.error * intervals.quantile(mean.freedom, level)
+def _half_width(mean: Mean, level: float) -> float:
+    return mean.error * intervals.quantile(mean.df, level)
 
 
-def _leaves_out(mean: Mean, value: float, level: float) -> bool:
-    return abs(mean.value - value) > _reach(mean, level)
+def _excludes(mean: Mean, value: float, level: float) -> bool:
+    return abs(mean.value - value) > _half_width(mean, level)

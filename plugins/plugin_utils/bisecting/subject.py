@@ -16,7 +16,7 @@ from ..verdicts.scope import NotTestable, scope_of
 from .search import Rounds
 
 
-class Spot(NamedTuple):
+class TargetPoint(NamedTuple):
     """A point of a workload on a target. For a claim that compares, the two sides of one."""
 
     target: str
@@ -48,10 +48,10 @@ class Subject:
             raise FsrigError(f"The claim cannot be bisected. {error}") from None
         return cls(study, claims)
 
-    def claim_at(self, spot: Spot) -> Claim:
+    def claim_at(self, spot: TargetPoint) -> Claim:
         return next(claim for claim in self.claims if claim.workload == spot.workload)
 
-    def trial(self, kernels: dict[str, Kernel], spot: Spot | None) -> Study:
+    def trial(self, kernels: dict[str, Kernel], spot: TargetPoint | None) -> Study:
         """The study for a run of two kernels: at one spot, or wherever a claim looks."""
         study = self.study.model_copy(update={"kernels": kernels, "claims": {}}, deep=True)
         claims = [self.claim_at(spot)] if spot else self.claims
@@ -75,7 +75,7 @@ class Subject:
             )
         return study
 
-    def rounds(self, places: list[Place], spot: Spot | None) -> Rounds:
+    def rounds(self, places: list[Place], spot: TargetPoint | None) -> Rounds:
         logs: dict[Hashable, list[float]] = {}
         for place in places:
             for each in [spot] * (spot.target == place.name) if spot else self._spots(place):
@@ -85,7 +85,7 @@ class Subject:
         reasons = [it.reason for place in places for it in place.samples if it.status != "ok"]
         return Rounds(logs, reasons[0] if reasons else f"Its samples gave no {self.claims[0].metric}.")
 
-    def by_round(self, place: Place, spot: Spot, kernel: str) -> dict[int, float]:
+    def by_round(self, place: Place, spot: TargetPoint, kernel: str) -> dict[int, float]:
         """The metric, or the ratio of the two sides."""
         metric = self.claim_at(spot).metric
         first, *others = (
@@ -95,7 +95,7 @@ class Subject:
             first = {n: math.exp(log_ratio(first[n], second[n])) for n in first.keys() & second.keys()}
         return first
 
-    def label(self, spot: Spot) -> str:
+    def label(self, spot: TargetPoint) -> str:
         first, *others = map(dict, spot.sides)
         shared = {axis: it for axis, it in first.items() if all(other[axis] == it for other in others)}
         claim = self.claim_at(spot)
@@ -104,7 +104,7 @@ class Subject:
         where = wording.point_label(self.study, spot.workload, shared)
         return f"{claim.metric}{over} in {spot.workload}{where and f' at {where}'}"
 
-    def _spots(self, place: Place) -> Iterator[Spot]:
+    def _spots(self, place: Place) -> Iterator[TargetPoint]:
         for claim in (it for it in self.claims if it.workload in place.cells.workloads):
             try:
                 scope = scope_of(self.study, claim, place.cells.cores[claim.workload], {})
@@ -114,7 +114,9 @@ class Subject:
             pairs = [[{axis: scope.sides[0]}, {axis: rival}] for rival in scope.sides[1:]] or [[{}]]
             for point in select.points(scope.kept):
                 for pair in pairs:
-                    yield Spot(place.name, claim.workload, tuple(tuple((point | it).items()) for it in pair))
+                    yield TargetPoint(
+                        place.name, claim.workload, tuple(tuple((point | it).items()) for it in pair)
+                    )
 
 
 def _without_kernels(claim: Claim) -> Claim:
@@ -129,7 +131,7 @@ def _without_kernels(claim: Claim) -> Claim:
     return claim
 
 
-def _values_at(spot: Spot) -> dict[str, list[Value]]:
+def _values_at(spot: TargetPoint) -> dict[str, list[Value]]:
     sides = list(map(dict, spot.sides))
     return {axis: list(dict.fromkeys(side[axis] for side in sides)) for axis in sides[0]}
 

@@ -16,7 +16,7 @@ from ..plan import order
 from ..runs.run import Run
 from ..study.model import Kernel, Study
 from .search import Rounds
-from .subject import Spot, Subject
+from .subject import Subject, TargetPoint
 
 PLAYBOOK = Path(__file__).resolve().parents[3] / "playbooks/bench.yml"
 _SHOWN = 15
@@ -45,7 +45,7 @@ class Trials:
     arguments: Sequence[str]  # for ansible-playbook
 
     def __call__(self, earlier: str, later: str, point: Hashable | None, rounds: int) -> Rounds:
-        spot = cast(Spot | None, point)
+        spot = cast(TargetPoint | None, point)
         path = self.path(earlier, later, spot)
         if not _has(path, rounds):
             kernels = {
@@ -55,10 +55,10 @@ class Trials:
             self._play(path, self.subject.trial(kernels, spot), rounds, may_fail=spot is not None)
         return self.subject.rounds(self.places(earlier, later, spot), spot)
 
-    def path(self, earlier: str, later: str, spot: Spot | None) -> Path:
+    def path(self, earlier: str, later: str, spot: TargetPoint | None) -> Path:
         return self.folder / "runs" / (f"{short(earlier)}-{short(later)}" if spot else "ends")
 
-    def places(self, earlier: str, later: str, spot: Spot | None) -> list[Place]:
+    def places(self, earlier: str, later: str, spot: TargetPoint | None) -> list[Place]:
         return places_of(Run.open(self.path(earlier, later, spot)).measured())
 
     def boots(self) -> int:
@@ -98,7 +98,7 @@ class Trials:
 
 
 def _has(path: Path, rounds: int) -> bool:
-    """Whether the first so many rounds have all been taken."""
+    """Whether all rounds up to this one have been taken."""
     if not (path / "run.json").exists():
         return False
     hosts = Run.open(path).hosts.values()
@@ -109,11 +109,11 @@ def _has(path: Path, rounds: int) -> bool:
 
 
 def _seed(study: Study) -> int:
-    """One with which the run begins and ends on the earlier commit, which saves a reboot at each step."""
+    """A seed with which the run begins and ends on the earlier commit. That saves a reboot at each step."""
     return next(seed for seed in itertools.count() if order.kernels_in(study, seed, 1) == list(study.kernels))
 
 
 def _program(name: str) -> str:
-    """The one that was installed with fsrig, also where its environment is not activated."""
+    """The path of a program that was installed with fsrig, even if its environment is not activated."""
     beside = Path(sys.executable).with_name(name)
     return str(beside) if beside.exists() else name

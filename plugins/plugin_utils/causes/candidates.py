@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from ..verdicts.wording import amount, number
 from . import profiles
-from .per_operation import Effort
+from .per_operation import PerOperation
 
-# A difference counts if it is this large, in this share of the rounds, and can reach this share of the gap.
+# A difference counts if it reaches FACTOR, shows in CONSISTENT of the rounds, and explains SHARE of the gap.
 FACTOR, CONSISTENT, SHARE = 1.25, 0.9, 0.2
 _EACH_ROUND = 1.1
 MOST_CAUSES = 3
@@ -23,14 +23,14 @@ _FRAGMENTED = 2
 @dataclass(frozen=True)
 class Cause:
     kind: str
-    seconds: float  # of the extra time for a unit of work, what it can account for
+    seconds: float  # how much of the extra time per unit of work it can explain
     sentence: str
 
 
-class Weighing:
+class Attribution:
     """Each pair is one round's slower and faster sample. Sentences speak of the slower as "it"."""
 
-    def __init__(self, pairs: Sequence[tuple[Effort, Effort]]) -> None:
+    def __init__(self, pairs: Sequence[tuple[PerOperation, PerOperation]]) -> None:
         self._pairs = pairs
         self._unit = pairs[0][0].unit
         self._device, self._system = self._extra("busy_time"), self._extra("kernel_time")
@@ -38,12 +38,12 @@ class Weighing:
         self._waiting = max(0, self._extra("seconds") - self._busy)
 
     def causes(self) -> list[Cause]:
-        """The largest first. Of two that reach as far, the one that may have led to the other."""
+        """The largest first. In a tie, the cause that may have led to the other comes first."""
         gap = self._extra("seconds")
         traffic, paging = list(self._of_traffic()), list(self._of_paging())
         others = list(self._of_others(self._waiting))
         found = [*others, *traffic, *paging]
-        # What is only a kind of time gets what the counts leave of it.
+        # Device, kernel and waiting time are credited only with what the counters leave unexplained.
         system = self._system - self._issuing * bool(traffic) - max((it.seconds for it in paging), default=0)
         waiting = 0 if others else self._waiting - self._waking * bool(traffic)
         found += self._of_time(0 if traffic else self._device, system, waiting)
@@ -54,12 +54,12 @@ class Weighing:
 
     @property
     def _issuing(self) -> float:
-        """The kernel's time that goes with more requests."""
+        """The kernel CPU time that issuing the extra requests can explain."""
         return min(self._system, 2 * self._device)
 
     @property
     def _waking(self) -> float:
-        """The waiting that goes with them: whoever slept on a request has to get a CPU again."""
+        """The waiting that the extra requests can explain: a thread that slept on I/O must be rescheduled."""
         return min(self._waiting, 3 * self._device)
 
     def _values(self, count: str) -> list[tuple[float, float]]:
@@ -101,7 +101,7 @@ class Weighing:
         reach = (self._device + self._issuing + self._waking) / (reading + writing or math.inf)
         found = [*_shared(reach * reading, self._of_reads()), *_shared(reach * writing, self._of_writes())]
         if self._excess("reclaimed"):
-            # Reclaim that brings the traffic about comes before it. Other reclaim only follows from it.
+            # Reclaim that causes the I/O is ranked above it. Otherwise reclaim is only an effect of the I/O.
             is_limited = self._excess("memory_limit", -1)
             led = [it for it in found if is_limited or (it.kind == "reads" and self._excess("refaulted"))]
             seconds = self._extra("memory_stall") + sum(it.seconds for it in led)
@@ -142,7 +142,7 @@ class Weighing:
             yield Cause("faults", seconds, f"It took {self._both('own_faults', noun=' page faults')}.")
 
     def _of_others(self, waiting: float) -> Iterator[Cause]:
-        """Those who take the CPUs can only have kept the sample waiting."""
+        """Other processes. Their use of the CPUs can explain only waiting time."""
         taken = [[side.sample.proof.get("others", {}) for side in pair] for pair in self._pairs]
         for keys, most in ((("cpu", "steal"), waiting), (("device",), self._device)):
             shares = [[min(sum(it.get(key, 0) for key in keys), 0.99) for it in pair] for pair in taken]
@@ -177,7 +177,7 @@ class Weighing:
 
 
 def _shared(seconds: float, weights: Iterator[Cause]) -> list[Cause]:
-    """Counts that rose together share the time by how far each rose."""
+    """Divide the time among counters that rose together, in proportion to each one's rise."""
     found = [it for it in weights if it.seconds]
     total = sum(it.seconds for it in found)
     return [Cause(it.kind, seconds * it.seconds / total, it.sentence) for it in found if seconds]

@@ -1,4 +1,4 @@
-"""A sample's counters for one unit of its work. Only so can a slow sample be set beside a fast one."""
+"""A sample's counters per unit of work, which makes slow and fast samples comparable."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -14,14 +14,14 @@ _LEVELS = ("page_size", "fragment_size", "memory_limit", "amplification")
 
 
 @dataclass(frozen=True)
-class Effort:
+class PerOperation:
     sample: Sample
     phases: list[int]  # those that timed the metric
     unit: str  # such as: for each operation
     counts: dict[str, float]
 
 
-def effort_of(sample: Sample, name: str, metric: MetricDefinition) -> Effort | None:
+def per_operation(sample: Sample, name: str, metric: MetricDefinition) -> PerOperation | None:
     """None for a sample that has no counters, or no value."""
     chosen = [index for index, it in enumerate(sample.phases) if name in it["metrics"] or not it["metrics"]]
     if not chosen or not (value := value_of(sample, name)):
@@ -30,7 +30,7 @@ def effort_of(sample: Sample, name: str, metric: MetricDefinition) -> Effort | N
     for index in chosen:
         counts.update({**sample.phases[index]["counts"], "seconds": sample.phases[index]["seconds"]})
     tool = sample.phases[chosen[0]]["tool"] if len(chosen) == 1 else {}
-    # A tool that counts nothing has done its rate for the phase's time, or else a fixed job.
+    # If the tool counts no operations, the work is its rate times the duration, or else one fixed job.
     if operations := tool.get("operations"):
         work, unit = operations, "for each operation"
     elif metric.unit == "B/s":
@@ -48,21 +48,21 @@ def effort_of(sample: Sample, name: str, metric: MetricDefinition) -> Effort | N
         "memory_limit": sample.proof.get("host", {}).get("memory") or _NO_LIMIT,
         "amplification": value_of(sample, "write_amplification") if tool else None,
     }
-    return Effort(sample, chosen, unit, found | {key: it for key, it in levels.items() if it})
+    return PerOperation(sample, chosen, unit, found | {key: it for key, it in levels.items() if it})
 
 
-def alike(efforts: list[Effort]) -> list[Effort]:
-    """Operations of different sizes are no common unit, so those are counted by the MiB that they moved."""
-    tools = [it.sample.phases[it.phases[0]]["tool"] for it in efforts]
+def in_common_unit(counters: list[PerOperation]) -> list[PerOperation]:
+    """Operations of different sizes are not comparable, so convert their counters to per MiB."""
+    tools = [it.sample.phases[it.phases[0]]["tool"] for it in counters]
     sizes = [it["moved"] / it["operations"] for it in tools if it.get("moved") and it.get("operations")]
-    if not sizes or len(sizes) < len(efforts) or max(sizes) < 1.05 * min(sizes):
-        return efforts
+    if not sizes or len(sizes) < len(counters) or max(sizes) < 1.05 * min(sizes):
+        return counters
     return [
-        Effort(
+        PerOperation(
             it.sample,
             it.phases,
             "for each MiB",
             {name: count if name in _LEVELS else count * MIB / size for name, count in it.counts.items()},
         )
-        for it, size in zip(efforts, sizes, strict=True)
+        for it, size in zip(counters, sizes, strict=True)
     ]

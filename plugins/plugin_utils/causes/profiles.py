@@ -9,7 +9,7 @@ from ..records.model import Sample
 
 # A smaller difference, in points of a percent, explains nothing.
 LEAST_POINTS = 5.0
-# The least and the most that a mean share can be. They differ where a profile's list stops above the symbol.
+# Lower and upper bounds on a mean share. They differ if a profile is cut off above the symbol.
 Share = tuple[float, float]
 
 
@@ -23,7 +23,7 @@ class Shift:
 
     @property
     def points(self) -> float:
-        """What the difference is at least."""
+        """A lower bound on the difference, in percentage points."""
         return max(self.first[0] - self.second[1], 0) + min(self.first[1] - self.second[0], 0)
 
     def shares(self, digits: int) -> list[str]:
@@ -52,7 +52,7 @@ def _profiles(samples: Iterable[Sample]) -> list[Mapping[str, float]]:
 
 
 def _share(symbol: str, profiles: Sequence[tuple[Mapping[str, float], float]]) -> Share:
-    """Each profile comes with the most that a symbol can have which it does not list."""
+    """Each profile comes with an upper bound on the share of any symbol that it does not list."""
     return (
         statistics.fmean(listed.get(symbol, 0) for listed, _ in profiles),
         statistics.fmean(listed.get(symbol, floor) for listed, floor in profiles),

@@ -1,4 +1,4 @@
-"""What a reader should know beside a verdict: dissenting points, and differences that may explain it."""
+"""Remarks beside a verdict: outlying points, and differences that may explain the result."""
 
 import statistics
 from collections import Counter
@@ -47,7 +47,7 @@ def remarks(
 
 
 def opposing(group: Group, result: Verdict) -> list[tuple[dict[str, Value], float]]:
-    """Points whose own interval, corrected for their number, is across the claim's edge from their group."""
+    """Points whose corrected interval lies on the other side of the claim's bound from their group."""
     if len(group.points) < 2 or group.rounds < intervals.MIN_ROUNDS or group.ratio is None:
         return []
     agrees = result.region.contains(group.ratio, group.ratio)
@@ -118,12 +118,12 @@ def _opposition(study: Study, claim: Claim, result: Verdict) -> Iterator[str]:
 
 
 def _hosts(study: Study, claim: Claim, result: Verdict) -> Iterator[str]:
-    if not (group := wording.deciding(result)) or not group.spread:
+    if not (group := wording.deciding(result)) or not group.host_variance:
         return
-    means = sorted(group.spread.by_host.items(), key=lambda it: it[1].value)
+    means = sorted(group.host_variance.by_host.items(), key=lambda it: it[1].value)
     each = [f"{name} {wording.quantity(study, claim, it.centre)}" for name, it in means]
     listed = ", ".join(each) if len(each) <= LISTED else f"{len(each)} of them, from {each[0]} to {each[-1]}"
-    deviation = group.spread.deviation if group.spread.whole.logs else None
+    deviation = group.host_variance.deviation if group.host_variance.whole.logs else None
     beyond = "" if deviation is None else f" Beyond their noise they differ by {deviation:.1%}."
     yield f"By host: {listed}.{beyond}"
 

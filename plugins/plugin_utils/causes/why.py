@@ -15,8 +15,8 @@ from ..verdicts import wording
 from ..verdicts.cells import Cells, main_metrics
 from ..verdicts.groups import by_side
 from ..verdicts.judging import CONTRADICTED, NOT_TESTABLE, Verdict
-from .candidates import Cause, Weighing
-from .per_operation import Effort, alike, effort_of
+from .candidates import Attribution, Cause
+from .per_operation import PerOperation, in_common_unit, per_operation
 
 CONFIDENCE, LEAST_GAP, MOST_GAPS = 0.95, 1.05, 4
 NOTHING = "Nothing that was measured stands out."
@@ -30,7 +30,7 @@ class Why:
     causes: list[Cause] = field(default_factory=list)
     note: str = ""  # on how the sides were set up differently
     names: tuple[str, ...] = ()  # the slower side, then the faster
-    typical: tuple[Effort, ...] = ()  # their samples in the round with the median gap
+    typical: tuple[PerOperation, ...] = ()  # their samples in the round with the median gap
 
     @property
     def sentences(self) -> list[str]:
@@ -54,13 +54,13 @@ def _explain(
     if (mean.value > 0) == (metric.better == "higher"):
         names, sides = names[::-1], sides[::-1]
     slow, fast = (
-        {it.round: found for it in side if (found := effort_of(it, name, metric))} for side in sides
+        {it.round: found for it in side if (found := per_operation(it, name, metric))} for side in sides
     )
-    efforts = alike([side[number] for number in slow if number in fast for side in (slow, fast)])
-    pairs = list(zip(efforts[::2], efforts[1::2], strict=True))
+    counters = in_common_unit([side[number] for number in slow if number in fast for side in (slow, fast)])
+    pairs = list(zip(counters[::2], counters[1::2], strict=True))
     if len(pairs) < MIN_ROUNDS:
         return None
-    causes = Weighing(pairs).causes() if len({it.unit for it in efforts}) == 1 else []
+    causes = Attribution(pairs).causes() if len({it.unit for it in counters}) == 1 else []
     gap = f"{names[0]} is slower than {names[1]} by a factor of {wording.number(math.exp(abs(mean.value)))}"
     evidence = f"These differences over {len(pairs)} rounds may account for it:" if causes else NOTHING
     pairs.sort(key=lambda pair: pair[0].counts["seconds"] / pair[1].counts["seconds"])
@@ -69,7 +69,7 @@ def _explain(
     return Why(lead, causes, _mount_options(study, names, typical), tuple(names), typical)
 
 
-def _mount_options(study: Study, names: Sequence[str], pair: tuple[Effort, Effort]) -> str:
+def _mount_options(study: Study, names: Sequence[str], pair: tuple[PerOperation, PerOperation]) -> str:
     """Two types of filesystem share too few options for a list to help."""
     slow, fast = (set(it.sample.proof.get("mount_options") or ()) for it in pair)
     if len({study.filesystems[it.sample.filesystem].type for it in pair}) > 1:
@@ -79,7 +79,7 @@ def _mount_options(study: Study, names: Sequence[str], pair: tuple[Effort, Effor
 
 
 def of_claim(study: Study, claim: Claim, result: Verdict, backings: Mapping[str, str]) -> Why | None:
-    """At the point of the deciding group where its gap is widest."""
+    """Explain the gap at the point of the deciding group where it is widest."""
     group = wording.deciding(result)
     if not group or not result.scope or result.verdict == NOT_TESTABLE:
         return None

@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> int:
     folder: Path = args.folder
     files = {name: (STARTER / name).read_text() for name in ("lab", "ansible.cfg", "study.yml")}
     files[SCHEMA.name] = SCHEMA.read_text()
-    # Not resolved: in a checkout, the way to the collection is a link.
+    # Do not resolve the path: in a checkout, the collection is reached through a symlink.
     collections = Path(__file__).absolute().parents[6]
     files["ansible.cfg"] = files["ansible.cfg"].replace("@COLLECTIONS@", str(collections))
     if taken := [name for name in files if os.path.lexists(folder / name)]:

@@ -46,7 +46,7 @@ class Host:
         return [(each["target"], each) for each in ranked if each["target"]]
 
     def arrays(self) -> list[tuple[Entry, list[Found]]]:
-        """A RAID 10 for each set of like disks that hold nothing known."""
+        """A RAID 10 for each set of identical disks that hold no known data."""
         alike = defaultdict(list)
         for target, each in self.usable:
             is_disk = target["kind"] == "disk" and not each["dax"] and not each["caution"]
@@ -82,13 +82,13 @@ class Host:
         try:
             local = topology.pin(cpus, node if socket is None else None, socket=socket)
         except FsrigError:
-            local = topology.pin(cpus, None)  # A run says what to do about a node without CPUs.
+            local = topology.pin(cpus, None)  # A run reports a NUMA node without CPUs.
         choices = {"local": local, **topology.others(cpus, node, socket=socket)}
         return {choice: len(chosen) for choice, chosen in choices.items()}
 
 
 def key_of(target: Mapping[str, Any]) -> str:
-    """What a disk or pmem target stands for, whatever its name."""
+    """A key for the storage behind a disk or pmem target, independent of the target's name."""
     if target["kind"] != "pmem":
         return str(target["device"])
     spec = namespace_spec(target)
@@ -96,7 +96,7 @@ def key_of(target: Mapping[str, Any]) -> str:
 
 
 def environment(record: Record, targets: Sequence[Mapping[str, Any]]) -> Environment:
-    """As much of what a run would record as planning reads."""
+    """The part of a run's environment record that planning reads."""
     described = {}
     for target in targets:
         capacity, kind = _capacity(record, target), KINDS[target["kind"]]

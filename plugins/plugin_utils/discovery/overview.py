@@ -47,7 +47,7 @@ def describe(host: Host, columns: int) -> str:
             "\nStorage",
             *_table(storage or [["none"]], columns),
             "\nStudies",
-            *_table([[name, _prospect(host, name)] for name in shipped_studies()], columns),
+            *_table([[name, _outlook(host, name)] for name in shipped_studies()], columns),
         ]
     )
 
@@ -71,8 +71,8 @@ def _table(rows: list[list[str]], columns: int) -> list[str]:
     return lines
 
 
-def _prospect(host: Host, name: str) -> str:
-    """Planned for the likeliest target, at each scale that gives verdicts."""
+def _outlook(host: Host, name: str) -> str:
+    """A study's outlook on the likeliest target, at each scale that gives verdicts."""
     record, said = host.record(), []
     studies = {scale: load_study(name, scale) for scale in ("quick", "published")}
     target = likeliest(record, bool(study_needs(studies["quick"])["dax"]))

@@ -9,22 +9,22 @@ _below = NormalDist().cdf
 
 
 @cache
-def _spreads(freedom: int) -> list[tuple[float, float]]:
+def _spreads(df: int) -> list[tuple[float, float]]:
     """What a measured spread may be, as a multiple of the true one, each with its probability."""
-    reach = 5 / math.sqrt(2 * freedom)
-    first, last = -reach - 6 / freedom, min(reach, 1.5)
+    reach = 5 / math.sqrt(2 * df)
+    first, last = -reach - 6 / df, min(reach, 1.5)
     logs = [first + (last - first) * step / _STEPS for step in range(_STEPS + 1)]
-    weights = [math.exp(freedom * (log - math.expm1(2 * log) / 2)) for log in logs]
+    weights = [math.exp(df * (log - math.expm1(2 * log) / 2)) for log in logs]
     total = sum(weights)
     return [(math.exp(log), weight / total) for log, weight in zip(logs, weights, strict=True)]
 
 
 @cache
-def quantile(freedom: int, confidence: float) -> float:
+def quantile(df: int, confidence: float) -> float:
     low, high = 1.0, 1000.0
     while high > 1.001 * low:
         middle = math.sqrt(low * high)
-        covered = sum(weight * (2 * _below(middle * spread) - 1) for spread, weight in _spreads(freedom))
+        covered = sum(weight * (2 * _below(middle * spread) - 1) for spread, weight in _spreads(df))
         low, high = (middle, high) if covered < confidence else (low, middle)
     return high
 

@@ -22,9 +22,9 @@ T = TypeVar("T")
 HIDDEN = "hidden"
 # These links are made of the model and the serial number.
 _BY_ID = r"(?<=/dev/disk/by-id/)[^\s\"',;)\]}\\]+"
-# What a program says of a device that is no target, and so is not on record.
+# A serial number that a program prints for a device that is not a target, and so is not recorded.
 _LABELLED = re.compile(r"(?i)(\b(?:serial[ _]?(?:number|no)|wwn|wwid)\"?\s*[:=]\s*\"?)[\w.-]{4,}")
-# The places in which a word can only be a host's name: before it, and after it.
+# Contexts in which a word can only be a host name: the text before it, and the text after it.
 _AS_HOST = (
     (r"\w@|(?<![\w/])Linux |\d\d:\d\d:\d\d |\b(?:host|node)_?name\"?\s*[:=]\s*\"?", r"(?![\w.-])"),
     (r"/dev/(?:mapper/)?", r"(?=--?vg)"),
@@ -52,7 +52,7 @@ class Scrubber:
         found = {word: self.hosts[name] for name, words in reversed(known.items()) for word in words}
         own = (word for word in _with_short(socket.gethostname()) if not names.is_ordinary(word))
         found = dict.fromkeys(own, "control") | found
-        # What is left of another machine's full name would still say whose it is.
+        # The domain of another machine's full name would still identify its owner.
         domains = [word.partition(".")[2] for word in found if re.search(r"\..+\.[a-z]+$", word)]
         ids = [{"boot_id": [block.boot_id for block in host.blocks]} for host in run.hosts]
         serials = names.identities([*ids, *([host.environment, host.plan] for host in run.hosts)])
@@ -109,7 +109,7 @@ class Scrubber:
         return self._in_prose.sub(self._instead, _LABELLED.sub(rf"\1{HIDDEN}", self._text(text)))
 
     def finds(self, content: bytes) -> str | None:
-        """A name that is still there."""
+        """A host name or serial number that is still in the content, if any."""
         found = self._rare.search(content.decode("latin-1"))
         return found[0] if found else None
 
@@ -146,7 +146,7 @@ class Scrubber:
 
 
 def as_text(content: bytes, replace: Callable[[str], str]) -> bytes | None:
-    """A file with its text replaced, or None if it is no text."""
+    """The content with `replace` applied, or None if it is not text."""
     encoding = "utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8"
     with contextlib.suppress(UnicodeError):
         if "\0" not in (text := content.decode(encoding, "surrogateescape")):

@@ -1,4 +1,4 @@
-"""A run's folder, copied without its host names and serial numbers. What cannot be searched stays behind."""
+"""Copies a run's folder without host names and serial numbers. Files that cannot be searched are omitted."""
 
 import bz2
 import contextlib
@@ -84,7 +84,7 @@ def _scrubbed(name: str, content: bytes, scrub: Scrubber) -> bytes | None:
 
 
 def _sample(line: bytes, scrub: Scrubber) -> bytes:
-    """A line that was damaged still is, so that the copy's report says so too."""
+    """A damaged line stays damaged, so that the copy's report mentions it too."""
     try:
         return json.dumps(scrub.values(json.loads(line))).encode() + b"\n" * line.endswith(b"\n")
     except ValueError:
@@ -106,7 +106,7 @@ def _require_same_samples(run: Run, copy: Run, scrub: Scrubber) -> None:
 
 
 def require_no_name(copy: Run, scrub: Scrubber) -> None:
-    """The last look, at every byte and file name, whatever wrote them."""
+    """A final check of every byte and file name in the copy."""
     for name, content in _contents(copy):
         for unpack in (gzip.decompress, bz2.decompress, lzma.decompress, _unzip):
             with contextlib.suppress(*_NOT_PACKED):

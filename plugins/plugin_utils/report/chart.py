@@ -17,7 +17,7 @@ SMOKE = "Smoke scale: too short to judge by."
 
 @dataclass(frozen=True)
 class Caption:
-    """None of it is printed in the figure but the `stamp`, since a warning must stay with its numbers."""
+    """Only `stamp` is printed inside the figure, because a warning must stay with its numbers."""
 
     title: str
     text: str

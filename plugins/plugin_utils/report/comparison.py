@@ -81,7 +81,7 @@ def conclusion(comparisons: list[Comparison], margin: float) -> tuple[int, str]:
     directed = [change for change in found if change.better]
     unsure = sum(change.outcome == changes.UNSURE for change in directed)
     more = "runs to A" if any(len(comparison.baseline) > 1 for comparison in comparisons) else "rounds"
-    doubts = (
+    caveats = (
         (any(comparison.refused for comparison in comparisons), "the definitions of some workloads differ"),
         (any(comparison.corrected for comparison in comparisons), "corrected points were left out"),
         (not directed, "the two sides share no result for which more or less is better"),
@@ -89,8 +89,8 @@ def conclusion(comparisons: list[Comparison], margin: float) -> tuple[int, str]:
         (not all(change.judged for change in directed), "a smoke run gives no timing verdict"),
         (unsure, f"in {unsure} of {len(found)} results B may be worse {by}. Add {more}, or widen --margin"),
     )
-    if doubt := next((sentence for applies, sentence in doubts if applies), None):
-        return CANNOT_TELL, f"Cannot tell whether B has regressed: {doubt}."
+    if caveat := next((sentence for applies, sentence in caveats if applies), None):
+        return CANNOT_TELL, f"Cannot tell whether B has regressed: {caveat}."
     return GOOD, f"No regression: B is nowhere worse {by}."
 
 
@@ -167,8 +167,8 @@ def _measured(change: Change) -> str:
     if not change.mean:
         return levels
     interval = change.mean.interval(0.95)
-    spread = f"{wording.ratio(interval[0])} to {wording.ratio(interval[1])}" if interval else "one round"
-    return f"{wording.ratio(change.mean.centre)} ({spread}), {levels}"
+    bounds = f"{wording.ratio(interval[0])} to {wording.ratio(interval[1])}" if interval else "one round"
+    return f"{wording.ratio(change.mean.centre)} ({bounds}), {levels}"
 
 
 def _pair(names: list[list[str]], chosen: Sequence[str] | None, what: str) -> list[tuple[str, str]]:

@@ -71,12 +71,14 @@ def _why(why: Why) -> dict[str, object]:
         "says": " ".join([why.lead, *why.sentences]),
         "slower": next(iter(why.names), None),
         "causes": [{"kind": cause.kind, "says": cause.sentence} for cause in why.causes],
-        "samples": [effort.sample.id for effort in why.typical],
+        "samples": [counters.sample.id for counters in why.typical],
     }
 
 
 def _group(group: Group) -> dict[str, object]:
-    by_host = {name: it.centre for name, it in group.spread.by_host.items()} if group.spread else {}
+    by_host = (
+        {name: it.centre for name, it in group.host_variance.by_host.items()} if group.host_variance else {}
+    )
     numbers = finite(ratio=group.ratio, low=group.low, high=group.high)
     return {
         "where": group.where,
@@ -84,7 +86,7 @@ def _group(group: Group) -> dict[str, object]:
         **numbers,
         "rounds": group.rounds,
         "verdict": group.verdict,
-        **({"hosts": by_host, "dissenter": group.dissenter or None} if by_host else {}),
+        **({"hosts": by_host, "dissenter": group.outlier or None} if by_host else {}),
     }
 
 

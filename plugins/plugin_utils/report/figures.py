@@ -181,15 +181,15 @@ def _mark(
     unit = place.run.study.workloads[workload].metrics[metric].unit
     rounds = place.cells.values(workload, point, metric)
     low, high = level.interval(0.95) or (None, None)
-    spread, mean = "", "geometric" if level.logs else "arithmetic"
+    bounds, mean = "", "geometric" if level.logs else "arithmetic"
     if low is not None and high is not None:
         high = min(high, intervals.ceiling(metric, unit, rounds.values()))
-        spread = f" ({wording.interval(low, high, 0.95, unit)})"
-    tip = f"{where}: {wording.amount(level.centre, unit)}{spread}, {wording.count(level.rounds, 'round')}"
+        bounds = f" ({wording.interval(low, high, 0.95, unit)})"
+    tip = f"{where}: {wording.amount(level.centre, unit)}{bounds}, {wording.count(level.rounds, 'round')}"
     tip += "" if level.logs else ", arithmetic mean"
     if flags := sorted({flag for sample in samples for flag in sample.flags}):
         tip += f", flagged {', '.join(flags)}"
-    if high == math.inf:  # no axis holds it; the tip says how little is known
+    if high == math.inf:  # cannot be plotted; the tooltip gives the interval
         low = high = None
     return Mark(x, series, level.centre, low, high, tip, mean, rounds)
 

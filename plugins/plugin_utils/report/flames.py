@@ -62,7 +62,7 @@ def _frames(names: list[str], own: list[Shares]) -> Iterator[Spec]:
 
 
 def draw(place: Place, workload: str, pair: tuple[Variant, Variant]) -> Layout | None:
-    """At the point where the two differ most."""
+    """Draw the graph at the point where the two variants differ most."""
     found = []
     for point in points(variants_and_axes(place, workload)[1]):
         sides = [place.cells.samples(workload, point | variant._asdict()) for variant in pair]

@@ -41,7 +41,7 @@ def export(run: Run, output: Path | None, anonymous: bool) -> tuple[Path, list[s
         copy = Run.open(folder)
         page = render("rerun.txt.j2", run=copy, file=shlex.quote(name + archive.SUFFIX), anonymous=anonymous)
         (folder / PAGE).write_text(page, "utf-8", "replace")
-        # Before the report, which is made of the records alone and whose fonts may spell anything.
+        # Check before writing the report: it adds no names, and its embedded fonts can match any by chance.
         if scrub:
             anonymous_copy.require_no_name(copy, scrub)
         write_report(folder)

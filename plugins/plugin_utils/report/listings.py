@@ -89,7 +89,7 @@ def _command(command: CommandRecord, device: str | None) -> str:
 
 
 def _words(argv: Sequence[object], device: str | None) -> str:
-    """Whoever pastes a line must name the device themselves."""
+    """The device is replaced by a placeholder, so that a pasted line cannot format a disk by accident."""
     return " ".join('"$DEVICE"' if word == device else shlex.quote(str(word)) for word in argv)
 
 

@@ -1,4 +1,4 @@
-"""What tells a run's machines from others, and which of those names are also words of its data."""
+"""The names that identify a run's machines, and which of them are also ordinary words in its data."""
 
 import re
 import shutil
@@ -11,9 +11,9 @@ from ...module_utils.filesystems import FILESYSTEMS
 from ...module_utils.tools import TOOLS
 from ..study.model import SCALES, Study
 
-# Keys of a host's records.
+# Keys in a host's records whose values identify it.
 IDENTITIES = ("serial", "identity", "wwn", "wwid", "machine_id", "boot_id", "playbook")
-# Those under which the user has chosen the keys.
+# Keys that hold mappings whose own keys the user has chosen.
 USERS = ("point", "settings")
 # Keys of any record, whose values are for people to read. Nothing is run or looked up by them.
 PROSE = {
@@ -44,7 +44,7 @@ def identities(data: Any) -> Iterator[str]:
 
 def _forms(key: str, text: str) -> Iterator[str]:
     if key == "serial":
-        # An array's lists its members'.
+        # An array's identity lists those of its members.
         yield from (part.strip() for part in text.split(","))
     # An identity is a phrase, such as "wwid:eui.0025388b from sector 2048". A path in it names no device.
     bare = re.sub(r"(?:^|(?<=[\s:]))/\S+|\b0x\w+", "", text)
@@ -54,7 +54,7 @@ def _forms(key: str, text: str) -> Iterator[str]:
 
 
 def words_of(data: Any) -> set[str]:
-    """The words of a record, less those of its prose."""
+    """The words in a record, except those in its PROSE keys."""
     if isinstance(data, dict):
         return set().union(*(words_of([key, key not in PROSE and value]) for key, value in data.items()))
     if isinstance(data, list):
@@ -63,14 +63,14 @@ def words_of(data: Any) -> set[str]:
 
 
 def without_content(study: Study) -> dict[str, Any]:
-    """Less the content of its files, in whose base64 any word may turn up."""
+    """The study without the content of its files, whose base64 could contain any word."""
     return study.model_dump(
         mode="json", exclude={"workloads": {"__all__": {"files": {"__all__": {"content"}}}}}
     )
 
 
 def study_words(study: Study) -> set[str]:
-    """What a run's output must be expected to say, whatever its hosts are called."""
+    """The words that a run's output may contain, whatever its hosts are called."""
     return words_of([without_content(study), list(FILESYSTEMS), list(TOOLS), list(SCALES), "scales"])
 
 

@@ -16,7 +16,7 @@ from .rendering import TEMPLATES, render
 from .summary import Entry, Summary
 from .vega import Picture
 
-# More would take the page past its time and size.
+# More would make the page too slow to write and too large.
 MOST_TIMELINES = 12
 
 

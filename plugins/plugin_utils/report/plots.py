@@ -140,17 +140,17 @@ def _sheet(plot: Plot, panels: list[tuple[Panel, Vertical]], width: int, columns
 
 
 def _legend(plot: Plot, width: int) -> Spec:
-    """With the scales that give each series its look. Bars without series are coloured by their place."""
+    """The legend, and the scales that style each series. Bars without series are coloured by position."""
     count = len(plot.series) if any(plot.series) else len(plot.x_labels)
-    looks: dict[str, list[object]] = {
+    styles: dict[str, list[object]] = {
         name: [choices[index % len(choices)] for index in range(count)]
         for name, choices in (("colour", COLOURS), ("shape", SHAPES), ("dash", DASHES))
     }
     shown = dict(enumerate(plot.series)) if any(plot.series) else {}
     if plot.linear and plot.x_numbers:
         shown[count] = "perfect scaling"
-        for name, look in (("colour", MUTED), ("shape", "M-2.5,0H2.5"), ("dash", PERFECT)):
-            looks[name].append(look)
+        for name, style in (("colour", MUTED), ("shape", "M-2.5,0H2.5"), ("dash", PERFECT)):
+            styles[name].append(style)
     labels = [wrapped(shown.get(index, ""), width - 40) for index in range(count + 1)]
     names, encode = vega.named(labels)
     dash = {"signal": f"datum.value < {count} ? [1, 0] : {PERFECT}"}
@@ -162,7 +162,7 @@ def _legend(plot: Plot, width: int) -> Spec:
         legend["columns"] = max(int((width - TICK_LABELS) // max(widths)), 1)
     scales = [
         {"name": name, "type": "ordinal", "domain": list(range(len(values))), "range": values}
-        for name, values in looks.items()
+        for name, values in styles.items()
     ]
     return {"signals": [names], "scales": scales, "legends": [legend] if shown else []}
 
@@ -203,13 +203,13 @@ def _content(
     plot: Plot, panel: Panel, vertical: Vertical, width: float, height: int
 ) -> tuple[dict[str, list[Spec]], list[Spec]]:
     """A panel's data, and the marks that show them."""
-    # Series stand apart, so that one's intervals do not hide another's.
+    # Offset the series, so that their intervals do not overlap.
     room = width * plot.closest / len(plot.series)
     apart = min(room / 2, 3.5) if plot.x_numbers else min(room * 0.8, 36)
     size = min(max(width / len(plot.x_labels) * 1.1, 7), 18)
     data = _data(plot, panel, vertical, apart)
     x, y = {"scale": "x", "field": "x", "offset": {"field": "aside"}}, {"scale": "y", "field": "y"}
-    colour, shape, dash = ({"scale": name, "field": "look"} for name in ("colour", "shape", "dash"))
+    colour, shape, dash = ({"scale": name, "field": "series"} for name in ("colour", "shape", "dash"))
     tip, ink = {"field": "tip"}, colour if plot.x_numbers else INK
     low, high, cap = y | {"field": "low"}, y | {"field": "high"}, min(size * 1.5, 16)
     marker = {"shape": shape, "size": size, "fill": colour, "stroke": ink, "strokeWidth": 0.3}
@@ -247,7 +247,7 @@ def _data(plot: Plot, panel: Panel, vertical: Vertical, apart: float) -> dict[st
         at = {
             "x": plot.x_numbers[mark.x] if plot.x_numbers else mark.x,
             "aside": apart * (mark.series - (len(plot.series) - 1) / 2),
-            "look": mark.series if any(plot.series) or plot.x_numbers else mark.x,
+            "series": mark.series if any(plot.series) or plot.x_numbers else mark.x,
         }
         data["line"].append(at | {"y": None if mark.value is None else mark.value / divisor})
         if mark.value is None:
@@ -265,24 +265,24 @@ def _data(plot: Plot, panel: Panel, vertical: Vertical, apart: float) -> dict[st
             tip = printable(f"round {number}: {wording.amount(value, panel.unit)}")
             data["rounds"].append(at | {"aside": at["aside"] + aside, "y": value / divisor, "tip": tip})
     if plot.linear and plot.x_numbers:
-        for first in {row["look"]: row for row in reversed(data["means"])}.values():
+        for first in {row["series"]: row for row in reversed(data["means"])}.values():
             data["perfect"] += _perfect(first, plot.x_numbers[-1], vertical.high)
     return data
 
 
 def _perfect(first: Spec, last: float, top: float) -> list[Spec]:
-    """Scaling from the first point, as far as the panel goes. On a log scale it is a curve."""
+    """The line of perfect scaling from the first point, clipped to the panel. On a log scale it curves."""
     if first["x"] <= 0 or first["y"] <= 0:
         return []
     slope = first["y"] / first["x"]
     reach = min(last, top / slope) - first["x"]
     xs = (first["x"] + reach * step / 24 for step in range(25))
-    return [{"x": x, "y": slope * x, "aside": first["aside"], "look": first["look"]} for x in xs]
+    return [{"x": x, "y": slope * x, "aside": first["aside"], "series": first["series"]} for x in xs]
 
 
 def _by_series(data: str, line: Spec) -> Spec:
     return {
         "type": "group",
-        "from": {"facet": {"name": "one", "data": data, "groupby": "look"}},
+        "from": {"facet": {"name": "one", "data": data, "groupby": "series"}},
         "marks": [line],
     }

@@ -190,10 +190,10 @@ def _cell(estimate: Mean | None, better: str | None) -> Spec:
     low, high = interval if interval and estimate.rounds >= MIN_ROUNDS else (1, 1)
     shown = max(1, low, 1 / high if high else math.inf)
     step = bisect.bisect(STEPS, shown)
-    spread = f" ({wording.interval(*interval, 0.95)})" if interval else ""
+    bounds = f" ({wording.interval(*interval, 0.95)})" if interval else ""
     return {
         "text": f"{ratio:.2f}" if 0.01 <= ratio < 10 else f"{ratio:.3g}",
-        "tip": f"{wording.ratio(ratio)}{spread}, {wording.count(estimate.rounds, 'round')}",
+        "tip": f"{wording.ratio(ratio)}{bounds}, {wording.count(estimate.rounds, 'round')}",
         "fill": (AHEAD if (ratio > 1) != (better == "lower") else BEHIND)[step],
         "ink": "#fff" if step == len(STEPS) else INK,
         "fontWeight": "bold" if shown > 1 else "normal",

@@ -69,17 +69,17 @@ def _results(place: Place, workload: str, name: str, sides: tuple[Variant, ...])
     legend, cells = dict(zip(flags, flags_of(everything), strict=True)), []
     marks: dict[str, str] = {}
     for row in rows:
-        doubts = [
+        caveats = [
             legend[flag]
             for flag in flags
             if any(it.status == "ok" and flag in it.flags for it in row.samples)
         ]
-        doubts += [f"Has values in only {wording.count(row.rounds, 'round')}."] * (0 < row.rounds < rounds)
-        doubts += filter(None, [why_absent(row.samples, name)])
-        letters = "".join(sorted(marks.setdefault(doubt, _mark(len(marks))) for doubt in doubts))
+        caveats += [f"Has values in only {wording.count(row.rounds, 'round')}."] * (0 < row.rounds < rounds)
+        caveats += filter(None, [why_absent(row.samples, name)])
+        letters = "".join(sorted(marks.setdefault(caveat, _mark(len(marks))) for caveat in caveats))
         shown = [it if isinstance(it, str) else wording.number(it / divisor) for it in row.levels]
         cells.append([*row.labels, *shown, *row.numbers, letters])
-    notes += [f"{mark} {doubt}" for doubt, mark in marks.items()]
+    notes += [f"{mark} {caveat}" for caveat, mark in marks.items()]
 
     names = [side.name for side in sides]
     fixed = {axis: values[0] for axis, values in own.items() if axis not in varied}
@@ -118,7 +118,7 @@ def _row(labels: list[str], samples: list[list[Sample]], metric: str, linked: bo
     if len(values) == 2:
         numbers = change_and_interval(mean.centre if mean else None, low, high)
     elif mean and mean.centre > 0:
-        # Around the value itself.
+        # The interval of the value itself, not of a ratio.
         numbers = change_and_interval(1, low and low / mean.centre, high and high / mean.centre)[1:]
     else:
         numbers = [""]

@@ -25,7 +25,7 @@ def draw(entry: Entry) -> Picture:
         low, high = low - room, high + room
 
     def x(value: float | None) -> float | None:
-        """An open end is put on the strip's."""
+        """An open end is drawn at the end of the strip."""
         return None if value is None else min(max(value, low), high)
 
     rows = [

@@ -18,7 +18,7 @@ from ..verdicts import wording
 from ..verdicts.groups import Group
 from ..verdicts.judging import CONTRADICTED, HOLDS, INCONCLUSIVE, NOT_TESTABLE, VERDICTS
 
-# What is said of one claim, and of several.
+# Each verdict's wording, in the singular and the plural.
 _VERBS = {
     HOLDS: ("holds", "hold"),
     CONTRADICTED: ("is contradicted", "are contradicted"),
@@ -203,7 +203,7 @@ class Summary:
 
     @cached_property
     def gaps(self) -> list[tuple[Place, str, Why]]:
-        """Those between variants that no claim's "why" is about, each with its workload and metric."""
+        """The gaps between variants that no claim's "why" covers, each with its workload and metric."""
         told = [(it.claim.metric, it.why.typical) for it in self.findings if it.why]
         return [
             (place, f"{workload}: {metric}", found)

@@ -40,7 +40,7 @@ def _steps(record: TimelineRecord, offset: float) -> Iterator[tuple[str, list[tu
 
 
 def _joined(timelines: list[PhaseTimeline]) -> Steps:
-    """Phases follow each other, without what lay between them."""
+    """Join the phases end to end, without the time between them."""
     found: Steps = {}
     offset = 0.0
     for phase in timelines:
@@ -52,9 +52,9 @@ def _joined(timelines: list[PhaseTimeline]) -> Steps:
 
 def draw(why: Why, host: MeasuredHost) -> Picture | None:
     sides = []
-    for effort in why.typical:
-        timelines = host.details(effort.sample.id).get("timelines", [])
-        sides.append(_joined([it for index, it in enumerate(timelines) if index in effort.phases]))
+    for counters in why.typical:
+        timelines = host.details(counters.sample.id).get("timelines", [])
+        sides.append(_joined([it for index, it in enumerate(timelines) if index in counters.phases]))
     if not sides or not all(sides):
         return None
     lengths = [max(end for steps in side.values() for _, end, _ in steps) for side in sides]

@@ -61,7 +61,7 @@ class Picture:
 
 
 def draw(spec: Spec, width: int) -> Picture:
-    import vl_convert  # starts a JavaScript engine, which a report without charts can spare itself
+    import vl_convert  # starts a JavaScript engine, which a report without charts does not need
 
     drawn = vl_convert.vega_to_svg({"config": _CONFIG, **spec}, allowed_base_urls=[])
     root = ElementTree.fromstring(drawn.replace(' xmlns="http://www.w3.org/2000/svg"', "", 1))
@@ -95,7 +95,7 @@ def named(labels: list[str]) -> tuple[Spec, Spec]:
 
 
 def wrapped(text: str, room: float, split_words: bool = True) -> str:
-    """Text is never cut short: on paper there is nothing to point at for the rest."""
+    """Wrap and never truncate: a printed figure has no tooltips."""
     most = max(int(room / CHARACTER), 4)
     return "\n".join(textwrap.wrap(printable(text), most, break_long_words=split_words))
 

@@ -14,9 +14,9 @@ def centre(levels: Sequence[Mean]) -> float:
 
 
 def ratio(new: Mean, levels: Sequence[Mean]) -> Mean | None:
-    """The new level over the mean of the others, with the spread that one more run like them would have.
+    """The new level over the mean of the others, with the variance expected of one more such run.
 
-    This is a prediction interval. Against a single run there is only the spread of rounds to go by.
+    This is a prediction interval. Against a single run, only the variance between rounds is known.
     """
     if len(levels) == 1:
         return intervals.unpaired(new, levels[0])
@@ -25,11 +25,11 @@ def ratio(new: Mean, levels: Sequence[Mean]) -> Mean | None:
         return intervals.unpaired(new, levels[0]) if is_constant else None
     runs = len(levels)
     logs = [level.value for level in levels]
-    # A few runs can agree by chance more closely than their own rounds allow.
+    # The variance between a few runs can by chance be less than their own rounds imply.
     within = statistics.fmean(level.error**2 for level in levels)
-    spread = max(statistics.variance(logs), within)
+    between = max(statistics.variance(logs), within)
     # The new run may be shorter or noisier than the others.
-    own = spread + max(new.error**2 - within, 0)
+    own = between + max(new.error**2 - within, 0)
     rounds = min(new.rounds, sum(level.rounds for level in levels))
-    freedom = runs - 1 if own <= 2 * spread else min(runs - 1, new.freedom)
-    return Mean(new.value - statistics.fmean(logs), math.sqrt(own + spread / runs), rounds, freedom)
+    df = runs - 1 if own <= 2 * between else min(runs - 1, new.df)
+    return Mean(new.value - statistics.fmean(logs), math.sqrt(own + between / runs), rounds, df)

@@ -1,4 +1,4 @@
-"""What the hosts of a pool add to the doubt about a mean. docs/pools.md gives the method."""
+"""The uncertainty that differences between a pool's hosts add to a mean. See docs/pools.md."""
 
 import math
 from collections.abc import Mapping
@@ -7,25 +7,25 @@ from dataclasses import dataclass, replace
 from .intervals import Mean, corrected, quantile
 from .regions import Region
 
-DISSENT_CONFIDENCE = 0.95
+OUTLIER_CONFIDENCE = 0.95
 
 
 @dataclass(frozen=True)
-class Spread:
+class HostVariance:
     """A one-way analysis of variance of the rounds, by the host that took each."""
 
     whole: Mean
     by_host: Mapping[str, Mean]
 
     @property
-    def _freedom(self) -> int:
+    def _df(self) -> int:
         return self.whole.rounds - len(self.by_host)
 
     @property
     def _within(self) -> float:
         """The variance of one host's rounds."""
         squares = sum(it.error**2 * it.rounds * (it.rounds - 1) for it in self.by_host.values())
-        return squares / self._freedom
+        return squares / self._df
 
     @property
     def _weight(self) -> float:
@@ -34,8 +34,8 @@ class Spread:
 
     @property
     def deviation(self) -> float | None:
-        """Between hosts, beyond what their rounds' noise explains. Unknown until one has taken two."""
-        if not self._freedom:
+        """The standard deviation between hosts, net of noise. None until some host has two rounds."""
+        if not self._df:
             return None
         squares = sum(it.rounds * (it.value - self.whole.value) ** 2 for it in self.by_host.values())
         beyond = squares - (len(self.by_host) - 1) * self._within
@@ -49,23 +49,23 @@ class Spread:
         error = math.sqrt(deviation**2 * self._weight + self._within / self.whole.rounds)
         return replace(self.whole, error=max(error, self.whole.error))
 
-    def dissenter(self, region: Region) -> str:
-        """A host that is shown to differ from the rest, and that lies across the claim's edge from them."""
+    def outlier(self, region: Region) -> str:
+        """A host that differs significantly from the rest, and lies across the claim's bound from them."""
         found, whole = [], self.whole
-        for name, own in self.by_host.items() if self._freedom else ():
+        for name, own in self.by_host.items() if self._df else ():
             others = whole.rounds - own.rounds
             rest = replace(whole, value=(whole.value * whole.rounds - own.value * own.rounds) / others)
             apart = abs(own.value - rest.value) / math.sqrt(1 / own.rounds + 1 / others)
-            least = quantile(self._freedom, corrected(DISSENT_CONFIDENCE, len(self.by_host)))
+            least = quantile(self._df, corrected(OUTLIER_CONFIDENCE, len(self.by_host)))
             sides = {region.contains(it.centre, it.centre) for it in (own, rest)}
             if len(sides) > 1 and apart > least * math.sqrt(self._within):
                 found.append((apart, name))
         return max(found)[1] if found else ""
 
 
-def spread_of(whole: Mean | None, by_host: Mapping[str, Mean | None]) -> Spread | None:
+def spread_of(whole: Mean | None, by_host: Mapping[str, Mean | None]) -> HostVariance | None:
     """None for one host, and where zeros have put the hosts' means on different scales."""
     known = {name: it for name, it in by_host.items() if it and whole and it.logs == whole.logs}
     if not whole or len(known) < max(2, len(by_host)) or not math.isfinite(whole.value):
         return None
-    return Spread(whole, known)
+    return HostVariance(whole, known)

@@ -12,11 +12,11 @@ MIN_ROUNDS = 3
 
 
 @lru_cache(maxsize=4096)
-def quantile(freedom: float, confidence: float) -> float:
+def quantile(df: float, confidence: float) -> float:
     """The half-width of a two-sided interval, in standard errors."""
     from scipy.special import stdtrit  # takes longer to import than a small report takes to write
 
-    return float(stdtrit(freedom, (1 + confidence) / 2))
+    return float(stdtrit(df, (1 + confidence) / 2))
 
 
 def corrected(confidence: float, looks: float) -> float:
@@ -31,7 +31,7 @@ class Mean:
     value: float
     error: float
     rounds: int
-    freedom: float
+    df: float  # degrees of freedom
     logs: bool = True
     floor: float = -math.inf  # no interval reaches below this
 
@@ -43,7 +43,7 @@ class Mean:
         """The interval in the metric's own terms. One round has none."""
         if self.rounds < 2:
             return None
-        half = self.error and self.error * quantile(self.freedom, confidence)
+        half = self.error and self.error * quantile(self.df, confidence)
         return self._natural(self.value - half), self._natural(self.value + half)
 
     def _natural(self, value: float) -> float:
@@ -53,14 +53,14 @@ class Mean:
 
 
 def widening(correlation: float, rounds: int) -> float:
-    """By how much the usual standard error falls short, where each round is so correlated with the next."""
+    """The factor by which the standard error is too small, given this correlation between adjacent rounds."""
     return math.sqrt((rounds + 2 * correlation * (rounds - 1)) / (rounds - 2 * correlation))
 
 
 def of_rounds(values: Sequence[float], logs: bool = True, linked: bool = False) -> Mean:
     """The mean of one number per round. With `logs`, the numbers are logarithms.
 
-    Rounds are `linked` where each may share a boot, and so its luck, with the next.
+    Rounds are `linked` if adjacent ones may share a boot, which correlates them.
     """
     count = len(values)
     if min(values) == max(values):
@@ -70,7 +70,7 @@ def of_rounds(values: Sequence[float], logs: bool = True, linked: bool = False) 
     error = length / math.sqrt(count * (count - 1))
     if linked:
         seen = math.fsum((one - mean) / length * (other - mean) / length for one, other in pairwise(values))
-        # Few rounds hide a correlation, so its own standard error is added. A shared boot gives at most 0.5.
+        # Few rounds underestimate a correlation, so add its standard error. A shared boot gives at most 0.5.
         error *= widening(min(max(seen + count**-0.5, 0), 0.5), count)
     return Mean(mean, error, count, count - 1, logs)
 
@@ -80,12 +80,12 @@ def level(rounds: Sequence[Sequence[float]], linked: bool = False) -> Mean:
     if all(value > 0 for values in rounds for value in values):
         return of_rounds([math.fsum(map(math.log, values)) / len(values) for values in rounds], True, linked)
     mean = of_rounds([math.fsum(values) / len(values) for values in rounds], False, linked)
-    # A count or a share that is sometimes zero is never less.
+    # The interval of a count or a share must not reach below zero.
     return replace(mean, floor=0.0) if min(map(min, rounds)) == 0 else mean
 
 
 def ceiling(metric: str, unit: str, values: Iterable[float]) -> float:
-    """The most that a metric can be. A percentage is a share, unless it counts CPUs or is seen over 100."""
+    """A metric's upper bound. A percentage ends at 100, unless it counts CPUs or was seen above 100."""
     return 100.0 if unit == "%" and metric != "cpu_load" and max(values, default=0) <= 100 else math.inf
 
 
@@ -117,7 +117,7 @@ def unpaired(first: Mean, second: Mean) -> Mean | None:
         exact = not (first.error or second.error or math.isnan(log))
         return Mean(log, 0.0, rounds, rounds - 1) if exact else None
     error = math.hypot(first.error, second.error)
-    freedom = float(rounds - 1)
+    df = float(rounds - 1)
     if error and rounds > 1:
-        freedom = 1 / sum((side.error / error) ** 4 / side.freedom for side in (first, second))
-    return Mean(first.value - second.value, error, rounds, freedom)
+        df = 1 / sum((side.error / error) ** 4 / side.df for side in (first, second))
+    return Mean(first.value - second.value, error, rounds, df)

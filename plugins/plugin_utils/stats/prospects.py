@@ -1,7 +1,7 @@
 """How many more rounds are likely to decide a claim.
 
-A few rounds leave both the true ratio and the true spread in doubt. So this draws many truths that fit the
-rounds so far, carries the run on under each, and counts how often the claim is then decided.
+A few rounds leave the true ratio and standard deviation uncertain. So this draws both from their
+posterior, simulates further rounds for each draw, and counts how often the claim is then decided.
 """
 
 import math
@@ -19,7 +19,7 @@ DRAWS = 1000
 
 @dataclass(frozen=True)
 class Candidate:
-    """A mean, and the confidence at which it holds and contradicts. With no `holds` it only contradicts."""
+    """A mean, with the confidence levels to hold and to contradict. Without `holds` it cannot hold."""
 
     mean: Mean
     holds: float | None
@@ -27,7 +27,7 @@ class Candidate:
 
 
 def more_rounds(candidates: Sequence[Candidate], region: Region, can_hold: bool) -> int | None:
-    """None if not even MAX_ROUNDS are likely to."""
+    """None if not even MAX_ROUNDS more are likely to decide the claim."""
     import numpy as np  # as slow to import as a small report is to write
 
     draw, more = np.random.default_rng(0), np.array(STEPS)[:, None]
@@ -41,7 +41,7 @@ def more_rounds(candidates: Sequence[Candidate], region: Region, can_hold: bool)
             continue
         total, squares = have + more, mean.error**2 * have * (have - 1)
         variance = squares / draw.chisquare(have - 1, DRAWS)
-        # How far the mean of the new rounds lies from that of the old, both being off the truth.
+        # The difference between the means of the new and the old rounds. Both have sampling error.
         shift = np.sqrt(variance * (1 / have + 1 / more)) * draw.standard_normal(DRAWS)
         within = 2 * variance * draw.standard_gamma((more - 1) / 2, holds.shape)
         error = np.sqrt((squares + within + shift**2 * have * more / total) / (total * (total - 1)))

@@ -1,4 +1,4 @@
-"""Claims and figures as typed, read against the workloads that they speak of."""
+"""Parses claims and figures, and checks them against their workloads' axes and metrics."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -124,7 +124,7 @@ def build_claim(
 
 
 def _pair(subject: Subject, axis: str, typed: Any) -> tuple[Value, Value | None]:
-    # An axis may have a value of that name, which is then what is meant.
+    # If the axis has a value called "others", the word means that value.
     is_word = OTHERS not in (str(choice).lower() for choice in subject.axes[axis])
     found = [
         None if is_word and str(item).strip().lower() == OTHERS else subject.value(axis, item)
@@ -165,7 +165,7 @@ def _expect(typed: Any, name: str, metric: MetricDefinition | None) -> Expect:
 
 
 def _graded(word: str, better: str | None) -> Expect:
-    """A word such as much-better is stored as its range, so a run keeps the meaning that it began with."""
+    """A word such as much-better is stored as a range, so that a later fsrig cannot change its meaning."""
     degree, way = word.split("-")
     least, most = schema.DEGREES[degree]
     if (way == "better") == (better == "higher"):

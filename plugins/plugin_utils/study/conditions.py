@@ -1,4 +1,4 @@
-"""What a workload asks of the host, as typed: `cpus` and `host`."""
+"""Parses a workload's `cpus` and `host` keys."""
 
 import re
 from collections.abc import Callable
@@ -22,7 +22,7 @@ _AXES = {"cpus": Setting("word", choices=CHOICES), "memory": Setting("size", cho
 
 
 def read(workload: Workload, typed: schema.Workload, place: Place, problems: Problems) -> None:
-    """Before the matrix is read, since this tells what some of its axes hold."""
+    """Call this before parsing the matrix: it determines the types of some axes."""
     with problems.at(*place, "cpus"):
         workload.cpus = str(_fixed_or_axis(typed.cpus, typed, _cpus))
     for part in ("thp", "memory"):
@@ -45,7 +45,7 @@ def _keys(workload: Workload) -> dict[str, object]:
 
 
 def setting_behind(workload: Workload, axis: str) -> Setting | None:
-    """The kind of an axis that steers the host. Only some have one; the others stay as they were typed."""
+    """The type of an axis that a host setting refers to. None leaves its values as they were typed."""
     keys = [key for key, value in _keys(workload).items() if axis_in(value) == axis]
     return next((_AXES[key] for key in keys if key in _AXES), None)
 
@@ -55,7 +55,7 @@ def steers(workload: Workload, axis: str) -> bool:
 
 
 def check_axes(workload: Workload, place: Place, problems: Problems) -> None:
-    """An axis may have been read by a tool's rules, or by none."""
+    """Check the axes that host settings refer to. The tool may have parsed them by other rules."""
     for key, typed in _keys(workload).items():
         if not (axis := axis_in(typed)):
             continue

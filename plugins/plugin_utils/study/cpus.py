@@ -8,7 +8,7 @@ from .model import Workload
 
 
 def choices_of(workload: Workload) -> list[str]:
-    """Also those that bench_only has left out, which must not change the other axes."""
+    """Includes the values that bench_only removed, so that narrowing does not change other axes."""
     axis = axis_in(workload.cpus)
     return list(map(str, (workload.matrix | workload.before_only)[axis])) if axis else [workload.cpus]
 
@@ -20,6 +20,6 @@ def other_cores(target: PinnedTarget) -> dict[str, int]:
 
 
 def cores_for(workload: Workload | None, local: int, others: Mapping[str, int]) -> int:
-    """The fewest among the choices that the host can give, so that each count is measured at all of them."""
+    """The smallest CPU count among the available `cpus` choices, so that all have the same points."""
     counts = [others.get(choice, local) for choice in choices_of(workload)] if workload else []
     return min(filter(None, counts), default=local)

@@ -107,7 +107,7 @@ def read_text(path: Path) -> str:
 
 class _Decoder(Reader):
     def check_printable(self, data: str) -> None:
-        """Left to the caller: YAML's own check gives no line, and lets U+0085 pass as a line break."""
+        """Disabled, as read_text checks this: YAML's check gives no line, and accepts U+0085."""
 
 
 def parse(text: str, file: str) -> Table:

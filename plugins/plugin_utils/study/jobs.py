@@ -24,14 +24,14 @@ def read_job(typed: str | None, folder: Path, read: Callable[[Path], str] = read
 
 
 def job_path(typed: str, folder: Path) -> Path:
-    """A study that a run has kept finds the run's copy, wherever the original was."""
+    """A study stored in a run folder uses the run's copy of the job file, not the original."""
     if os.path.isfile(copy := kept_path(typed, folder)):  # noqa: PTH113 (Path's own raises on a long name)
         return copy
     return Path(typed.strip()).expanduser() if typed.startswith("~/") else folder / typed.strip()
 
 
 def kept_path(typed: str, folder: Path) -> Path:
-    """Where a run keeps a job, from the folder of its copy of the study."""
+    """The path of a run's copy of a job file, relative to its copy of the study."""
     return folder / re.sub(r"^(~?)/+", lambda top: f"{_ELSEWHERE}/{'home/' * bool(top[1])}", typed.strip())
 
 

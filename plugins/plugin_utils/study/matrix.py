@@ -13,7 +13,7 @@ from . import cpus, workloads
 from .model import CORES, Span, Value, Workload
 from .select import points
 
-# What reading a host's facts takes on a host for which the planner's costs hold, and how far they may fall.
+# The time to gather facts on the host that the planner's costs are for, and the least slowdown factor.
 USUAL_SECONDS, LEAST_SLOWNESS = {"task": 1.2, "cpu": 0.4}, {"task": 0.5, "cpu": 1.0}
 
 
@@ -48,13 +48,13 @@ class TargetCapacity:
 
 
 def record_of(workload: Workload) -> WorkloadRecord:
-    """A workload as adapters get it. The content of its files goes to a host once, and apart."""
+    """A workload as adapters receive it. The content of its files is sent to the host separately."""
     without = {"files": {"__all__": {"content"}}}
     return cast(WorkloadRecord, workload.model_dump(mode="json", exclude=without))
 
 
 def host_size(rule: Mapping[str, Any], target: TargetCapacity, limit: int | None = None) -> int:
-    """Under a memory limit, that is the RAM."""
+    """A size relative to the target or to RAM. A memory limit takes the place of RAM."""
     share = (
         int((target.size if rule["of"] == "target" else limit or target.memory) * rule["times"]) // MIB * MIB
     )
@@ -62,7 +62,7 @@ def host_size(rule: Mapping[str, Any], target: TargetCapacity, limit: int | None
 
 
 def axis_values(workload: Workload, axis: str, cores: int) -> tuple[list[Value], list[int]]:
-    """The values that a target with so many cores measures, and those that it has too few for."""
+    """The values that a target with this many cores measures, and those that need more cores."""
     if axis not in workload.per_core:
         return [value for value in workload.matrix[axis] if not isinstance(value, Span)], []
     numbers: set[int] = set()

@@ -49,7 +49,7 @@ def asked_for(only: object) -> dict[str, list[str]]:
 
 
 def keep_only(study: Study, only: object) -> None:
-    """Narrow a study in place. Claims and figures stay, even where their points go."""
+    """Narrow a study in place. Claims and figures are kept, even if their points are removed."""
     axes = dict.fromkeys(axis for workload in study.workloads.values() for axis in workload.matrix)
     wanted: dict[str, list[str]] = {}
     for name, items in parse_only(only).items():

@@ -31,7 +31,7 @@ def pick(word: object, names: Iterable[str], what: str) -> str:
 
 
 class Problems:
-    """Collects the faults of one document."""
+    """Collects the errors in one document."""
 
     def __init__(self, file: str, document: Table) -> None:
         self.file = file
@@ -63,7 +63,7 @@ class Problems:
 
     @contextmanager
     def at(self, *place: str | int) -> Iterator[None]:
-        """Record an error raised inside as a fault at this place, and go on."""
+        """Record an FsrigError raised in the block as an error at this place, and continue."""
         try:
             yield
         except StudyError:
@@ -79,4 +79,4 @@ class Problems:
 
 
 class StudyError(FsrigError):
-    """Faults that already carry their file and line."""
+    """Errors that already carry their file and line."""

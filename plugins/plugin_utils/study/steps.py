@@ -18,7 +18,7 @@ _ARITHMETIC = re.compile(r"\(\((.{0,200}?)\)\)")
 
 
 def add(workload: Workload, typed: schema.Workload, folder: Path, place: Place, problems: Problems) -> None:
-    """This comes before the axes are read, since one that a step uses need not be known to the tool."""
+    """Call this before parsing the axes: the tool need not know an axis that only a step uses."""
     with problems.at(*place, "packages"):
         workload.packages = supplies.package_names(typed.packages)
     with problems.at(*place, "files"):
@@ -64,7 +64,7 @@ def _variables(script: str) -> set[str]:
 
 
 def _axes_in(scripts: list[str], workload: Workload, axes: Iterable[str]) -> list[str]:
-    """Those that the scripts use: themselves, in the files that they name, or through `env`."""
+    """The axes that the scripts use: directly, in the files that they name, or through `env`."""
     names: set[str] = set()
     unread = dict(workload.files)
     while scripts:

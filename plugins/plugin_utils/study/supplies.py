@@ -1,4 +1,4 @@
-"""What a workload needs on the host: packages by name, and files, which are read in for the run to keep."""
+"""A workload's `packages` and `files`. The files are read in, so that the run can store them."""
 
 import base64
 import hashlib
@@ -13,7 +13,7 @@ from ...module_utils.words import quote, suggest
 from .model import ShippedFile
 
 MOST_BYTES, MOST_FILES = 16 * MIB, 1000
-# Among the needs of the fsrig role, this marks a package that is given by its own name.
+# In the fsrig role's package list, this prefix marks a distribution's own package name.
 BY_NAME = "package:"
 # To apt and dnf, anything else is a version, a pattern, a file or, with a dash at its end, a removal.
 _PACKAGE = re.compile(r"[A-Za-z0-9][A-Za-z0-9+._-]*(?<![-.])(?<!\.deb)(?<!\.rpm)")
@@ -69,7 +69,7 @@ def _beside(typed: str, folder: Path) -> Path:
 def _files_in(path: Path) -> Iterator[Path]:
     if path.is_dir():
         for inner in sorted(path.iterdir()):
-            # These change by themselves, and a run whose files have changed cannot be resumed.
+            # These files change on their own, and a run whose files have changed cannot be resumed.
             if inner.name not in (".git", "__pycache__", ".DS_Store"):
                 yield from _files_in(inner)
     elif path.is_file():

@@ -11,11 +11,11 @@ from .load import at_each_scale
 
 
 def copy(path: Path, into: Path) -> str:
-    """Returns the study's own name in the copy. The files lie to each other as they did."""
+    """Returns the study's path in the copy. Relative paths between the files are preserved."""
     files = {path: path}
     for typed, study in at_each_scale(path):
         shipped = [path.parent / name for workload in study.workloads.values() for name in workload.files]
-        # A patch from far away would take all the folders between into the copy. study.json has its text.
+        # A patch outside the study's folder would add its parent folders. study.json has its text.
         patches = [it for kernel in typed.kernels.values() for it in patch_files(kernel, path.parent)]
         files |= {each: each for each in (*shipped, *(it for it in patches if path.parent in it.parents))}
         for workload in typed.workloads.values():
@@ -33,7 +33,7 @@ def copy(path: Path, into: Path) -> str:
 
 
 def _job_files(job: str, folder: Path) -> dict[Path, Path]:
-    """By its place beside the study, each file that is read for a job."""
+    """Each file that a job reads, keyed by its path in the copy."""
     seen: list[Path] = []
 
     def read(path: Path) -> str:

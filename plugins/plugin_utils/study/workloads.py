@@ -1,4 +1,4 @@
-"""A workload as typed, read with the knowledge of its tool."""
+"""Parses a workload, using the types of settings that its tool declares."""
 
 import math
 import re
@@ -38,7 +38,7 @@ _STEERING = re.compile(
 
 
 def known_setting(workload: Workload, name: str) -> Setting | None:
-    """What the workload's tool knows of an option or axis, or else what the host takes it for."""
+    """The type of an option or axis: as the tool declares it, or else by the host setting that uses it."""
     tool = TOOLS[workload.tool]
     by_workload = getattr(tool, "setting", None)
     found: Setting | None = by_workload(vars(workload), name) if by_workload else None
@@ -74,7 +74,7 @@ def read_setting(value: object, known: Setting | None) -> Value:
 
 
 def read_span(value: object) -> Span | None:
-    """The range that a value spells, if it spells one."""
+    """Parse a range such as 1..28. None if the value is not a range."""
     match = _RANGE.fullmatch(values.text(value).strip())
     if not match:
         return None

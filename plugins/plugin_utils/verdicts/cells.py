@@ -1,4 +1,4 @@
-"""A target's samples by workload, variant and point, for whatever looks at single points."""
+"""A target's samples, indexed by workload, variant and point."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""Whether what others took of the host may explain a result. docs/disturbance.md gives the method."""
+"""Whether other processes' use of the host may explain a result. See docs/disturbance.md."""
 
 import math
 import statistics
@@ -8,35 +8,35 @@ from ...module_utils.linux.neighbours import FLAG
 from ..records.model import Sample
 from ..study.schema import MetricDefinition
 
-# Sides closer than this, in logs, are disturbed alike.
+# Sides whose log slowdowns differ by less than this count as equally disturbed.
 ALIKE = 0.02
-# A share of time or bytes understates what seeks, emptied caches and a late thread cost.
+# A share of time or bytes understates the cost of seeks, evicted caches and delayed threads.
 CAUTION = 2
 _MOST_SHARE = 0.99
 _OF_THE_DEVICE = ("device_", "write_amplification", "reads_per_op", "flushes_per_op")
 
 
 def slowdown(sample: Sample, name: str, metric: MetricDefinition) -> float:
-    """The log of the factor by which a sample is slower for losing what others took."""
+    """The log of a sample's estimated slowdown from other processes' use of CPUs and the device."""
     taken = sample.proof.get("others", {})
     shares = [taken.get("cpu", 0) + taken.get("steal", 0), taken.get("device", 0)]
     if metric.mechanism:
-        # Of the counts, only those of the whole device include what others did.
+        # Among counters, only the device-wide ones include other processes' I/O.
         shares = shares[1:] if name.startswith(_OF_THE_DEVICE) else []
     return -sum(math.log1p(-min(share, _MOST_SHARE)) for share in shares)
 
 
-def excuse(
+def explanation(
     interval: tuple[float, float],
     stands: Callable[[float, float], bool],
     sides: Sequence[Sequence[Sample]],
     name: str,
     metric: MetricDefinition,
 ) -> tuple[int, str] | None:
-    """The side that was disturbed more and what was seen there, if a quiet host might change the verdict."""
+    """The more disturbed side and the evidence, if the verdict might differ on a quiet host."""
     slowed = [statistics.fmean([slowdown(it, name, metric) for it in side] or [0]) for side in sides]
     gap = slowed[0] - sum(slowed[1:])
-    # Others add to the whole host's load, and may lower the tool's part in it.
+    # Other processes add to the host's load, and may lower the tool's share of it.
     signs = (
         {"higher": [1], "lower": [-1]}.get(metric.better or "", [1, -1]) if name != "cpu_load" else [1, -1]
     )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from ..records.model import Sample
 from ..stats import intervals
-from ..stats.between_hosts import Spread, spread_of
+from ..stats.between_hosts import HostVariance, spread_of
 from ..stats.intervals import Mean
 from ..study.model import Claim, Value
 from .scope import Scope
@@ -28,12 +28,12 @@ class Group:
     points: list[dict[str, Value]] = field(default_factory=list)
     # By round, then by point: the value of each side.
     values: list[list[tuple[float, ...]]] = field(default_factory=list)
-    # Points that were tried, and gave a value on every side in too few rounds to be used.
+    # Points that were tried, but have a value on every side in too few rounds to be used.
     gaps: list[dict[str, Value]] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
     hosts: list[str] = field(default_factory=list)  # by round, in a pool
-    spread: Spread | None = None
-    dissenter: str = ""  # a host that disagrees with the rest
+    host_variance: HostVariance | None = None
+    outlier: str = ""  # a host that disagrees with the rest
     absent: str = ""  # why a sample lacks the metric, where its tool has said so
     mean: Mean | None = None
     ratio: float | None = None
@@ -61,11 +61,11 @@ class Group:
             by_host = {
                 name: mean_of([it for host, it in rounds if host == name]) for name in sorted({*self.hosts})
             }
-            self.spread = spread_of(self.mean, by_host)
-            self.mean = self.spread.widened if self.spread else self.mean
+            self.host_variance = spread_of(self.mean, by_host)
+            self.mean = self.host_variance.widened if self.host_variance else self.mean
 
     def levels(self) -> list[float]:
-        """Of each side, in the metric's unit."""
+        """The mean of each side, in the metric's unit."""
         return [
             intervals.level([[sides[index] for sides in points] for points in self.values]).centre
             for index in range(len(self.sides))
@@ -94,7 +94,7 @@ def why_absent(samples: Iterable[Sample], metric: str) -> str:
 def by_side(
     samples: Iterable[Sample], scope: Scope | None, backings: Mapping[str, str]
 ) -> list[list[Sample]]:
-    """Those that are ok. A claim about a value has one side."""
+    """The ok samples of each side. A claim about a value has one side."""
     samples = list({id(sample): sample for sample in samples if sample.status == "ok"}.values())
     if not scope or not scope.axis:
         return [samples]
@@ -195,7 +195,7 @@ def _group(group: Group, names: list[str], members: dict[Key, Rounds], claim: Cl
             usable.append(rounds)
     if usable:
         hosts = {sample.round: sample.host for sample in group.samples}
-        # Rounds that may share a boot stand next to each other.
+        # Sort so that rounds which may share a boot are adjacent.
         whole = sorted(set(usable[0]).intersection(*usable), key=lambda number: (hosts[number], number))
         group.hosts = [hosts[number] for number in whole]
         group.values = [[rounds[number] for rounds in usable] for number in whole]

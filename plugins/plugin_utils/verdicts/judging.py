@@ -20,9 +20,9 @@ from .scope import NotTestable, Scope, scope_of
 
 HOLDS, CONTRADICTED, INCONCLUSIVE, NOT_TESTABLE = "holds", "contradicted", "inconclusive", "not-testable"
 VERDICTS = (HOLDS, CONTRADICTED, INCONCLUSIVE, NOT_TESTABLE)
-# Skew cancels between the two sides of a ratio. A lone value keeps it, and the t interval then errs far more
-# often than it says, the more so the further out in the tail. So its 95% becomes 99.8%, and the correction
-# counts the groups squared. benchmarks/verdicts.py shows that this is enough.
+# Skew cancels between the two sides of a ratio, but not in a single value. There the t interval misses far
+# more often than its level says, most of all in the far tail. So 95% becomes 99.8%, and the correction
+# uses the square of the number of groups. benchmarks/verdicts.py shows that this is enough.
 VALUE_CAUTION = 25
 
 
@@ -50,7 +50,7 @@ class Verdict:
         """None where it is settled, or where more rounds cannot be added or are unlikely to settle it."""
         if self.verdict != INCONCLUSIVE or self.is_early or not self.next_confidence:
             return None
-        if any(group.disturbed or group.dissenter for group in self.groups):
+        if any(group.disturbed or group.outlier for group in self.groups):
             return None
         return _more_rounds(self, self.next_confidence)
 
@@ -99,8 +99,8 @@ def judge(
                 level = confidence if group.verdict == HOLDS else strictest if group.broken_at else strict
                 own = by_side(group.samples, replace(scope, sides=group.sides), backings or {})
                 _check_disturbance(group, own, claim.metric, metric, region, level)
-            if group.spread and (dissenter := group.spread.dissenter(region)):
-                group.verdict, group.dissenter = INCONCLUSIVE, dissenter
+            if group.host_variance and (outlier := group.host_variance.outlier(region)):
+                group.verdict, group.outlier = INCONCLUSIVE, outlier
             values = (sides[0] for points in group.values for sides in points)
             most = math.inf if scope.sides else ceiling(claim.metric, metric.unit, values)
             group.measure(confidence, most)
@@ -136,10 +136,10 @@ def judge_at_checkpoints(
     is_unfinished: bool = False,
     by_group: bool = False,
 ) -> Verdict:
-    """Look once at each checkpoint, and keep the first decision.
+    """Run an interim analysis at each checkpoint, and keep the first decision.
 
-    A run that ends between two checkpoints takes the later look there, so the looks never outnumber them.
-    One that is unfinished may be looked at again, and is judged more strictly.
+    A run that ends between two checkpoints uses up the later one, so it gets no extra analysis.
+    An unfinished run may be analysed again, so it is judged more strictly.
     """
     if not checkpoints:
         return judge(study, claim, samples, cores, confidence, backings)
@@ -174,8 +174,8 @@ def _ruled_out(groups: list[Group], tried: list[Sample]) -> str | None:
 
 
 def _of_group(group: Group, mean: Mean, region: Region, confidence: float, strict: float) -> str:
-    # A part of a group's points can neither confirm nor refute the average of them all. Nor can the
-    # rounds in which a metric could be had, since its value may be why it could not in the others.
+    # Some of a group's points can neither confirm nor refute the average of all. Nor can only the
+    # rounds that have the metric: whether it is missing may depend on its value.
     if mean.rounds < MIN_ROUNDS or group.gaps or group.absent:
         return INCONCLUSIVE
     if (interval := mean.interval(confidence)) and region.contains(*interval):
@@ -186,7 +186,7 @@ def _of_group(group: Group, mean: Mean, region: Region, confidence: float, stric
 
 
 def _check_parts(group: Group, region: Region, confidence: float, strictest: float) -> None:
-    """A part that is shown to lie outside contradicts the claim. One that seems to keeps it from holding."""
+    """A part outside the region contradicts the claim. With pooled variance, it only blocks `holds`."""
     if group.verdict == CONTRADICTED or group.rounds < MIN_ROUNDS or group.gaps or group.absent:
         return
     for parts in group.parts.values():
@@ -195,12 +195,12 @@ def _check_parts(group: Group, region: Region, confidence: float, strictest: flo
             group.verdict, group.broken_at = CONTRADICTED, part
             return
         if group.verdict == HOLDS and means:
-            # Few rounds say little of one part's spread, and much of the spread that the parts share.
-            # That may not be this part's own, so it can only withhold a verdict.
+            # With few rounds, the variance pooled over the parts is known far better than one part's own.
+            # The two may differ, so the pooled variance can only withhold a verdict.
             error = math.hypot(*(mean.error for _, mean in means)) / math.sqrt(len(means))
-            freedom = sum(mean.freedom for _, mean in means)
-            alike = [(part, replace(mean, error=error, freedom=freedom)) for part, mean in means]
-            if part := _furthest_outside(alike, region, corrected(confidence, len(means))):
+            df = sum(mean.df for _, mean in means)
+            pooled = [(part, replace(mean, error=error, df=df)) for part, mean in means]
+            if part := _furthest_outside(pooled, region, corrected(confidence, len(means))):
                 group.verdict, group.broken_at = INCONCLUSIVE, part
 
 
@@ -212,8 +212,8 @@ def _check_disturbance(
     part = {axis: value for axis, value in shown.where.items() if axis not in group.where}.items()
     sides = [[it for it in side if part <= it.full_point.items()] for side in sides]
     interval = shown.mean.interval(level) if shown.mean else None
-    if interval and (excuse := disturbance.excuse(interval, stands, sides, name, metric)):
-        group.verdict, group.disturbed = INCONCLUSIVE, excuse
+    if interval and (explanation := disturbance.explanation(interval, stands, sides, name, metric)):
+        group.verdict, group.disturbed = INCONCLUSIVE, explanation
 
 
 def _furthest_outside(means: list[tuple[Group, Mean]], region: Region, confidence: float) -> Group | None:

@@ -7,7 +7,7 @@ from ..study.model import Claim, Study, Workload
 
 
 def obstacle(study: Study, claim: Claim, target: PinnedTarget) -> str | None:
-    """Why a target, as the environment describes it, cannot test a claim."""
+    """Why this target cannot test the claim, or None if it can."""
     workload = study.workloads.get(claim.workload)
     for needs in (claim.needs, study.needs):
         if needs.dax and not target.get("dax"):

@@ -1,4 +1,4 @@
-"""Which points of a study a claim or a figure is about, on a target with so many cores."""
+"""The points that a claim or a figure covers, on a target with a given number of cores."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -67,7 +67,7 @@ def scope_of(study: Study, claim: Claim, cores: int, backings: Mapping[str, str]
         named = [_resolve(item, whole[name], cores) for item in wanted if not isinstance(item, Span)]
         kept[name] = [value for value in values if value in meant[name]]
         lacking = [value for value in dict.fromkeys(meant[name] + named) if value not in values]
-        # Each target is judged alone, so the other backings are no gap in its verdict.
+        # Each target is judged alone, so a missing backing is not a gap in its verdict.
         if lacking and name != "backing":
             absent[name] = lacking
         if not kept[name]:

@@ -17,8 +17,8 @@ from .judging import Verdict
 
 BINARY = tuple((1024.0**power, prefix) for power, prefix in enumerate(("", "Ki", "Mi", "Gi", "Ti")))
 SECONDS = ((1e-9, "ns"), (1e-6, "us"), (1e-3, "ms"), (1.0, "s"))
-# An interval's high end over its low end. Up to the first it pins a result down, and from the second on its
-# ends are no values that the metric could have.
+# Limits on an interval's high end over its low end. Up to NARROW the result is precise. From BOUNDLESS
+# on, its ends are not plausible values of the metric.
 NARROW, BOUNDLESS = 1.05, 100
 
 
@@ -141,7 +141,7 @@ def wanted(study: Study, claim: Claim, region: Region) -> str:
 
 
 def deciding(result: Verdict) -> Group | None:
-    """The group that speaks for the verdict: of those that share it, the one least in the claim's favour."""
+    """The group to quote: of those that have the claim's verdict, the least favourable to the claim."""
     known = [group for group in result.groups if group.ratio is not None]
     sharing = [group for group in known if group.verdict == result.verdict]
 
@@ -154,12 +154,12 @@ def deciding(result: Verdict) -> Group | None:
         distances = (low - (result.region.low or -math.inf), result.region.high - high)
         return min((distance for distance in distances if not math.isnan(distance)), default=math.inf)
 
-    disturbed = [group for group in sharing if group.disturbed or group.dissenter]
+    disturbed = [group for group in sharing if group.disturbed or group.outlier]
     return min(disturbed or sharing or known, key=room, default=None)
 
 
 def explain(study: Study, claim: Claim, result: Verdict) -> str:
-    """One sentence on what was measured against what was claimed, then what stands in a verdict's way."""
+    """One sentence that compares the result with the claim, then what prevents a verdict."""
     if result.obstacle:
         return result.obstacle
     group = deciding(result)
@@ -187,10 +187,10 @@ def explain(study: Study, claim: Claim, result: Verdict) -> str:
         claimed += f" throughout {axis}"
     if result.verdict != "inconclusive":
         return f"{found}, {'and' if result.verdict == 'holds' else 'but'} {claimed}."
-    if group.spread and group.dissenter:
-        own = quantity(study, claim, group.spread.by_host[group.dissenter].centre)
+    if group.host_variance and group.outlier:
+        own = quantity(study, claim, group.host_variance.by_host[group.outlier].centre)
         return (
-            f"{found}, and {claimed}; but {group.dissenter} disagrees with the other hosts, at {own}. "
+            f"{found}, and {claimed}; but {group.outlier} disagrees with the other hosts, at {own}. "
             "Find out how it differs, or start a new run without it."
         )
     if group.disturbed:
