@@ -23,6 +23,6 @@ def drop_all() -> None:
 
 
 def drop_file(path: Path) -> None:
-    """Only clean pages are dropped."""
+    """Drop a file's clean pages from the page cache. Dirty pages stay."""
     with path.open("rb") as stream:
         os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

@@ -25,7 +25,7 @@ class Group:
 
     @classmethod
     def for_this_process(cls) -> Group:
-        """One that is yet to be made, as near beneath this process's own as the kernel allows."""
+        """A new cgroup, not yet made, as close below this process's cgroup as the kernel allows."""
         name = f"fsrig-{os.getpid()}"
         lines = [line.split(":", 2) for line in read_text(MEMBERSHIP).splitlines()]
         for _, controllers, own in lines:
@@ -52,7 +52,7 @@ class Group:
         return "memory.limit_in_bytes" if self.is_v1 else "memory.max"
 
     def make(self, limit: int | None) -> None:
-        """Swap is ruled out, or the commands' own memory would leave for it and make room for more cache."""
+        """Create it with swap disabled: swapping out the commands would leave more room for cache."""
         self.path.mkdir()
         if limit:
             (self.path / self._limit_file).write_text(str(limit))
@@ -70,7 +70,7 @@ class Group:
         return self.limit() == limit - limit % mmap.PAGESIZE
 
     def peak(self) -> int | None:
-        """Linux keeps it for v2 since 5.19."""
+        """The peak memory use. cgroup v2 has it since Linux 5.19."""
         text = read_text(self.path / ("memory.max_usage_in_bytes" if self.is_v1 else "memory.peak"))
         return int(text) if text else None
 
@@ -82,7 +82,7 @@ class Group:
 
 
 def remove(group: Path, patience: float = 10) -> None:
-    """With whatever a sample has left running in it."""
+    """Kill the processes that a sample left in the cgroup, and remove it."""
     deadline = time.monotonic() + patience
     while (pids := read_text(group / "cgroup.procs").split()) and time.monotonic() < deadline:
         # A process of another PID namespace is listed as 0, which to kill() is the caller's own group.

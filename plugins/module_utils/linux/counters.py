@@ -46,7 +46,7 @@ def _of_cpus() -> dict[str, float]:
 
 def of_memory(vmstat: str) -> dict[str, float]:
     found = {name: int(value) for name, value in _MEMORY.findall(vmstat)}
-    # Since Linux 5.8 pages are counted twice, and only the count by their kind includes a cgroup's reclaim.
+    # Since Linux 5.8 reclaim is counted in two ways. Only the count by page type includes cgroup reclaim.
     stolen = ("pgsteal_anon", "pgsteal_file") if "pgsteal_file" in found else "pgsteal_"
     pages = {
         "reclaimed": sum(count for name, count in found.items() if name.startswith(stolen)),
@@ -64,7 +64,7 @@ def _of_pressure() -> dict[str, float]:
 
 
 class Window:
-    """Opens when made; `close` fills in the figures."""
+    """The counters over one timed phase. It starts when created, and `close` computes the figures."""
 
     def __init__(self, device: str, dax: bool = False, metrics: Sequence[str] = ()) -> None:
         # tmpfs has none.
@@ -74,7 +74,7 @@ class Window:
         # Flushes are counted only for a whole disk that queues requests.
         has_flushes = self._device and (self._device.sysfs / "mq").exists()
         self._columns = {**_DEVICE, **(_FLUSHES if has_flushes else {})}
-        self.metrics = list(metrics)  # those that this phase times; none stands for all
+        self.metrics = list(metrics)  # the metrics that this phase times; empty means all
         self.reported = Reported()
         self.throughput: TimelineRecord = {}  # the tool's own, if it has one
         self.timeline: Timeline | None = None

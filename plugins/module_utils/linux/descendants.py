@@ -20,7 +20,7 @@ def own_children() -> list[Stat]:
 
 
 def recent_children(pid: int) -> list[int]:
-    """Of a process that has just started. It reads few files, so it may be called while a sample is timed."""
+    """The children of a new process. It reads few files, so it is safe while a sample is timed."""
     listing = Path(f"/proc/{pid}/task/{pid}/children")
     if listing.exists():
         return [int(child) for child in listing.read_text().split()]
@@ -35,16 +35,16 @@ def threads(pid: int) -> list[int]:
 
 
 def adopt_orphans() -> None:
-    """Stay the ancestor of whatever a tool starts, daemons included."""
+    """Become a subreaper, so that daemons which a tool starts remain this process's descendants."""
     if ctypes.CDLL(None, use_errno=True).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
         raise OSError(ctypes.get_errno(), "cannot become a subreaper")
 
 
 def kill_all(patience: float = 60) -> list[int]:
-    """Kill every descendant. Returns those that the kernel would not let go of."""
+    """Kill every descendant. Returns those that survive SIGKILL."""
     deadline = time.monotonic() + patience
     while _reap():
-        # Each generation that dies hands its children to this process.
+        # The children of a killed process are reparented to this one.
         children = [child.pid for child in own_children()]
         if time.monotonic() > deadline:
             return children

@@ -17,7 +17,7 @@ _VIRTUAL_VENDORS = ("QEMU", "VMware", "VBOX", "Msft")
 
 @dataclass(frozen=True)
 class Device:
-    """Equal for every alias of one device."""
+    """A block device. Two paths to the same device compare equal."""
 
     sysfs: Path
 
@@ -33,7 +33,7 @@ class Device:
 
     @classmethod
     def all(cls, pattern: str = "*") -> list[Device]:
-        """But for the hidden paths of a multipath NVMe disk, which have no node."""
+        """Every block device, except the hidden paths of a multipath NVMe disk, which have no node."""
         found = (cls(entry.resolve()) for entry in sorted(Path("/sys/class/block").glob(pattern)))
         return [device for device in found if device.read("hidden") != "1"]
 
@@ -93,7 +93,7 @@ class Device:
 
     @property
     def identities(self) -> set[str]:
-        """Those that a record may have. Earlier ones name an array by md/uuid, or else by its members."""
+        """Every identity that a record may give it. Older records name an array by md/uuid or members."""
         return {
             self.identity,
             self._identity(lambda array: array.read("md/uuid")),

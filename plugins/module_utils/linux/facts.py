@@ -43,7 +43,7 @@ def is_guest() -> bool:
 
 
 def machine_names() -> list[str]:
-    """Any one of them may be cloned along with a machine."""
+    """The names that identify the machine. No single one is enough, as cloning can copy it."""
     return [read_text("/etc/machine-id"), read_text("/sys/class/dmi/id/product_uuid"), os.uname().nodename]
 
 

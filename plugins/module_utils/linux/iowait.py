@@ -15,7 +15,7 @@ _PAUSE = 0.05
 
 
 def idle_and_waiting(cpus: Iterable[int], stat: Path = Path("/proc/stat")) -> tuple[float, float]:
-    """The seconds since boot in which these CPUs stood idle: for no device, and for one."""
+    """The idle time and the iowait of these CPUs, in seconds since boot."""
     names = {f"cpu{cpu}" for cpu in cpus}
     rows = [row for row in map(str.split, stat.read_text().splitlines()) if row[0] in names]
     tick = 1 / os.sysconf("SC_CLK_TCK")
@@ -58,7 +58,7 @@ class Waiting:
             watcher.join()
 
     def share(self) -> float:
-        """Of the tasks' time so far, from 0 to 1."""
+        """The fraction of the tasks' time so far that they waited for a device."""
         whole = (time.monotonic() - self._started) * len(self._cpus)
         idle, waiting = (
             (now - then) / whole for now, then in zip(idle_and_waiting(self._cpus), self._before)

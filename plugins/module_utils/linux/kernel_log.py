@@ -9,7 +9,7 @@ from typing import Callable, Iterator
 
 @contextlib.contextmanager
 def following() -> Iterator[Callable[[str], str]]:
-    """Gives a function from a filesystem's type to what its driver has logged since."""
+    """Yields a function that returns what a filesystem type's driver has logged since this call."""
     try:
         descriptor = os.open("/dev/kmsg", os.O_RDONLY | os.O_NONBLOCK)
     except OSError:

@@ -43,7 +43,7 @@ _OF_REQUESTS = ("scheduler", "nr_requests", "async_depth", "wbt_lat_usec", "io_t
 
 @dataclass(frozen=True)
 class Knob:
-    """One file, and those that writing it may reset, in the order in which they are to be put back."""
+    """A setting's file, and the files that writing it may reset, in the order of restoring them."""
 
     path: Path
     resets: list[Path] = field(default_factory=list)
@@ -70,7 +70,7 @@ class Knob:
 
 
 def why_for_good(name: str) -> str:
-    """Why a sysctl cannot be put back, or nothing."""
+    """Why a change to this sysctl cannot be undone, if it cannot."""
     named = (why for why, names in _NO_WAY_BACK.items() for it in names.split() if fnmatch.fnmatch(name, it))
     return next(named, "")
 
@@ -118,7 +118,7 @@ def queue_order(name: str) -> tuple[int, str]:
 
 
 def queue(device: Device, name: str, typed: str) -> list[Knob]:
-    """Of the device, or of a partition's disk. What an array lacks is set on each of its members."""
+    """A queue setting of the device or its disk. If an array lacks it, it is set on each member."""
     disk = device.disk
     if name == "write_cache" and disk != device:
         raise FsrigError("the target is a partition, and the rest of its disk would lose its barriers too.")

@@ -63,7 +63,7 @@ def cached_pages(path: Path) -> tuple[int, int]:
 
 
 def huge_share(paths: Sequence[Path], looks: int = 256) -> float:
-    """The share of the files' whole 2 MiB ranges that are mapped with one page, from evenly spread looks."""
+    """The fraction of the files' 2 MiB ranges that have a huge mapping, from evenly spaced probes."""
     each = max(4, looks // max(1, len(paths)))
     seen = [huge for path in paths[:looks] for huge in _look(path, each)]
     return sum(seen) / len(seen) if seen else 0.0

@@ -19,9 +19,9 @@ from .processes import Usage, usages
 
 FLAG = "disturbed"
 FLAGGED_SHARE = 0.1
-# Less than this is the counters' own coarseness, or the murmur of any host.
+# A smaller share is within the counters' resolution, or is any host's background activity.
 _LEAST_SECONDS, _LEAST_BYTES = 0.1, 1 << 20
-# A sample that hardly runs cannot be kept from running for long.
+# A sample that uses little CPU can lose little time to other processes.
 _MOST_DELAY = 10
 _SECTOR = 512
 
@@ -41,7 +41,7 @@ class Neighbours:
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[dict[str, float]]:
-        """What it yields is filled in at the end, with what the sample and the kernel's threads used."""
+        """Yields a mapping that is filled in at the end with the use of the sample and of kernel threads."""
         used: dict[str, float] = {}
         spent = time.process_time()
         processes, ended, counters = usages(), _children(), self._counters()
@@ -50,7 +50,7 @@ class Neighbours:
         after = usages()
         used.update(_own_use(processes, after, [now - then for then, now in zip(ended, _children())]))
         self._attribute(processes, after)
-        # Looking is no part of the sample.
+        # Reading the counters must not count as the sample's own use.
         self._totals["own"] -= round((time.process_time() - spent) * os.sysconf("SC_CLK_TCK"))
 
     def _counters(self) -> dict[str, int]:
@@ -79,7 +79,7 @@ class Neighbours:
         ticks = Counter({pid: it.ticks for pid, it in now.items()})
         traffic = Counter({pid: it.traffic for pid, it in now.items()})
         for pid, it in earlier.items():
-            # All that an ended process ever used has passed to whoever collected it.
+            # When a process is reaped, its whole CPU time is added to its parent's.
             heir = next((each for each in _lineage(pid, earlier) if each in living), 1)
             ticks[heir] -= it.ticks
             traffic[heir] -= it.traffic
@@ -100,7 +100,7 @@ class Neighbours:
             return True
 
     def result(self) -> Disturbance:
-        """Only the shares that are above zero. Two counts must agree on each, so the lower is taken."""
+        """The nonzero shares that others took. Each is measured in two ways, and the lower is used."""
         total, hertz = self._totals, os.sysconf("SC_CLK_TCK")
         own, one_cpu = max(0, total["own"]), total["nanoseconds"] * hertz / 1e9
         found = Disturbance()
@@ -131,7 +131,7 @@ def _children() -> tuple[float, float, int]:
 def _own_use(
     before: Mapping[tuple[int, int], Usage], after: Mapping[tuple[int, int], Usage], ended: Sequence[float]
 ) -> dict[str, float]:
-    """`ended` is the use of the children that this process has collected. Its own is no part of a sample."""
+    """The sample's use. `ended` is that of reaped children. The runner's own use is left out."""
     hertz, own = os.sysconf("SC_CLK_TCK"), list(ended)
     for sign, scan in ((-1, before), (1, after)):
         by_pid = {pid: it for (pid, _), it in scan.items()}
@@ -168,7 +168,7 @@ def _lineage(pid: int, processes: Mapping[int, Usage]) -> list[int]:
 
 
 def _disks_beneath(device: Device) -> set[Device]:
-    """Through partitions, arrays and loop files."""
+    """The disks under a device, found through partitions, arrays and loop files."""
     lower = device.members
     # The file may be deleted, or on a filesystem that has no device.
     with contextlib.suppress(OSError):

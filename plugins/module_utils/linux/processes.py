@@ -15,7 +15,7 @@ _TRAFFIC = ("read_bytes:", "write_bytes:")
 class Stat(NamedTuple):
     pid: int
     name: str
-    state: str  # Z for one that has ended and is not collected yet
+    state: str  # Z for a zombie
     parent: int
     started: int  # in clock ticks since the boot
     cpu: int  # where it last ran
@@ -26,7 +26,7 @@ def boot_id() -> str:
 
 
 def stat(pid: int) -> Stat | None:
-    """Of one thread, or of a process's first. None if it is gone."""
+    """/proc's stat for one thread, by default the main thread. None if it has exited."""
     head, _, tail = read_text(f"/proc/{pid}/task/{pid}/stat").rpartition(")")
     if not (fields := tail.split()):
         return None
@@ -47,7 +47,7 @@ def every() -> list[Stat]:
 
 
 class Usage(NamedTuple):
-    """Of all a process's threads, and of the children that it has collected."""
+    """The resources used by all threads of a process, and by the children that it has reaped."""
 
     name: str
     parent: int
@@ -60,7 +60,7 @@ class Usage(NamedTuple):
 
 
 def usages() -> dict[tuple[int, int], Usage]:
-    """By pid and time of start."""
+    """The usage of each process, by pid and start time."""
     found = {}
     for pid in pids():
         head, _, tail = read_text(f"/proc/{pid}/stat").rpartition(")")

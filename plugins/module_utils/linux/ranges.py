@@ -43,7 +43,7 @@ def within(ranges: Iterable[Range], bounds: Iterable[Range]) -> list[Range]:
 
 
 def joined(ranges: Iterable[Range]) -> list[Range]:
-    """The same addresses, with neighbours made one."""
+    """The same addresses, with adjacent ranges merged."""
     return within([Range(0, _END)], ranges)
 
 
@@ -99,7 +99,7 @@ def aligned(one: Range) -> Range:
 
 
 def _bytes(amount: str) -> int:
-    """As the kernel's memparse reads it."""
+    """A size, read as the kernel's memparse reads it."""
     match = re.match(r"0x([0-9a-f]+)|(0[0-7]*)|(\d+)", amount)
     assert match
     number = int(match[0], 16 if match[1] else 8 if match[2] else 10)

@@ -59,7 +59,7 @@ def replace(file: Path, text: str) -> None:
 
 
 def kernel_config(of_release: str) -> str:
-    """Empty where the host does not keep it."""
+    """The kernel's build configuration, or nothing if the host has no copy."""
     packed = path("/proc/config.gz")
     if of_release == release() and packed.exists():
         return gzip.decompress(packed.read_bytes()).decode()

@@ -38,12 +38,12 @@ class Timeline:
     def close(self, last: Reading) -> None:
         self._done.set()
         self._thread.join()
-        # A rate over a sliver of time would be all rounding.
+        # A rate over a very short interval would be mostly rounding error.
         self.readings = [it for it in self.readings if it["seconds"] < last["seconds"] - FIRST_PAUSE / 2]
         self.readings.append(last)
 
     def at(self, seconds: float) -> Reading:
-        """The counts so far, on a straight line between the two nearest readings."""
+        """The counts at a given time, interpolated between the two nearest readings."""
         before = dict.fromkeys(self.readings[0], 0.0)
         for after in self.readings:
             if after["seconds"] >= seconds:
@@ -53,7 +53,7 @@ class Timeline:
         return before
 
     def record(self) -> TimelineRecord:
-        """When each interval ended, and what each counter gained in it. One that stood still is left out."""
+        """Each interval's end, and each counter's increase in it. Unchanged counters are left out."""
         found = {}
         for name in self.readings[0]:
             values = [reading[name] for reading in self.readings]

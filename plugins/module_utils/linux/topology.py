@@ -64,7 +64,7 @@ def usable() -> list[int]:
 
 
 def pin(cpus: Sequence[Cpu], node: int | None, chosen: str = "", socket: int | None = None) -> list[int]:
-    """The user's choice, or one thread of each core of the modules' socket, else the node, else the host."""
+    """The CPUs to pin to: the user's list, or a thread per core of the socket, node or whole host."""
     if chosen:
         missing = sorted(set(parse_list(chosen)) - {cpu["cpu"] for cpu in cpus})
         if missing:

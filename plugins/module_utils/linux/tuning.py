@@ -50,7 +50,7 @@ def read(system: Path = SYSTEM) -> TuningFacts:
 
 
 def resolve(found: TuningFacts, wanted: Tuning, control_node: bool) -> Tuning:
-    """The settings that will be in effect. Only the governor is let go where it cannot be set."""
+    """The settings that will apply. Only the governor is skipped if it cannot be set."""
     settings = Tuning(governor=found["governor"], turbo=found["turbo"], smt=found["smt"])
     for name in _SETTINGS:
         if wanted.get(name) in (None, "", found[name]):
@@ -93,7 +93,7 @@ def value(path: Path) -> str | None:
 
 
 def put(path: Path, text: str) -> None:
-    """In one write, which an empty text needs its newline for."""
+    """Write a value in one call. The newline lets an empty value be written too."""
     path.write_text(text or "\n")
 
 
@@ -145,12 +145,12 @@ def restore(state_dir: Path, check: bool = False, only: Collection[Path] | None 
 
 
 def _differs(path: Path, old: str | None) -> bool:
-    """A file that has gone, with its device or its CPU, has nothing to put back."""
+    """Whether a file needs restoring. It does not if its device or CPU has gone."""
     return path.exists() if old is None else value(path) not in (old, None)
 
 
 def _entries(state_dir: Path) -> dict[str, str | None]:
-    """A reboot has put everything back already."""
+    """The journal's entries of this boot. A reboot has reset all earlier ones."""
     saved = journal.read(state_dir / JOURNAL)
     return dict(saved["entries"]) if saved and saved["boot_id"] == boot_id() else {}
 

@@ -19,7 +19,7 @@ class PageCache(Monitor):
         self._cached = self._pages = 0
 
     def start(self) -> None:
-        """Nothing is watched meanwhile."""
+        """Nothing to start: the cache is examined after the tool ends."""
 
     def stop(self) -> None:
         folders = {process.record()["cwd"] for process in self.context.processes if process.timed}

@@ -45,7 +45,7 @@ def find_perf(usr: Path = Path("/usr")) -> str:
 
 
 class _Recorder:
-    """Returns from being made once it is recording."""
+    """A `perf record` process. The constructor returns once perf is recording."""
 
     def __init__(self, perf: str, data: Path, frequency: int, cpus: int, what: list[str]) -> None:
         self.data, self._log = data, data.with_suffix(".log")

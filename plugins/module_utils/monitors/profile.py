@@ -69,7 +69,7 @@ class Stacks:
                 self._add(path, count / frequency)
 
     def add_kernel_threads(self, report: str, frequency: int) -> None:
-        """From a report of the whole host."""
+        """Add the call paths of kernel threads, from a system-wide report."""
         for count, path in _FOLDED.findall(report):
             if rest := f";{path}".partition(";kthread;")[2]:
                 self._add(f"{KERNEL_THREADS};{rest}", int(count) / frequency)
@@ -79,7 +79,7 @@ class Stacks:
             self.seconds[path] = self.seconds.get(path, 0) + seconds
 
     def shares(self) -> dict[str, float]:
-        """In percent. A rare path gives its time to its caller, until few enough are left."""
+        """Each path's percentage. Rare paths are merged into their callers until few enough remain."""
         total = sum(self.seconds.values())
         shares, least = {path: 100 * seconds / total for path, seconds in self.seconds.items()}, 0.01
         while len(shares) > MOST_STACKS and least < 100:

@@ -13,7 +13,7 @@ from ..tools.base import Invalid, Skipped
 from ..units import MIB, format_size
 from ..words import expand
 
-# Of so many files on the target, so many of the largest are looked at.
+# At most this many files are listed, and this many of the largest are checked.
 _LISTED, _EXAMINED = 20_000, 1000
 
 
@@ -67,7 +67,7 @@ def _empty(context: Context, sizes: dict[Path, int]) -> int:
     context.drop_caches()
     resident = _resident(sizes)
     if sizes:
-        # Looking has brought folders and inodes back. A script that does not look needs no second time.
+        # The residency check reloaded dentries and inodes, so drop the caches again. A script skips both.
         recorded = len(context.steps)
         context.drop_caches()
         del context.steps[recorded:]

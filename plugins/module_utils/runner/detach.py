@@ -18,7 +18,7 @@ from .block import run_block
 
 
 def start(job: RunnerJob, state_dir: Path) -> None:
-    """Fork the runner. From before this returns until it ends, it has the runner's lock."""
+    """Fork the runner. It holds the runner's lock from before this returns until it exits."""
     host_lock.require(state_dir, job["run"])
     lock = os.open(state_dir / host_lock.RUNNER, os.O_RDWR | os.O_CREAT, 0o600)
     try:

@@ -19,7 +19,7 @@ _FIRMWARE = ("device/firmware_rev", "device/rev")
 
 
 def of_block(mounted: Mounted) -> Surroundings:
-    """What cannot be read is left out: no sample is lost over it."""
+    """The block's environment. Unreadable settings are left out, so that they cost no sample."""
     files = {f"vm.dirty_{name}": knobs.SYSCTL / f"vm/dirty_{name}" for name in _DIRTY}
     files.update({"thp": knobs.THP / "enabled", "thp defrag": knobs.THP / "defrag"})
     found = Surroundings(host={name: it for name, path in files.items() if (it := tuning.value(path))})
@@ -34,7 +34,7 @@ def of_block(mounted: Mounted) -> Surroundings:
 
 
 def _of_device(disk: Device) -> dict[str, str]:
-    """What an array lacks, its members have."""
+    """The device's settings. For those that an array lacks, its members' values are used."""
     own = {name: tuning.value(disk.sysfs / "queue" / name) for name in _QUEUE}
     own["firmware"] = next(filter(None, map(disk.read, _FIRMWARE)), None)
     if not (disk.sysfs / "mq").exists():

@@ -18,7 +18,7 @@ from ..units import format_size
 
 
 def _order(key: str) -> tuple[int, tuple[int, str]]:
-    """Whatever resets another setting comes before it."""
+    """A sort key that puts a setting before those that writing it resets."""
     part, _, name = key.partition(".")
     return ("memory", "thp", "sysctl", "queue").index(part), knobs.queue_order(name)
 
@@ -38,7 +38,7 @@ class HostSettings:
 
     @contextlib.contextmanager
     def applied(self) -> Iterator[None]:
-        """`put_back` is apart, since it has to wait until the sample's processes are gone."""
+        """Apply the settings. `put_back` is separate, as it must wait for the sample's processes to exit."""
         if self._wanted:
             self._context.proof["host"] = {}
         for key, typed in self._wanted.items():
@@ -133,7 +133,7 @@ class HostSettings:
                 raise failure(f"host.memory was set to {format_size(self._limit)}, but {cause}.")
 
     def _name_kills(self) -> None:
-        """Also where the tool went on without the process: it then measured less than it says."""
+        """Report OOM kills, even if the tool went on: it then measured less than it reports."""
         group = self._context.cgroup
         if group and group.kills():
             if not self._limit:

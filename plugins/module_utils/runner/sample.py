@@ -80,7 +80,7 @@ class Sampler:
             self._workspace.close()
 
     def _clock(self) -> float:
-        """It stands still during `setup`, whose time is the block's and not that of the first sample."""
+        """The sample's clock. It pauses during `setup`, whose time belongs to the block."""
         return time.monotonic() - self._steps.setup_seconds
 
     def _observe(self, task: TaskRecord, name: str, record: Measurement) -> None:

@@ -70,7 +70,7 @@ class Steps:
                 script = context.workload["setup"] or ""
                 _run(context, "setup", script, context.shared, _for_setup(context))
             except (SampleError, FsrigError, OSError) as error:
-                # It is not tried again on what it left half done.
+                # A failed setup is not retried, because it may have left partial files.
                 self._failure = error
             self._setup = [*(process.record() for process in context.processes), *context.steps]
             self.setup_seconds = time.monotonic() - began
@@ -79,7 +79,7 @@ class Steps:
 
 
 def _for_setup(context: Context) -> dict[str, str]:
-    """Without the axes that vary within the block: their values would be those of a chance first sample."""
+    """The task as `setup` sees it, without the axes whose values vary within the block."""
     varying = set(context.point).difference(context.workload.get("setup_axes", ()))
     for name, value in context.workload.get("env", {}).items():
         if any((braced or bare) in varying for braced, bare in REFERENCE.findall(value)):

@@ -31,7 +31,7 @@ BASH = ("bash", "-eo", "pipefail", "-c")
 
 @dataclass(frozen=True)
 class Result:
-    """Output stays in its files until it is asked for. Past WHOLE, a string has only its two ends."""
+    """A finished command. Output is read on demand; past WHOLE bytes, only both ends are returned."""
 
     exit: int  # negative for a signal
     stdout_path: Path

@@ -20,7 +20,7 @@ Values = Mapping[str, "float | None"]
 
 
 def time_limit(estimate: float | None) -> float:
-    """When work whose length the storage decides counts as hung. An estimate assumed some speed of it."""
+    """The seconds after which storage-bound work counts as hung. The estimate assumed a speed."""
     return 4 * 3600.0 if estimate is None else 1800 + 20 * estimate
 
 

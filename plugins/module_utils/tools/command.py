@@ -18,7 +18,7 @@ _IDLE_TRAFFIC = MIB
 
 
 def parse(output: str | TextIO, metrics: Mapping[str, MetricRecord]) -> dict[str, float]:
-    """The last that the output has of each: a summary follows the progress lines."""
+    """The last value of each metric in the output, since a summary follows the progress lines."""
     stream = io.StringIO(output) if isinstance(output, str) else output
     values = {}
     for name, metric in metrics.items():
@@ -87,7 +87,7 @@ class Command(Tool):
     def prove(self, values: Values) -> None:
         folder, window = self.context.folder, self._window
         if self.context.workload.get("setup") or self.context.workload.get("before"):
-            # What these made may well be read from the cache, which leaves no sign.
+            # Files made by these steps may be read from the cache, with no device traffic.
             return
         is_unchanged = folder.exists() and folder.stat().st_mtime == 0
         if is_unchanged and window.device_read + window.device_written < _IDLE_TRAFFIC:

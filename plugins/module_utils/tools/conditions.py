@@ -23,7 +23,7 @@ def value_at(value: object, point: Mapping[str, object]) -> object:
 
 
 def axes(workload: WorkloadRecord) -> set[str]:
-    """The axes that steer the host."""
+    """The axes that `cpus` or `host` refer to."""
     typed = [workload.get("cpus"), *by_key(workload.get("host", {})).values()]
     return {axis for axis in map(axis_in, typed) if axis}
 

@@ -37,7 +37,7 @@ _FEWEST_TICKS, _RAMP_ERROR, _UNWRITTEN = 20, 0.02, 0.05
 
 
 def offered(tool: type[Tool], workload: WorkloadRecord) -> dict[str, Metric]:
-    """A metric of the adapter's or the user's own keeps its name."""
+    """The cost metrics of a workload. A metric of the adapter or the user with the same name wins."""
     picked = workload.get("metrics", {}).items()
     taken = {*tool.metrics, *(name for name, it in picked if it.get("pattern") or it.get("json_path"))}
     counts = tool.counts(workload)
@@ -54,12 +54,12 @@ def _divisor(name: str) -> str:
 
 
 def _slack(window: Window) -> float:
-    """The tool's start and end. They lie on either side of its ramp and its measuring, in unknown parts."""
+    """The time of the tool's startup and shutdown. How it divides between the two is unknown."""
     return max(0, window.seconds - window.reported["ramp"] - window.reported["seconds"])
 
 
 def phase_record(window: Window) -> PhaseRecord:
-    """Without the tool's ramp, which its own counts leave out."""
+    """A phase's counters without the tool's ramp, which the tool's own counts also leave out."""
     counts, seconds, reported = dict(window.counts), window.seconds, window.reported
     if reported.get("ramp") and window.timeline:
         early = window.timeline.at(reported["ramp"] + _slack(window) / 2)
@@ -95,7 +95,7 @@ def _why_absent(name: str, window: Window, counts: Mapping[str, float]) -> str:
 
 
 def of_sample(context: Context, tool: Tool) -> dict[str, float]:
-    """Of the phase for which the adapter has given the tool's counts."""
+    """The costs per operation, from the phase for which the adapter gave the tool's counts."""
     window = next((each for each in context.windows if each.reported), None)
     if window is None:
         return {}

@@ -16,7 +16,7 @@ _SUMMARY = re.compile(r"^(\d+)\+(\d+) records out\n(\d+) bytes\b.* copied, \S+ s
 
 
 def bytes_copied(stderr: str) -> int:
-    """From dd's closing summary."""
+    """The byte count in dd's closing summary."""
     summary = _SUMMARY.search(stderr)
     if not summary:
         raise SampleError(f"dd printed no summary: {stderr.strip()[-400:]}")

@@ -34,7 +34,7 @@ def extents_of(path: Path) -> list[Extent]:
 
 
 def count_fragments(extents: Iterable[Extent]) -> int:
-    """The separate runs on the device that a reader passes through from the file's start to its end."""
+    """The number of contiguous pieces that a file has on the device."""
     fragments, end = 0, None
     for extent in extents:
         fragments += extent.physical != end
@@ -53,7 +53,7 @@ def regular_files(folder: Path) -> Iterator[tuple[Path, int]]:
 
 
 def fragment_size(folder: Path) -> int | None:
-    """The mean length of a run on the device, from a glance at the first files that changes nothing."""
+    """The mean length of a contiguous piece, read from the first few files without syncing."""
     fragments = length = 0
     with contextlib.suppress(OSError):
         for path, _ in itertools.islice(regular_files(folder), _GLANCE_FILES):

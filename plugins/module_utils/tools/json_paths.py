@@ -35,7 +35,7 @@ def keys_of(path: str) -> list[str]:
 
 
 def _documents(text: str) -> Iterator[Any]:
-    """Each object or array that starts a line. Nothing is looked for behind one that is not sound."""
+    """Each JSON object or array that starts a line, up to the first that does not parse."""
     decoder, end = json.JSONDecoder(), 0
     while start := _START.search(text, end):
         try:
@@ -63,7 +63,7 @@ def _follow(node: Any, keys: list[str]) -> tuple[Any, int]:
 
 
 def last_number(path: str, output: TextIO) -> float:
-    """From the last document with the path's first key. An error goes on from "The json_path of NAME"."""
+    """The value in the last document with the path's first key. Errors follow "The json_path of NAME"."""
     output.seek(0)
     text, keys = output.read(LONGEST + 1), keys_of(path)
     if len(text) > LONGEST:

@@ -21,7 +21,7 @@ _SYNTAX = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]])*\]|\(\?#[^)]*\)|\(\?P<\w+>|\(\?
 
 
 def _split(pattern: str) -> tuple[str, str, str]:
-    """What comes before the inside of the first group, that inside, and the rest. No group is all inside."""
+    """The pattern before, inside and after its first group. With no group, all of it is inside."""
     start = depth = 0
     for token in _SYNTAX.finditer(pattern):
         text = token[0]

@@ -35,7 +35,7 @@ def require_files(context: Context, tool: type[Tool]) -> None:
 
 
 def require_memory(context: Context, tool: Tool) -> None:
-    """Preflight has held a study's space against the target's size, but tmpfs may have less."""
+    """Skip if tmpfs is too small. Preflight compared the study's space only with the target's size."""
     if context.filesystem.on_device:
         return
     estimate = tool.estimate(context.workload, context.settings)
@@ -55,7 +55,7 @@ def explain_traffic(context: Context) -> None:
 
 
 def direct_unit(context: Context) -> int:
-    """The least that direct I/O can move without DAX."""
+    """The smallest size of a direct I/O, without DAX."""
     if not context.filesystem.on_device:
         return 1
     sector = int(Device.at(context.mounted["device"]).disk.read("queue/logical_block_size", "512"))

@@ -87,7 +87,7 @@ class Dbench(Tool):
         with context.timed() as window:
             process = context.start([*argv, settings["clients"]])
             result = context.wait(process, check=False)
-        # Its own words first: they say more than the exit code.
+        # Check dbench's error messages first: they say more than the exit code.
         values = parse(result.stdout + result.stderr, settings["clients"])
         context.wait(process)
         calls = re.findall(r"^ \w+ +(\d+) +[\d.]+ +[\d.]+$", result.stdout, re.MULTILINE)

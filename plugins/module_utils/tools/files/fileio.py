@@ -47,7 +47,7 @@ class FileSet(Tool):
 
     @property
     def file_size(self) -> int:
-        """Whole blocks, so that every request has the same size."""
+        """Each file's size, in whole blocks so that every request has the same size."""
         size, files, bs = (int(self.context.settings[name]) for name in ("size", "files", "bs"))
         if size < files * bs:
             raise SampleError(f"{format_size(size)} is too little for {files} files of {format_size(bs)}.")

@@ -36,7 +36,7 @@ class TreeTool(Tool):
         return Estimate(space=0 if settings.get("archive") else _TREES[settings["tree"]])
 
     def prepare(self) -> None:
-        """Leave a plain tar in the cache and off the target, so that only its extraction is timed."""
+        """Decompress the archive off the target and into the page cache, so that only extraction is timed."""
         context = self.context
         archive = Path(context.settings.get("archive") or context.tools[context.settings["tree"]]["path"])
         if not archive.is_file():

@@ -93,7 +93,7 @@ def compose(workload: WorkloadRecord, settings: Settings, cpus: Sequence[int] = 
 
 
 def usable_settings(settings: Settings, host: HostFacts) -> Settings:
-    """Without clocksource=cpu where the TSC is not invariant: that option skips fio's own test of it."""
+    """Drop clocksource=cpu if the TSC is not invariant: that option skips fio's own TSC test."""
     if settings.get("clocksource") == "cpu" and not host["cpu"]["invariant_tsc"]:
         return {name: value for name, value in settings.items() if name != "clocksource"}
     return settings

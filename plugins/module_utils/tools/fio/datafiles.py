@@ -76,7 +76,7 @@ def _fio_would_write_first(file: JobFile) -> bool:
 
 
 def spoiled(file: JobFile, copies_on_write: bool) -> set[str]:
-    """The shared files that the job leaves in other places on the device, or with another kind of data."""
+    """The shared files that cannot be reused, because the job moves their blocks or changes their data."""
     return {
         name
         for job in file.jobs
@@ -128,7 +128,7 @@ def space(file: JobFile) -> int:
 
 
 def folders(file: JobFile) -> set[str]:
-    """fio makes none of the folders that `directory` names, nor those of its logs."""
+    """The folders to create, since fio makes neither those of `directory` nor those of its logs."""
     named = {part for name, value in file.lines if name == "directory" for part in _split(value)}
     return named | {str(Path(value).parent) for name, value in file.lines if name in LOGS}
 

@@ -30,7 +30,7 @@ def _own_logs(file: JobFile) -> list[str]:
 
 
 def _adds_log(file: JobFile) -> bool:
-    """Not beside a log of every I/O: averaging would change that one, and a second would slow the job."""
+    """Whether fsrig adds its log. Not if the job logs every I/O: averaging would change that log."""
     return not _own_logs(file) or all(job.on("log_avg_msec") for job in file.jobs)
 
 
@@ -43,7 +43,7 @@ def _series(paths: Iterable[Path], runtime: float) -> list[list[float]]:
 
 
 def throughput(file: JobFile, temp: Path) -> TimelineRecord:
-    """Only from fsrig's own log, whose unit and intervals are known. It begins when the ramp ends."""
+    """Throughput over time, from the end of the ramp. Only fsrig's own log has a known unit and period."""
     starts = set(map(start_of, file.jobs))
     if not (runtime := _runtime(file)) or _own_logs(file) or len(starts) > 1:
         return {}

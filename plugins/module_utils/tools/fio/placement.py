@@ -11,7 +11,7 @@ from ...linux import descendants, processes
 
 
 class Placement:
-    """What a few looks at the running jobs saw. Both sets stay empty if the jobs ended before any."""
+    """Where the running jobs were seen. Both sets are empty if the jobs ended before the first check."""
 
     def __init__(self) -> None:
         self.allowed: set[int] = set()
@@ -27,7 +27,7 @@ class Placement:
 
     @contextlib.contextmanager
     def watching(self, pid: int, threads: bool, pause: float) -> Iterator[None]:
-        """Look after each pause, which doubles once the jobs are there, so that a sample costs few looks."""
+        """Check the jobs' CPUs now and then. The pause doubles once they run, to keep the cost low."""
         done = threading.Event()
 
         def watch(pause: float) -> None:

@@ -84,7 +84,7 @@ def _refusal(name: str, value: str) -> str | None:
 
 
 def _misspelling(name: str, value: str) -> str | None:
-    """What any fio's parser rejects. A name that is like none of the known ones may be a later fio's."""
+    """Find a misspelt option. A name unlike any known option may belong to a newer fio."""
     kind = TYPED[name].kind if name in TYPED else ""
     # fio takes "threads" anywhere, as an option of its tiobench profile.
     if name not in KNOWN and name != "threads" and (near := difflib.get_close_matches(name, KNOWN, 1, 0.85)):

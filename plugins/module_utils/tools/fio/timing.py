@@ -51,7 +51,7 @@ def label(sections: Sequence[Job]) -> str:
 
 
 def time_of(job: Job, option: str) -> float:
-    """Infinite for a range or a formula."""
+    """An option's time in seconds; infinite if it is a range or a formula."""
     with contextlib.suppress(Unknowable):
         return job.seconds(option)
     return math.inf
@@ -79,7 +79,7 @@ def is_metadata(job: Job) -> bool:
 
 
 def works_on_open(job: Job) -> bool:
-    """These engines do their one operation when they open a file. Their I/O is make-believe."""
+    """Whether the engine does its one operation on opening a file, and only simulates I/O."""
     return is_metadata(job) and job.engine.startswith(("file", "dir"))
 
 
@@ -126,7 +126,7 @@ def _is_one_job(sections: Sequence[Job]) -> bool:
 
 
 def _ended_in_ramp(sections: Sequence[Job], side: Entry, seconds: float) -> bool:
-    """fio then reports the warm-up as if it were the result, but without latencies."""
+    """Whether the job ended in its ramp. fio then reports the warm-up, without latencies."""
     ramp = max(time_of(job, "ramp_time") for job in sections)
     if not ramp:
         return False
@@ -202,7 +202,7 @@ def stages_hold(file: JobFile) -> bool:
 
 
 def _joined(chosen: Sequence[Phase]) -> Iterator[Phase]:
-    """Phases that take turns become one, where both are wanted."""
+    """Merge phases that alternate, if both are wanted."""
     for _, same in itertools.groupby(chosen, lambda phase: id(phase.entry)):
         first, *rest = same
         if not (rest and (first.in_turns or rest[0].in_turns)):
