@@ -67,7 +67,7 @@ def _empty(context: Context, sizes: dict[Path, int]) -> int:
     context.drop_caches()
     resident = _resident(sizes)
     if sizes:
-        # The residency check reloaded dentries and inodes, so drop the caches again. A script skips both.
+        # The residency check reloaded dentries and inodes, so drop the caches again, unrecorded.
         recorded = len(context.steps)
         context.drop_caches()
         del context.steps[recorded:]
