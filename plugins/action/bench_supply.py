@@ -2,13 +2,13 @@
 
 from ..plugin_utils.actions.base import Arguments, Result, Variables, plain
 from ..plugin_utils.actions.deploying import Deploying
-from ..plugin_utils.builds import supplies
+from ..plugin_utils.builds import study_files
 
 
 class ActionModule(Deploying):
     def act(self, arguments: Arguments, variables: Variables) -> Result:
         study = self.opened_run().study
-        supplies.require_packages(study, variables["fsrig_host"])
-        shipped, changed = supplies.ship_files(study, self.tool_store(arguments))
+        study_files.require_packages(study, variables["fsrig_host"])
+        shipped, changed = study_files.ship_files(study, self.tool_store(arguments))
         before = plain(variables["ansible_facts"].get("tools_installed", {}))
         return {"changed": changed, "ansible_facts": {"tools_installed": before | shipped}}

@@ -190,7 +190,7 @@ def test_bad_input_gets_its_cause(bench):
     assert not list(bench.home.glob("host/fio*")) and not list(bench.home.glob("cache/tools/*/record.json"))
 
 
-def test_an_archive_is_cut_down_and_unpacked(bench):
+def test_an_archive_is_extract_matching_and_unpacked(bench):
     tarball = Path(bench.sources())
     wanted = {"url": tarball.as_uri(), "sha256": hashlib.sha256(tarball.read_bytes()).hexdigest()}
     (bench.home / "part").mkdir()

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils import toolstore
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds import supplies
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds import study_files
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds.deploy import Connection
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.needs import study_needs
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.points import notes_on_steps
@@ -104,7 +104,7 @@ def test_packages_go_by_the_distributions_names_and_must_have_a_version(tmp_path
     mine = study(tmp_path, "packages: [perf, g++, awk]")
     assert packages(study_needs(mine)["packages"], DEBIAN) == ["awk", "e2fsprogs", "g++", "perf", "xfsprogs"]
     with pytest.raises(FsrigError, match="asks for the package awk"):
-        supplies.require_packages(mine, DEBIAN | {"packages": {"perf": "1", "g++": "1", "mawk": "1"}})
+        study_files.require_packages(mine, DEBIAN | {"packages": {"perf": "1", "g++": "1", "mawk": "1"}})
 
 
 def test_files_reach_the_host_as_they_were_when_the_study_was_read(tmp_path):
@@ -123,8 +123,8 @@ def test_files_reach_the_host_as_they_were_when_the_study_was_read(tmp_path):
         (tmp_path / "upload").write_bytes(path.read_bytes())
         return str(tmp_path / "upload")
 
-    shipped, changed = supplies.ship_files(mine, Connection(call, send))
-    assert changed and supplies.ship_files(mine, Connection(call, send)) == (shipped, False)
+    shipped, changed = study_files.ship_files(mine, Connection(call, send))
+    assert changed and study_files.ship_files(mine, Connection(call, send)) == (shipped, False)
     there = tmp_path / shipped["files of w"]["path"]
     assert {
         str(it.relative_to(there)): it.read_bytes() for it in there.rglob("*") if it.is_file()

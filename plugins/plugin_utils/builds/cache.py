@@ -12,7 +12,7 @@ from ...module_utils.files import locked, read_json, sha256_of, write_json
 from ...module_utils.records import InstalledTool
 
 RECORD = "record.json"
-# Fills the folder that it is given. Returns the file to keep, and what to record of it.
+# Fills the given folder. Returns the file to cache and its metadata.
 Maker = Callable[[Path], tuple[Path, InstalledTool]]
 
 
@@ -45,7 +45,7 @@ class Cache:
         return Entry(self.folder / name / stored["file"], stored["record"]) if stored else None
 
     def get(self, name: str, make: Maker) -> Entry:
-        """An entry whose checksum is right. One worker makes it, while the others wait."""
+        """A verified entry. If there is none, one worker creates it while the others wait."""
         with locked(self.folder / name):
             entry = self.peek(name)
             if entry and entry.path.is_file() and sha256_of(entry.path) == entry.sha256:

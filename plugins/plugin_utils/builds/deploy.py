@@ -21,7 +21,7 @@ from .items import Build, Item, described
 class Connection:
     call: Callable[[list[Request]], list[Answer]]  # runs toolstore.serve there
     send: Callable[[Path], str]  # uploads a file, and returns its path there
-    sysroot: Path | None = None  # a root like the host's on the control node, where builds are faster
+    sysroot: Path | None = None  # a chroot of the host's platform on the control node, for faster builds
 
 
 def platform_of(facts: HostFacts) -> str:
@@ -49,7 +49,7 @@ class Deployment:
         }
 
     def survey(self) -> dict[str, InstalledTool]:
-        """The records of the tools that are in place."""
+        """The records of the tools that are already installed."""
         items = list(self.items.values())
         answers = (
             self.host.call([{"kind": item.kind, "folder": item.folder} for item in items]) if items else []

@@ -1,4 +1,4 @@
-"""Fetching a file whose checksum is known, and cutting an archive down to what a study uses."""
+"""Downloading a file with a known checksum, and extracting the parts that a study uses."""
 
 import http.client
 import shutil
@@ -39,8 +39,8 @@ def _copy(address: str, path: Path) -> None:
         shutil.copyfileobj(response, stream)
 
 
-def take_out(archive: Path, member: str, folder: Path) -> Path:
-    """One file out of a Debian package or a tar archive."""
+def extract_file(archive: Path, member: str, folder: Path) -> Path:
+    """Extract one file from a Debian package or a tar archive."""
     folder.mkdir()
     if archive.suffix == ".deb":
         run(["dpkg-deb", "--extract", archive, folder])
@@ -51,7 +51,7 @@ def take_out(archive: Path, member: str, folder: Path) -> Path:
     return folder / member
 
 
-def cut_down(archive: Path, keep: Sequence[str], path: Path) -> None:
+def extract_matching(archive: Path, keep: Sequence[str], path: Path) -> None:
     """Write the members that match the patterns to a new archive."""
     folder = path.with_name("kept")
     folder.mkdir()

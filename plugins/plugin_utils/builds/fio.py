@@ -81,7 +81,7 @@ def item(source: Source, platform: str, cache: Cache, mirror: str, check_mode: b
 
 
 def _public(address: str) -> str:
-    """An address as it may be recorded in a run: without a user or a password."""
+    """The address without user and password, so that a run can record it."""
     return re.sub(r"(?<=://)[^/]*@", "", address)
 
 
@@ -121,7 +121,7 @@ def _from_git(source: Source, cache: Cache, check_mode: bool) -> _Origin:
         wanted = f"{source.git_ref}^{{commit}}"
         return run([*git, "rev-parse", "-q", "--verify", "--end-of-options", wanted], ok=None).stdout.strip()
 
-    # A commit that is here already cannot move, but a branch or a tag can.
+    # A commit that is already cached needs no fetch. A branch or a tag may have moved.
     is_here = len(source.git_ref) >= 7 and resolve().startswith(source.git_ref)
     if not check_mode and not is_here:
         with locked(clone):
@@ -178,14 +178,14 @@ def _apply(patch: Path, tree: Path, origin: _Origin, advice: str) -> None:
 
 
 def describe_system(record: InstalledTool) -> InstalledTool:
-    """Complete the record of a distribution's fio, of whose sources only the version tells."""
+    """Complete the record of a distribution's fio. Its features are inferred from its version."""
     version = tuple(int(number) for number in re.findall(r"\d+", record["version"])[:2])
     fenced, refills = version >= FIRST_FENCED, version >= FIRST_REFILLING
     return {**record, "fence_fix": fenced, "refills": refills, "source": "system", "patches": []}
 
 
 def require_libpmem(record: InstalledTool) -> None:
-    """Refuse a fio that cannot run a libpmem workload truthfully. What is not known yet passes."""
+    """Refuse a fio that would measure a libpmem workload wrongly. Unknown features are accepted."""
     name = "The system's fio" if record["source"] == "system" else f"The fio from {record['source']}"
     advice = f"Unset fio_system, fio_tarball, fio_git_url and fio_version to get fio {Source.version}"
     if not record.get("libpmem", True):

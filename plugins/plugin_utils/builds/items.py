@@ -20,7 +20,7 @@ ROLES = Path(__file__).resolve().parents[3] / "roles"
 
 @dataclass(frozen=True)
 class Build:
-    """A shell command to run among some sources, and what to record of the program that it makes."""
+    """A shell command to run in a source folder, and the metadata of the program that it builds."""
 
     sources: Path
     command: str
@@ -30,7 +30,7 @@ class Build:
 
 @dataclass(frozen=True)
 class Item:
-    """A tool. Its key follows from all that decides its content, and is known without fetching it."""
+    """A tool. Its key is a hash of its inputs, and is known without fetching it."""
 
     name: str
     kind: str  # program, fio, system-fio, file or folder
@@ -130,13 +130,13 @@ def _downloaded(name: str, wanted: _DownloadSection, packages: list[str], cache:
             path, version, source = work / wanted.url.rsplit("/", 1)[-1], wanted.sha256[:16], wanted.url
             download.fetch([wanted.url], wanted.sha256, path)
         record = InstalledTool(version=version, source=source, source_sha256=sha256_of(path), patches=[])
-        return download.take_out(path, wanted.inside, work / "inside") if wanted.inside else path, record
+        return download.extract_file(path, wanted.inside, work / "inside") if wanted.inside else path, record
 
     def part(work: Path) -> tuple[Path, InstalledTool]:
         origin = key_of(wanted.model_dump(exclude={"keep", "unpack", "strip"}))
         entry, path = cache.get(f"download-{origin}", whole), work / f"{name}.tar.gz"
         if wanted.keep:
-            download.cut_down(entry.path, wanted.keep, path)
+            download.extract_matching(entry.path, wanted.keep, path)
         else:
             path = work / entry.path.name
             path.hardlink_to(entry.path)

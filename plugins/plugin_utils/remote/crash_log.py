@@ -1,4 +1,4 @@
-"""What a kernel said as it went down: from a console log, from pstore, or from the last boot's journal."""
+"""The kernel's crash log: from a console log, from pstore, or from the last boot's journal."""
 
 import re
 from collections.abc import Callable
@@ -12,7 +12,7 @@ _LINES = 40
 
 
 def excerpt(log: str) -> str:
-    """From the first sign of trouble on, or nothing if there is none."""
+    """The lines from the first panic, oops or similar message on. Empty if there is none."""
     lines = [re.sub(r"[^\t -~]", "", line) for line in log.splitlines()]
     first = next((index for index, line in enumerate(lines) if _TROUBLE.search(line)), len(lines))
     last = next((index for index in range(first, len(lines)) if _NEXT_BOOT.search(lines[index])), len(lines))
@@ -24,12 +24,12 @@ def console_size(console_log: Path | None) -> int:
 
 
 def find(shell: Callable[[str], str], block: Block, console_log: Path | None) -> str:
-    """Only what was said since the block began: an earlier crash must not be blamed on this sample."""
+    """Only messages since the block began: an earlier crash must not be blamed on this sample."""
     if console_log and console_size(console_log) > block.console_offset:
         with console_log.open("rb") as stream:
             stream.seek(block.console_offset)
-            if words := excerpt(stream.read().decode(errors="replace")):
-                return words
+            if log := excerpt(stream.read().decode(errors="replace")):
+                return log
     since = f"@{int(block.started or 0)}"
     pstore = f"find /sys/fs/pstore /var/lib/systemd/pstore -type f -name 'dmesg*' -newermt {since}"
     journal = f"journalctl -q -k -b {block.boot_id.replace('-', '')} --since {since} -n 300 --no-pager"

@@ -102,7 +102,7 @@ class Follower:
         return poll
 
     def _ended(self, end: dict[str, Any] | None) -> float:
-        """On the control node's clock, and without the time for which nobody was following."""
+        """When the block ended, on the control node's clock, without time in which it was not polled."""
         samples = [sample for sample in self._host.samples if sample.block == self._block.id]
         began = (self._block.started or 0) + self._block.ready_seconds
         seconds: float = end["seconds"] if end else sum(each.seconds for each in samples)
@@ -110,13 +110,13 @@ class Follower:
 
     def _record_crash(self, console_log: Path | None) -> None:
         if task := current_task(self._host, self._block):
-            words = crash_log.find(self._shell, self._block, console_log)
-            said = f"The kernel's last words:\n{words}" if words else "The kernel left no last words."
+            log = crash_log.find(self._shell, self._block, console_log)
+            said = f"The kernel's last words:\n{log}" if log else "The kernel left no last words."
             reason = f"The host went down during this sample. {said}"
             add_unmeasured(self._host, self._block, [task], "crashed", reason)
 
     def _after_shutdown(self) -> str:
-        """A runner that was told to end may be the first sign of a reboot."""
+        """A runner that was stopped by a signal may mean that the host is rebooting."""
         while True:
             words = self._shell(f"systemctl is-system-running 2>/dev/null; cat {BOOT_ID}").split()
             if words and "stopping" not in words:

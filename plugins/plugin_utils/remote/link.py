@@ -1,4 +1,4 @@
-"""A shell on the host that rides out lost connections, hangs and reboots."""
+"""A shell on the host that survives lost connections, hangs and reboots."""
 
 import contextlib
 import time
@@ -9,7 +9,7 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ...module_utils.process import deadline
 from ...module_utils.units import format_time
 
-# Beyond a poll's own wait. A host that has crashed does not close its connections; it goes silent.
+# Added to a poll's own wait. A crashed host does not close its connections, so polls need a timeout.
 _SILENCE = 45
 _PAUSE = 3
 
@@ -25,10 +25,10 @@ class Link:
         reset: Callable[[], None],
         say: Callable[[str], None],
         interval: float,
-        patience: float,
+        reconnect_timeout: float,
     ) -> None:
         self._execute, self._reset, self._say = execute, reset, say
-        self._limit, self._patience = interval + _SILENCE, patience
+        self._limit, self._reconnect_timeout = interval + _SILENCE, reconnect_timeout
 
     def __call__(self, script: str) -> str:
         lost = None
@@ -36,7 +36,7 @@ class Link:
             try:
                 with deadline(self._limit, _Silent()):
                     output = str(self._execute(f"{script}; echo; echo fsrig-end")["stdout"])
-                # Output that a dying connection cut short is no answer.
+                # Discard output that a lost connection has truncated.
                 answer, complete, _ = output.replace("\r\n", "\n").rpartition("\nfsrig-end")
                 if complete:
                     if lost:
@@ -47,10 +47,10 @@ class Link:
                 cause = str(error).strip() or "no answer"
             if lost is None:
                 lost = time.monotonic()
-                self._say(f"is not answering; waiting up to {format_time(self._patience)} for it")
-            if time.monotonic() - lost > self._patience:
+                self._say(f"is not answering; waiting up to {format_time(self._reconnect_timeout)} for it")
+            if time.monotonic() - lost > self._reconnect_timeout:
                 raise AnsibleConnectionFailure(
-                    f"The host did not come back in {format_time(self._patience)}: {cause}"
+                    f"The host did not come back in {format_time(self._reconnect_timeout)}: {cause}"
                 )
             with contextlib.suppress(AnsibleError, _Silent), deadline(_SILENCE, _Silent()):
                 self._reset()

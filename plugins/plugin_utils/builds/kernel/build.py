@@ -35,7 +35,7 @@ _SHOWN = 6
 
 
 class DoesNotBuild(FsrigError):
-    """The source is at fault, and not the control node."""
+    """The build failed because of the source, not because of the control node."""
 
 
 def record_of(entry: Entry) -> BuiltKernel:
@@ -50,7 +50,7 @@ def config_of(package: Path) -> bytes:
 
 
 class Builder:
-    """For one host. `modules` are kept beside those that it has loaded."""
+    """Builds for one host. The config keeps `modules` as well as the host's loaded modules."""
 
     def __init__(
         self,
@@ -127,7 +127,7 @@ class Builder:
             raise DoesNotBuild(f"its config did not take: {' '.join(faults)}")
 
     def _compile(self, suffix: str, root: Path) -> str:
-        """The suffix gives each build a release, and so a folder of modules, of its own."""
+        """The suffix gives each build its own release name, and so its own folder of modules."""
         is_modular = "\nCONFIG_MODULES=y\n" in (self._out / ".config").read_text()
         self._make(f"LOCALVERSION={suffix}", "bzImage", *["modules"] * is_modular)
         release = read_text(self._out / "include/config/kernel.release")
@@ -144,12 +144,12 @@ class Builder:
 
     def _make(self, *words: str) -> None:
         log = self._sources.folder / "build.log"
-        # Nothing of the caller's environment may change a build without changing its key.
+        # Use a clean environment: the caller's variables are not part of the cache key.
         env = {"PATH": os.environ["PATH"], "LC_ALL": "C"}
         env |= {f"KBUILD_BUILD_{name}": value for name, value in _STAMP.items()}
         argv = ["make", "-s", f"-j{len(os.sched_getaffinity(0))}", "-C", str(self._tree), f"O={self._out}"]
         with log.open("wb") as stream:
-            # Any question gets its default. If the playbook is killed, make keeps the lock until it ends.
+            # Kconfig prompts get their defaults. If the playbook is killed, make keeps the lock.
             done = subprocess.run(
                 [*argv, *words],
                 input=b"\n" * 9999,

@@ -15,9 +15,9 @@ from ...study.model import Kernel
 from ..cache import Cache, key_of
 from ..items import described
 
-# By content and without times, so that make sees exactly the files that have changed as new.
+# Compare by content and do not copy times, so that make rebuilds only the files that changed.
 RSYNC = ("rsync", "--recursive", "--links", "--perms", "--checksum", "--delete")
-# What a build in the folder has left there. `make mrproper` removes the small rest.
+# Build products to leave out of the copy. `make mrproper` removes the rest.
 _PRODUCTS = (".git", "*.o", "*.ko", "*.a", ".*.cmd", "/vmlinux", "/.tmp_*", "/.config*", "/.version")
 
 
@@ -28,7 +28,7 @@ def git(folder: Path, *words: object, ok: tuple[int, ...] | None = (0,)) -> str:
 def commit_of(tree: Path, ref: str) -> str:
     if not tree.is_dir():
         raise FsrigError(f"{tree} is not a folder on the control node.")
-    # A folder inside another repository is no tree of its own.
+    # A subfolder of a repository is not treated as a git tree.
     if git(tree, "rev-parse", "--show-prefix"):
         raise FsrigError(f"{tree} is not the top of a git tree.")
     commit = git(tree, "rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}", ok=None)
@@ -52,7 +52,7 @@ class Sources:
         self.folder = cache.folder.with_name("kernels")
 
     def identify(self, kernel: Kernel) -> str:
-        """What it is now. A folder is copied at once, so that it may be edited while the run goes on."""
+        """Identify the source's content now. A folder is copied, so it can be edited during the run."""
         if kernel.file:
             return key_of([sha256_of(_file(Path(name))) for name in kernel.file])
         if not kernel.source:
@@ -121,7 +121,7 @@ def _top(folder: Path, name: str) -> Path:
 
 def _check_out(tree: Path, commit: str, clone: Path) -> None:
     share(tree, clone)
-    # A killed checkout leaves this, and the caller's lock shows that none is running.
+    # Remove the stale lock of a killed checkout. The caller's lock rules out a running one.
     (clone / ".git/index.lock").unlink(missing_ok=True)
     if not git(clone, "rev-parse", "-q", "--verify", f"{commit}^{{commit}}", ok=None):
         # git does not share the objects of a shallow tree.

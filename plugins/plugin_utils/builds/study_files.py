@@ -1,4 +1,4 @@
-"""A study's own files and packages on one host."""
+"""Sending a study's own files to a host, and checking the packages that it asks for."""
 
 import hashlib
 import io
@@ -16,7 +16,7 @@ _NAMED = 4
 
 
 def require_packages(study: Study, host: HostFacts) -> None:
-    """A package manager also takes a name that another package provides, whose version would go unseen."""
+    """Refuse a virtual package name, because no version could be recorded for it."""
     for name, workload in study.workloads.items():
         for package in workload.packages if host["os"]["family"] != "other" else ():
             if package.replace("KERNEL", host["kernel"]) not in host["packages"]:
@@ -48,7 +48,7 @@ def ship_files(study: Study, host: Connection) -> tuple[dict[str, InstalledTool]
 
 
 def _archive(files: dict[str, ShippedFile]) -> bytes:
-    """The same files give the same bytes, so that a resumed run finds its host as it was."""
+    """A reproducible archive, so that a resumed run sees the same checksum on its host."""
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w", format=tarfile.GNU_FORMAT) as archive:
         for name, file in files.items():
