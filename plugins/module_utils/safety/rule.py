@@ -190,7 +190,7 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
         return Finding(
             subject, refusal=f"{subject} is read-only. Nothing was changed. Choose another device."
         )
-    if is_recent:
+    if is_recent and not mount:
         return Finding(subject, "what fsrig's last block wrote", owner=unwind, is_own=True)
     if not unwind and _just_created(device, found, records):
         return Finding(subject, "nothing but what fsrig has just created", is_own=True)
