@@ -17,7 +17,9 @@ class ActionModule(Building):
         if sourced and self._task.check_mode:
             self.say(f"{host.name}: Would build {', '.join(sourced)}, unless the cache has them.")
         elif sourced:
-            builder = self.builder(arguments, config.drivers(it.type for it in study.filesystems.values()))
+            builder = self.builder(
+                arguments, config.drivers(it.model_dump() for it in study.filesystems.values())
+            )
             for name, kernel in sourced.items():
                 found[name] = kernels.built(name, kernel, host, builder, arguments["unbuilt"] == "skip")
         releases = [it["built"]["version"] for it in found.values() if "built" in it]

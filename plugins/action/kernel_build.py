@@ -31,7 +31,7 @@ class ActionModule(Building):
             raise FsrigError(f"The kernel of the kernel_* variables: {error}") from None
         # A run has formatted nothing yet, so its filesystems are not among the modules that are loaded.
         recipes = variables.get("bench_opened", {}).get("needs", {}).get("filesystems", {}).values()
-        modules = config.drivers(recipe["type"] for recipe in recipes) | {*names(arguments["modules"])}
+        modules = config.drivers(recipes) | {*names(arguments["modules"])}
         builder = self.builder(arguments, modules)
         kernel.identity = Sources(Cache(Path(arguments["cache_dir"])), arguments["mirror"]).identify(kernel)
         if self._task.check_mode and not builder.cached(builder.key(kernel)):

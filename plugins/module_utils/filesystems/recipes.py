@@ -40,6 +40,11 @@ def parse(given: object, dax: bool = False) -> Recipe:
     kind = FILESYSTEMS[name]
     if not kind.on_device and raw.get("mkfs"):
         raise FsrigError(f"{name} has no mkfs. Remove the mkfs options, or give them under `mount`.")
+    for place, has, what in (("under", kind.on_device, "device"), ("over", kind.has_files, "files")):
+        if raw.get(place) and not has:
+            raise FsrigError(
+                f"the type {name} has no {what}, so no layer can be {place} it. Remove `{place}`."
+            )
     return kind(
         mkfs=tuple(mkfs_options(name, kind.mkfs_flags, kind.mkfs_long_flags, _text(raw.get("mkfs")))),
         mount=tuple(mount_options(_text(raw.get("mount")))),

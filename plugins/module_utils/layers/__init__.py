@@ -29,6 +29,11 @@ class Design:
     def has_label(self) -> bool:
         return bool(self.layers) and self.layers[0][0].has_label
 
+    @property
+    def needs(self) -> list[str]:
+        """The names under which its packages are listed."""
+        return [self.recipe.type, *(layer.name for layer, _ in self.layers if layer.place)]
+
     def obstacle(self, target: Target) -> str | None:
         found = (layer.obstacle(settings, target) for layer, settings in self.layers)
         return next(filter(None, found), None) or self.recipe.obstacle(target["size"] or None, target["dax"])
@@ -40,11 +45,6 @@ def parse(raw: object, dax: bool = False) -> Design:
         [(LAYERS[name], it) for entry in listed(place, keys.get(place)) for name, it in entry.items()]
         for place in ("under", "over")
     )
-    if (under and not recipe.on_device) or (over and not recipe.has_files):
-        place, lacks = ("under", "device") if recipe.has_files else ("over", "files")
-        raise FsrigError(
-            f"the type {recipe.type} has no {lacks}, so no layer can be {place} it. Remove `{place}`."
-        )
     middle = [(LAYERS.get(recipe.type, Filesystem), recipe)] if recipe.has_files else []
     return Design(recipe, [*under, *middle, *over])
 

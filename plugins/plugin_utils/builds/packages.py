@@ -9,6 +9,7 @@ from ansible.module_utils.common.yaml import yaml_load
 
 from ...module_utils.errors import FsrigError
 from ...module_utils.filesystems import FILESYSTEMS
+from ...module_utils.layers import LAYERS
 from ...module_utils.records import HostFacts
 from ..study import variables
 from ..study.problems import pick
@@ -17,6 +18,7 @@ from ..study.supplies import BY_NAME
 # Its keys are the needs that a user may override.
 _DEBIAN = Path(__file__).resolve().parents[3] / "roles/fsrig/vars/Debian.yml"
 _FILESYSTEMS = {name: kind.packages for name, kind in FILESYSTEMS.items()}
+_FILESYSTEMS |= {name: layer.packages for name, layer in LAYERS.items() if layer.place}
 
 
 class PackageNames(TypedDict):

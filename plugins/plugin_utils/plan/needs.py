@@ -1,5 +1,6 @@
 """What a study needs of a host, before any host is known."""
 
+from ...module_utils import layers
 from ...module_utils.monitors import MONITORS
 from ...module_utils.tools import TOOLS
 from ...module_utils.tools.base import Needs
@@ -23,7 +24,7 @@ def study_needs(study: Study) -> dict[str, object]:
         ):
             needs.add(TOOLS[workload.tool].needs(record, settings))
     needs |= {MONITORS[name].needs for workload in study.workloads.values() for name in workload.monitors}
-    types = {recipe.type for recipe in study.filesystems.values()}
+    types = {need for it in study.filesystems.values() for need in layers.parse(it.model_dump()).needs}
     own = {f"{BY_NAME}{name}" for workload in study.workloads.values() for name in workload.packages}
     return {
         "packages": sorted(types.union(own, *(need.packages for need in needs))),

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from ...module_utils.filesystems import FILESYSTEMS
+from ...module_utils.layers import LAYERS
 from ...module_utils.tools import TOOLS
 from . import schema
 from .model import SCALES
@@ -14,6 +15,10 @@ def json_schema() -> dict[str, object]:
     whole = _without_titles(schema.StudyFile.model_json_schema())
     definitions, keys = whole["$defs"], whole["properties"]
     definitions["Workload"]["properties"]["tool"] = {"enum": sorted(TOOLS)}
+    for place in ("under", "over"):
+        names = {"enum": [name for name, layer in LAYERS.items() if layer.place == place]}
+        a_layer = {"anyOf": [names, {"type": "object", "propertyNames": names}]} if names["enum"] else False
+        definitions["Filesystem"]["properties"][place]["items"] = a_layer
     a_type = {"enum": list(FILESYSTEMS)}
     a_recipe = {"anyOf": [{"$ref": "#/$defs/Filesystem"}, a_type, {"type": "null"}]}
     by_name = {"type": "object", "additionalProperties": a_recipe}

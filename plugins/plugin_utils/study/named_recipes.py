@@ -5,8 +5,8 @@ from typing import Any
 
 from ansible.module_utils.common.yaml import yaml_load
 
+from ...module_utils import layers
 from ...module_utils.errors import FsrigError
-from ...module_utils.filesystems import recipes
 
 DEFAULTS = Path(__file__).resolve().parents[3] / "roles/filesystem/defaults/main.yml"
 Recipes = dict[str, dict[str, Any]]
@@ -24,12 +24,17 @@ def table(overrides: Any = None) -> Recipes:
         if name not in found and "type" not in keys:
             raise FsrigError(f"filesystem_recipes: {typed} needs a `type`. It is none of {', '.join(found)}.")
         found[name] = found.get(name, {}) | dict(keys)
-        for cause in recipes.problems(found[name]):
-            raise FsrigError(f"filesystem_recipes: {typed}: {cause}")
+        try:
+            layers.parse(found[name])
+        except FsrigError as error:
+            raise FsrigError(f"filesystem_recipes: {typed}: {error}") from None
     return found
 
 
 def look_up(raw: object, overrides: object = None) -> dict[str, object]:
     """The host chooses from the table, because the default depends on whether each device has DAX."""
     recipe = raw if isinstance(raw, dict) and raw else {"name": raw, "among": table(overrides)}
-    return {"recipe": recipe, "needs": [] if recipes.problems(recipe) else [recipes.parse(recipe).type]}
+    try:
+        return {"recipe": recipe, "needs": layers.parse(recipe).needs}
+    except FsrigError:
+        return {"recipe": recipe, "needs": []}

@@ -6,6 +6,7 @@ model.py extends these classes for the stored study. A class named ...Base has t
 import re
 import shlex
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import Annotated, Any, Literal, get_args
 from urllib.parse import unquote
 
@@ -13,6 +14,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSche
 from pydantic import model_validator as validator
 from pydantic_core import PydanticCustomError
 
+from ...module_utils import layers
 from ...module_utils.errors import FsrigError
 from ...module_utils.filesystems import FILESYSTEMS, recipes
 from ...module_utils.linux.knobs import THP_MODES
@@ -36,6 +38,7 @@ _SCALARS = {"anyOf": [_SCALAR, {"type": "array", "items": _SCALAR, "minItems": 1
 _AMOUNT = {"type": ["string", "number"]}
 _AXIS = {"type": "string", "pattern": r"^\$"}
 _PAIR = {"type": "array", "minItems": 2, "maxItems": 2}
+Layers = list[dict[str, dict[str, Any]]]
 
 
 def read(parse: Callable[[Any], Any]) -> BeforeValidator:
@@ -199,6 +202,10 @@ class Filesystem(Section):
     """XFS only: the extent size hint for new files."""
     align: Truth = True
     """Give an array's geometry to mkfs, unless mkfs has its own."""
+    under: Annotated[Layers, read(partial(layers.listed, "under"))] = []
+    """The layers between the target and the filesystem, from the bottom up."""
+    over: Annotated[Layers, read(partial(layers.listed, "over"))] = []
+    """The layers that are mounted on the filesystem, from the bottom up."""
     optional: Truth = False
     """Runs only when bench_only names it."""
 

@@ -111,7 +111,7 @@ def test_a_kill_before_or_after_any_layer_is_unwound_by_the_next_run(machine, de
             up(layer, is_new)
         raise Killed
 
-    with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):  # noqa: PT012
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):
         patch.setattr(layers.LAYERS[name], "up", killed)
         machine.filesystem(devices, recipe=STACK, **BLOCK)
     path = machine.filesystem(devices)["mounted"]["nvme"]["path"]

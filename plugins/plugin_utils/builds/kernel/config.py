@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from ....module_utils.filesystems import FILESYSTEMS
+from ....module_utils import layers
 from ....module_utils.targets import KINDS
 from ....module_utils.words import suggest
 
@@ -21,9 +21,11 @@ USUAL = {
 _LINE = re.compile(r"^(?:CONFIG_(\w+)=(.*)|# CONFIG_(\w+) is not set)$\n?", re.MULTILINE)
 
 
-def drivers(filesystems: Iterable[str]) -> set[str]:
-    """The modules for these types, and for every kind of target, which may not be loaded yet."""
-    own = [(name, *FILESYSTEMS[name].drivers) for name in filesystems]
+def drivers(recipes: Iterable[object]) -> set[str]:
+    """The modules for these stacks, and for every kind of target, which may not be loaded yet."""
+    designs = [layers.parse(recipe) for recipe in recipes]
+    own = [(it.recipe.type, *it.recipe.drivers) for it in designs]
+    own += [layer.drivers for it in designs for layer, _ in it.layers]
     return set().union(*own, *(kind.drivers for kind in KINDS.values()))
 
 
