@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils.filesystems import FILESYSTEMS
+from ...module_utils.layers import LAYERS
 from ...module_utils.tools import TOOLS
 from ..study.model import SCALES, Study
 
@@ -71,7 +72,7 @@ def without_content(study: Study) -> dict[str, Any]:
 
 def study_words(study: Study) -> set[str]:
     """The words that a run's output may contain, whatever its hosts are called."""
-    return words_of([without_content(study), list(FILESYSTEMS), list(TOOLS), list(SCALES), "scales"])
+    return words_of([without_content(study), [*FILESYSTEMS, *LAYERS], list(TOOLS), list(SCALES), "scales"])
 
 
 def is_ordinary(name: str) -> bool:
