@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import json
 import re
+import shlex
 import sys
 from pathlib import Path
 from typing import Any
 
 import tools
 import yaml
+from ansible_collections.fsrig.testbed.plugins.module_utils.filesystems import recipes
+from ansible_collections.fsrig.testbed.plugins.module_utils.filesystems.tmpfs import Tmpfs
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds import fio
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.study import named_recipes
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs/variables.md"
@@ -21,7 +26,7 @@ Set these in the inventory or with `-e`. Each role also works alone, as `fsrig.t
 `make docs` writes this page from the roles' argument specs.
 """
 FOOT = """[Variables](../../docs/variables.md) lists those of all roles.
-`make docs` writes this page from `meta/argument_specs.yml`.
+`make docs` writes this page from `meta/` and `defaults/`.
 """
 
 
@@ -55,12 +60,38 @@ def section(heading: str, spec: dict[str, Any]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def recipe_commands() -> str:
+    lines = []
+    for name, keys in named_recipes.table().items():
+        recipe = recipes.parse(keys)
+        if isinstance(recipe, Tmpfs):
+            steps = [recipe.within(1).mount_command("fsrig-tmpfs", "FOLDER")]
+        else:
+            steps = [recipe.mkfs_command("DEVICE", "UUID", None), recipe.mount_command("DEVICE", "FOLDER")]
+        steps += recipe.after_mount("FOLDER")
+        lines += ["", f"# Recipe {name}", *(shlex.join(it).replace("size=1,", "size=BYTES,") for it in steps)]
+    return "\n".join(lines) + "\n"
+
+
+def commands(role: Path) -> list[str]:
+    """tests/control/test_role_commands.py compares each meta/commands.txt with the code."""
+    listed = role / "meta/commands.txt"
+    if not listed.exists():
+        return []
+    more = {"filesystem": recipe_commands(), "fio": fio.COMMAND}.get(role.name, "")
+    how = "`-v` prints each command that ran, and `--check` the main ones that would. " * (role.name != "fio")
+    return [
+        f"## Commands\n\n{how}Words in capitals stand for values.\n\n```sh\n{listed.read_text()}{more}```\n"
+    ]
+
+
 def readme(role: Path) -> str:
     entries = specs(role)
     main = entries.pop("main")
     if "examples" not in main:
         sys.exit(f"roles/{role.name}/meta/argument_specs.yml needs a playbook as `examples` under `main`.")
-    parts = [section(f"# fsrig.testbed.{role.name}", main), f"## Example\n\n```yaml\n{main['examples']}```\n"]
+    parts = [section(f"# fsrig.testbed.{role.name}", main), *commands(role)]
+    parts += [f"## Example\n\n```yaml\n{main['examples']}```\n"]
     parts += [section(f"## `tasks_from: {name}`", spec) for name, spec in entries.items()]
     return "\n".join([*parts, FOOT])
 

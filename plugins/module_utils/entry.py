@@ -8,6 +8,7 @@ from typing import Any, Callable, Dict, Mapping
 
 from .errors import FsrigError
 from .host_lock import busy
+from .process import COMMANDS
 
 # What Ansible gives a task, or takes from it. Each plugin's documentation has the keys.
 Arguments = Dict[str, Any]
@@ -18,11 +19,13 @@ Work = Callable[[Any, bool], Mapping[str, object]]
 def outcome(work: Work, params: Arguments, check_mode: bool = False) -> Result:
     """Of work(params, check_mode). With a `state_dir`, the host's hold cannot expire meanwhile."""
     state_dir = None if check_mode else params.get("state_dir")
+    COMMANDS.clear()
     try:
         with busy(Path(state_dir)) if state_dir else contextlib.nullcontext():
-            return dict(work(params, check_mode))
+            result = dict(work(params, check_mode))
     except (FsrigError, OSError) as error:
-        return {"failed": True, "msg": str(error)}
+        result = {"failed": True, "msg": str(error)}
+    return {"commands": [*COMMANDS], **result} if COMMANDS else result
 
 
 def serve(spec: Arguments, work: Work) -> None:

@@ -11,6 +11,9 @@ from typing import Collection, Iterator, Mapping, Sequence
 
 from .errors import FsrigError
 
+# The commands that changed the host, or would in check mode. Every module returns them as `commands`.
+COMMANDS: list[str] = []
+
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     """An environment with parseable output, and with the sbin folders that sudo may leave out."""
@@ -33,6 +36,16 @@ def run(
         said = (done.stderr.strip() or done.stdout.strip())[-2000:]
         raise FsrigError(f"`{shlex.join(words)}` ended with exit code {done.returncode}: {said}")
     return done
+
+
+def note(argv: Sequence[object]) -> None:
+    COMMANDS.append(shlex.join(map(str, argv)))
+
+
+def change(argv: Sequence[object], ok: Collection[int] | None = (0,)) -> subprocess.CompletedProcess[str]:
+    """Run a command that changes the host. Its role's meta/commands.txt must list it."""
+    note(argv)
+    return run(argv, ok=ok)
 
 
 @contextlib.contextmanager

@@ -17,9 +17,13 @@ def xfs_info(lab):
     return subprocess.check_output(["xfs_info", lab.home / "mnt0/scratch"], text=True)
 
 
-def test_provisioning_takes_a_changed_recipe():
+def test_provisioning_takes_a_changed_recipe_and_prints_its_commands():
     with Lab() as lab:
-        lab.playbook("provision", filesystem_recipes=LARGE_INODES)
+        checked = lab.playbook("provision", "--check", filesystem_recipes=LARGE_INODES).stdout
+        told = lab.playbook("provision", "-v", filesystem_recipes=LARGE_INODES).stdout
+        for command in ("losetup --find --show", "wipefs --all", "mkfs.xfs -f -i size=1024", "mount -t xfs"):
+            assert f"local: $ {command} " in checked
+            assert command in told
         assert "isize=1024" in xfs_info(lab)
 
 

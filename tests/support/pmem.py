@@ -53,8 +53,8 @@ class Server:
         monkeypatch.setenv("IPMCTL_STANDIN", str(folder / "ipmctl.json"))
         monkeypatch.setenv("PATH", f"{folder / 'bin'}:{os.environ['PATH']}")
         # Whatever ndctl or ipmctl this machine has must never be run.
-        monkeypatch.setattr(erase, "run", self._ndctl)
-        monkeypatch.setattr(fsdax, "run", self._ndctl)
+        monkeypatch.setattr(erase, "change", self._ndctl)
+        monkeypatch.setattr(fsdax, "change", self._ndctl)
         monkeypatch.setattr(goals.ipmctl, "installed", (folder / "bin/ipmctl").exists)
 
     def reboot(self):

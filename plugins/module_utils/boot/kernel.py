@@ -13,6 +13,7 @@ from typing import TypedDict
 
 from ..errors import FsrigError
 from ..linux import system
+from ..process import note
 from . import baseline, loader, once
 from .loader import Entry
 from .staging import FOLDER, Staging
@@ -110,6 +111,8 @@ def prepare(params: KernelParams, check_mode: bool) -> KernelResult:
         _installed(boot.entries(), request.release)
     result: KernelResult = {"changed": True, "reason": f"The next boot is of {request}.", "fresh": []}
     if check_mode:
+        if request.marks:
+            note(once.reboot_command(boot))
         return result
     if request.marks:
         if not _marks():

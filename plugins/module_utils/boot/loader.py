@@ -10,7 +10,7 @@ from typing import Collection
 
 from ..errors import FsrigError
 from ..linux import system
-from ..process import run
+from ..process import change
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Debian(Loader):
             raise
 
     def regenerate(self) -> None:
-        run(["update-grub"])
+        change(["update-grub"])
 
     @staticmethod
     def _text(wanted: list[str]) -> str:

@@ -6,7 +6,7 @@ import re
 
 from ..errors import FsrigError
 from ..linux import system
-from ..process import run
+from ..process import change, run
 from .loader import Entry, Loader
 
 ENTRY_ID = "fsrig-once"
@@ -28,6 +28,10 @@ def check(boot: Loader) -> None:
         )
 
 
+def reboot_command(boot: Loader) -> list[str]:
+    return [f"{boot.prefix}-reboot", ENTRY_ID]
+
+
 def arm(boot: Loader, entry: Entry) -> None:
     """Make the entry the choice of the next boot."""
     if "custom.cfg" not in system.content(boot.folder / "grub.cfg"):
@@ -38,15 +42,15 @@ def arm(boot: Loader, entry: Entry) -> None:
     theirs = _BLOCK.sub("", system.content(custom))
     # The block comes last, where it shifts no entry that is the default by its number.
     system.replace(custom, theirs + ("\n" if theirs and not theirs.endswith("\n") else "") + _block(entry))
-    run([f"{boot.prefix}-reboot", ENTRY_ID])
+    change(reboot_command(boot))
     run(["sync"])
 
 
 def disarm(boot: Loader) -> None:
     """Remove the entry and, if it is still to come, the choice of it."""
-    editenv = [f"{boot.prefix}-editenv", boot.folder / "grubenv"]
-    if f"next_entry={ENTRY_ID}" in run([*editenv, "list"]).stdout.splitlines():
-        run([*editenv, "unset", "next_entry"])
+    editenv, file = f"{boot.prefix}-editenv", boot.folder / "grubenv"
+    if f"next_entry={ENTRY_ID}" in run([editenv, file, "list"]).stdout.splitlines():
+        change([editenv, file, "unset", "next_entry"])
     custom = boot.folder / "custom.cfg"
     system.replace(custom, _BLOCK.sub("", system.content(custom)))
 

@@ -11,7 +11,7 @@ from typing import TypedDict
 from .. import journal
 from ..errors import FsrigError
 from ..linux import system
-from ..process import run
+from ..process import change, run
 from . import images
 
 FOLDER = "fsrig"
@@ -102,11 +102,13 @@ class Staging:
         if brought:
             for config in tree.glob(f"boot/config-{release}"):
                 shutil.copyfile(config, _config(release))
-            run(["depmod", release])
+            change(["depmod", release])
         if modules.exists():
             initrd = self.folder(release) / "initrd"
-            maker = ["mkinitramfs", "-o"] if system.installed("mkinitramfs") else ["dracut", "--force"]
-            run([*maker, initrd, release])
+            if system.installed("mkinitramfs"):
+                change(["mkinitramfs", "-o", initrd, release])
+            else:
+                change(["dracut", "--force", initrd, release])
         run(["sync"])
         self.record["kernels"][release]["source"] = source
         self.save()

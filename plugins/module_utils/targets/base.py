@@ -8,7 +8,7 @@ from typing import Callable, ClassVar, Generic, Mapping, Sequence, TypedDict, Ty
 
 from ..errors import FsrigError
 from ..linux.devices import Device
-from ..process import run
+from ..process import change
 from ..records import Target
 from ..safety import rule
 from ..safety.rule import Finding, Params
@@ -116,6 +116,9 @@ class Kind(Generic[Spec]):
         """What `remove` would do."""
         raise NotImplementedError
 
+    def rehearse(self, removing: bool) -> None:
+        """For check mode: note the commands of a pending `bring_up`, or of `remove`."""
+
     def at_stake(self, check_mode: bool) -> list[Finding]:
         """What `remove` would destroy. Outside check mode, the storage may be attached to see."""
         raise NotImplementedError
@@ -129,7 +132,7 @@ def await_sync(subject: str, device: Device) -> None:
     array = device.disk
     if array.read("md/array_state") == "read-auto":
         # In that state a pending resync waits for the first write.
-        run(["mdadm", "--readwrite", array.path])
+        change(["mdadm", "--readwrite", array.path])
     while array.read("md/sync_action", "idle") not in ("idle", "frozen"):
         time.sleep(0.5)
     if array.read("md/degraded", "0") != "0" or array.read("md/sync_action") == "frozen":

@@ -15,7 +15,7 @@ from ..linux import support, usage
 from ..linux.devices import Device
 from ..linux.facts import memory
 from ..linux.mounts import mount_of, mounted_at
-from ..process import run
+from ..process import change, note
 from ..records import Target
 from ..safety import rule
 from ..safety.rule import Finding, Params
@@ -95,6 +95,12 @@ class Loop(Kind[LoopSpec]):
     def removal(self) -> str:
         return f"delete {self.records.get(self.name)['loop']['file']}"
 
+    def rehearse(self, removing: bool) -> None:
+        if device := _attached(self._made):
+            note(["losetup", "--detach", device.path])
+        if not removing:
+            note(["losetup", "--find", "--show", f"{self._wanted()['folder']}/FILE"])
+
     def at_stake(self, check_mode: bool) -> list[Finding]:
         if check_mode:
             return self.findings()
@@ -106,7 +112,7 @@ class Loop(Kind[LoopSpec]):
         device = self._reattach()
         if device:
             stack.release(self.name, device.path, self.params)
-            run(["losetup", "--detach", device.path])
+            change(["losetup", "--detach", device.path])
             _await_detached(self.name, made)
         Path(made["file"]).unlink(missing_ok=True)
         if made["ram"] and _has_own_tmpfs(made):
@@ -148,7 +154,7 @@ class Loop(Kind[LoopSpec]):
         self.records.update(self.name, loop=made, filesystem=None)
         make_folder(folder)
         if made["ram"] and not _has_own_tmpfs(made):
-            run(["mount", "-t", "tmpfs", "-o", f"size={made['size'] + MIB},mode=700", "fsrig", folder])
+            change(["mount", "-t", "tmpfs", "-o", f"size={made['size'] + MIB},mode=700", "fsrig", folder])
         with opened(made["file"], os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW) as descriptor:
             os.ftruncate(descriptor, made["size"])
             os.fsync(descriptor)
@@ -200,9 +206,9 @@ def _differs(made: MadeLoop, asked: MadeLoop) -> bool:
 
 
 def _attach(file: str) -> Device:
-    path = run(["losetup", "--find", "--show", file]).stdout.strip()
+    path = change(["losetup", "--find", "--show", file]).stdout.strip()
     # Otherwise the file's own cache serves reads that a study means to be cold. Not every folder allows it.
-    run(["losetup", "--direct-io=on", path], ok=None)
+    change(["losetup", "--direct-io=on", path], ok=None)
     return Device.at(path)
 
 

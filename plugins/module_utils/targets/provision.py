@@ -34,6 +34,8 @@ def bring_up(params: Params, check_mode: bool) -> Outcome:
     for storage in wanted:
         if step := storage.pending():
             actions.append(f"{storage.subject}: {step}.")
+            if check_mode:
+                storage.rehearse(removing=False)
             if check_mode and step.startswith(("build", "replace")):
                 actions += [finding.erasure for finding in found[storage]]
     if not check_mode:
@@ -56,6 +58,8 @@ def take_down(params: Params, check_mode: bool) -> Outcome:
     actions = [finding.erasure for finding in found if check_mode]
     for storage in made:
         actions.append(f"{storage.subject}: {storage.removal()}.")
-        if not check_mode:
+        if check_mode:
+            storage.rehearse(removing=True)
+        else:
             storage.remove()
     return {"changed": bool(actions), "actions": actions}

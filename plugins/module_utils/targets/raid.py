@@ -15,7 +15,7 @@ from ..linux.devices import Device
 from ..linux.facts import is_guest
 from ..linux.mounts import block_number
 from ..linux.processes import boot_id
-from ..process import run
+from ..process import change, note, run
 from ..records import Target
 from ..safety import content, rule
 from ..safety.rule import Finding
@@ -26,6 +26,7 @@ from .disk import data_disks, with_device
 
 FEWEST_MEMBERS = {0: 2, 1: 2, 5: 3, 6: 4, 10: 2}
 DEFAULT_CHUNK = 512 * KIB
+_NODE = "/dev/md/fsrig-{:.8}"  # from the array's UUID
 
 
 class RaidSpec(TargetSpec, total=False):
@@ -127,6 +128,18 @@ class Raid(Kind[RaidSpec]):
     def removal(self) -> str:
         return "take its array apart"
 
+    def rehearse(self, removing: bool) -> None:
+        paths = [member.path for member in own_members(self._made)]
+        if removing:
+            if array := _running(self._made):
+                note(["mdadm", "--stop", array.path])
+            for path in paths:
+                note(["mdadm", "--zero-superblock", path])
+        elif not self._made or not paths:
+            note(_create_command(self.spec, "UUID", self.spec["devices"]))
+        elif not _running(self._made):
+            note(_assemble_command(self._made["uuid"], paths))
+
     def at_stake(self, check_mode: bool) -> list[Finding]:
         found = self._standing()
         if check_mode or all(finding.certain for finding in found):
@@ -154,7 +167,7 @@ class Raid(Kind[RaidSpec]):
         made["unfinished"] = "removing"
         self.records.update(self.name, array=made, filesystem=None, cleared=None)
         for member in members:
-            run(["mdadm", "--zero-superblock", member.path])
+            change(["mdadm", "--zero-superblock", member.path])
         self.records.update(self.name, array=None)
 
     @property
@@ -187,7 +200,7 @@ class Raid(Kind[RaidSpec]):
         if array:
             _stop(array)
         paths = [member.path for member in members]
-        done = run(["mdadm", "--assemble", _node(made), f"--uuid={made['uuid']}", *paths], ok=None)
+        done = change(_assemble_command(made["uuid"], paths), ok=None)
         array = _holder(members)
         if array and array.size:
             return array
@@ -216,16 +229,10 @@ class Raid(Kind[RaidSpec]):
         }
         self.records.update(self.name, array=made, filesystem=None, cleared=None)
         for member in members:
+            note(["wipefs", "--all", member.path])
             rule.wipe(member)
-        options = ["--run", "--metadata=1.2", f"--uuid={made['uuid']}", f"--level={made['level']}"]
-        if made["level"] != 1:
-            options.append(f"--chunk={made['chunk'] // KIB}")
-        if made["level"] != 0:
-            # mdadm gives only large arrays a write-intent bitmap, which slows their writes.
-            options.append("--bitmap=none")
-        paths = [member.path for member in members]
         try:
-            run(["mdadm", "--create", _node(made), *options, f"--raid-devices={len(paths)}", *paths])
+            change(_create_command(self.spec, made["uuid"], [member.path for member in members]))
         except FsrigError as error:
             raise FsrigError(f"{self.subject} cannot be built: {error}") from None
         return self._assemble()
@@ -261,8 +268,18 @@ def _is_new(made: MadeArray, array: Device) -> bool:
     return bool(made["unfinished"] == boot_id() and array.sectors_written == 0)
 
 
-def _node(made: MadeArray) -> str:
-    return f"/dev/md/fsrig-{made['uuid'][:8]}"
+def _create_command(spec: RaidSpec, array: str, paths: list[str]) -> list[str]:
+    options = ["--run", "--metadata=1.2", f"--uuid={array}", f"--level={spec['level']}"]
+    if spec["level"] != 1:
+        options.append(f"--chunk={spec.get('chunk', DEFAULT_CHUNK) // KIB}")
+    if spec["level"] != 0:
+        # mdadm gives only large arrays a write-intent bitmap, which slows their writes.
+        options.append("--bitmap=none")
+    return ["mdadm", "--create", _NODE.format(array), *options, f"--raid-devices={len(paths)}", *paths]
+
+
+def _assemble_command(array: str, paths: list[str]) -> list[str]:
+    return ["mdadm", "--assemble", _NODE.format(array), f"--uuid={array}", *paths]
 
 
 def _holder(members: list[Device]) -> Device | None:
@@ -275,7 +292,7 @@ def _stop(array: Device) -> None:
     with contextlib.suppress(FsrigError):
         run(["udevadm", "settle", "--timeout=10"])
     for pause in (0.2, 0.5, 1, 2):
-        if run(["mdadm", "--stop", array.path], ok=None).returncode == 0:
+        if change(["mdadm", "--stop", array.path], ok=None).returncode == 0:
             return
         time.sleep(pause)
-    run(["mdadm", "--stop", array.path])
+    change(["mdadm", "--stop", array.path])

@@ -94,7 +94,10 @@ class Narrator:
             self.screen.activity(host, "")
         if task.action == f"{_OURS}bench_report" and context.CLIARGS.get("check"):
             self._once(_CHECKED)
-        for line in changes(task.action, task.name, task.args, result.result):
+        lines = changes(task.action, task.name, task.args, result.result)
+        if context.CLIARGS.get("check"):
+            lines += [f"$ {command}" for command in _listed(result.result.get("commands"))]
+        for line in lines:
             # Every block makes its filesystem anew, and a role may repeat what its module has said.
             self._once(_named(host, line), constants.COLOR_CHANGED if changed else None)
 

@@ -9,6 +9,7 @@ from ...boot import loader
 from ...errors import FsrigError, refuse
 from ...linux import nvdimm
 from ...linux.ranges import Range
+from ...process import note
 from ...safety import rule
 from ...safety.rule import Params
 from ...units import format_size
@@ -34,6 +35,8 @@ def reserve(targets: list[TargetSpec], params: Params, check_mode: bool) -> Memm
     pending = [name for name, one in chosen.items() if not placement.is_active(one)]
     boot, arguments, former = loader.find(), _arguments(wanted), _arguments(known)
     changed = wanted != known or not boot.has(arguments, former)
+    if changed and check_mode and isinstance(boot, loader.Debian):
+        note(["update-grub"])
     if changed and not check_mode:
         # The record comes first, so that a teardown knows of whatever reaches the boot loader.
         if set(former) - set(arguments):

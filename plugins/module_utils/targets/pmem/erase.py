@@ -7,7 +7,7 @@ from typing import Iterable, Tuple
 from ... import stack
 from ...errors import refuse
 from ...linux.nvdimm import Namespace, Region
-from ...process import run
+from ...process import change
 from ...safety import rule
 from ...safety.rule import Finding, Params
 from ...units import GIB, format_size
@@ -51,7 +51,7 @@ def clear(name: str, region: Region, params: Params) -> None:
     for namespace in region.namespaces:
         stack.release(name, str(namespace.device), params)
         if region.has_labels:
-            run(["ndctl", "destroy-namespace", "--force", namespace.name])
+            change(["ndctl", "destroy-namespace", "--force", namespace.name])
 
 
 def why_hidden(region: Region) -> str | None:

@@ -11,7 +11,7 @@ from ... import journal
 from ...errors import FsrigError
 from ...linux import nvdimm
 from ...linux.nvdimm import Region
-from ...process import run
+from ...process import change
 from ...safety import rule
 from ...safety.content import ZERO_LIMIT
 from ...safety.rule import Params
@@ -93,7 +93,7 @@ def _remake(spec: NamespaceSpec, region: Region, params: Params) -> None:
     erase.clear(spec.name, region, params)
     rule.forget(spec.name, params)
     command = _create_command(spec, region)
-    run(command)
+    change(command)
     namespace = namespaces.ready(spec, _afresh(region))
     if namespace is None:
         raise FsrigError(
@@ -114,7 +114,7 @@ def _remember(spec: NamespaceSpec, region: Region, state_dir: Path, made: Namesp
 
 def _make_raw(region: Region) -> None:
     """Leave a region without labels as delivered: one raw namespace, blank if that can be proved."""
-    run(["ndctl", "create-namespace", "-m", "raw", *_reconfigure(region)])
+    change(["ndctl", "create-namespace", "-m", "raw", *_reconfigure(region)])
     namespace = _afresh(region).namespaces[0]
     if not namespace.device or namespace.size > ZERO_LIMIT:
         return

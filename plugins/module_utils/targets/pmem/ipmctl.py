@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 from ...errors import FsrigError
 from ...linux import nvdimm, system
-from ...process import run
+from ...process import note, run
 
 Row = Dict[str, str]
 
@@ -84,6 +84,11 @@ def call(argv: list[str], stdin: str = "", check: bool = True) -> subprocess.Com
     if check and done.returncode:
         raise _failure(argv, done)
     return done
+
+
+def apply(argv: list[str]) -> None:
+    note(argv)
+    call(argv)
 
 
 def version() -> str:

@@ -39,7 +39,7 @@ def provide(specs: list[NamespaceSpec], params: Params, check_mode: bool) -> Goa
     if not check_mode and any(step.withdraw for step in plan.steps):
         for step in plan.steps:
             if step.withdraw:
-                ipmctl.call(ipmctl.delete_command(step.goal.socket))
+                ipmctl.apply(ipmctl.delete_command(step.goal.socket))
         # Only now can ipmctl be asked about the goals that take their place.
         plan = goals.plan(specs, state_dir, params["retry"])
         doomed = review.lost_to_goals(specs, plan.replaced)
@@ -74,7 +74,7 @@ def withdraw(params: Params, check_mode: bool) -> GoalResult:
     ]
     if not check_mode:
         for command in commands:
-            ipmctl.call(command)
+            ipmctl.apply(command)
         for path in paths:
             path.unlink()
     return {"changed": bool(commands), "changes": [" ".join(command) for command in commands]}
@@ -94,7 +94,7 @@ def _take(step: Step, state_dir: Path) -> None:
     }
     if step.create:
         journal.write(path, record)
-        ipmctl.call(_create_command(step.goal))
+        ipmctl.apply(_create_command(step.goal))
     if step.reboot:
         accepted = ipmctl.sockets()[step.goal.socket].goal
         if accepted is None:
