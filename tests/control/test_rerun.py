@@ -91,7 +91,9 @@ def test_a_budget_and_a_noise_check_carry_over(tmp_path):
 def test_a_saved_run_is_planned_as_it_was(saved, capsys):
     (then,) = (json.loads(path.read_text()) for path in saved.glob("hosts/*/plan.json"))
     (target,) = then["targets"].values()
-    assert main(["plan", str(saved), "--json", "--cores", str(target["cores"])]) == 0
+    request = json.loads((saved / "run.json").read_text())
+    pool = ["--pool", str(len(request["hosts"]))] * request.get("pool", False)
+    assert main(["plan", str(saved), "--json", "--cores", str(target["cores"]), *pool]) == 0
     now = json.loads(capsys.readouterr().out)
     assert (now["format"], now["rounds"], now["samples"]) == (3, then["rounds"], then["samples"])
     (points,) = (each["points"] for each in now["targets"].values())
