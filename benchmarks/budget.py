@@ -122,7 +122,7 @@ def ratio_at(study: Study, ratios: dict[str, Ratios], workload: str, point: dict
 
 
 def take(block: Block, task: Task, bandwidth: float) -> Sample:
-    place = (task.id, block.id, block.target, block.round, block.attempt, block.filesystem)
+    place = (task.id, block.id, block.target, block.round, block.attempt, block.variant)
     if task.workload == "mechanism":
         seconds = 3 * (1 + AROUND_SAMPLE)
     else:

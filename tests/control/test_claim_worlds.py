@@ -10,6 +10,7 @@ import random
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.units import KIB, MIB
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import Sample
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.axes import Variant
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study, shipped_studies
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.select import points
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.judging import judge
@@ -287,11 +288,9 @@ def verdict(name, claim_id, world, cores=None):
     backings = ["disk", "ram"] if "backing" in claim.compare else ["disk"]
     for point in points(axes_of(study, claim.workload, cores) | {"backing": backings}):
         level = math.prod(at({"workload": claim.workload, "metric": claim.metric, **point}) for at in world)
-        target, filesystem = point.pop("backing"), point.pop("filesystem")
-        kernel = point.pop("kernel", "")
+        target, variant = point.pop("backing"), Variant({it.name: point.pop(it.name) for it in study.axes})
         for number in range(1, 7):
-            samples.append(Sample("", "", target, number, 1, filesystem, claim.workload, point, "ok"))
-            samples[-1].kernel_name = kernel
+            samples.append(Sample("", "", target, number, 1, variant, claim.workload, point, "ok"))
             samples[-1].metrics[claim.metric] = level * draw.lognormvariate(0, noise)
     return judge(study, claim, samples, cores, backings={each: each for each in backings}).verdict
 

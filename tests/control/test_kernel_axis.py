@@ -10,6 +10,7 @@ from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigE
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan import costs, order, planner
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import hosting, kernels
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats import intervals
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.axes import REBOOT_SECONDS
 
 from tests.support import resuming, synthetic
 from tests.support.native import rows
@@ -89,15 +90,15 @@ def test_two_kernels_take_turns_with_one_reboot_a_round_on_any_number_of_targets
 @pytest.mark.parametrize(("count", "rounds", "reboots"), [(3, 6, 14), (4, 4, 14)])
 def test_more_kernels_stand_in_each_place_equally_often(count, rounds, reboots):
     study = small_study(kernels={f"k{number}": {"args": f"k={number}"} for number in range(count)})
-    turns = [order.kernels_in(study, 1, number) for number in range(1, rounds + 1)]
+    turns = [order.turns(study.axes[1], 1, number) for number in range(1, rounds + 1)]
     assert set(Counter(place for turn in turns for place in enumerate(turn)).values()) == {rounds // count}
     assert len(list(itertools.groupby(itertools.chain(*turns)))) == reboots
 
 
 def test_the_estimate_counts_the_reboots(tmp_path):
     both, one = (PaperRun(load(tmp_path, STUDY, only=only)).plan for only in (None, "kernel=bare"))
-    measuring = one["seconds"] - costs.RUN_SECONDS - costs.REBOOT_SECONDS
-    rebooting = both["reboots"] * costs.REBOOT_SECONDS
+    measuring = one["seconds"] - costs.RUN_SECONDS - REBOOT_SECONDS
+    rebooting = both["reboots"] * REBOOT_SECONDS
     assert both["seconds"] == pytest.approx(costs.RUN_SECONDS + 2 * measuring + rebooting)
 
 

@@ -48,7 +48,7 @@ class PaperPool:
                 if pooling.is_over(run, name, self.is_working):
                     host.save_plan(host.plan, finished=True)
                 return None
-        place = (block.id, block.target, block.round, block.attempt, block.filesystem)
+        place = (block.id, block.target, block.round, block.attempt, block.variant)
         level = self.ratios.get(name, 1.3) if block.filesystem == "xfs" else 1
         rates = ({"rate": level * self.draw.lognormvariate(0, 0.01)} for _ in block.tasks)
         taken = [Sample(it.id, *place, it.workload, it.point, "ok", "", next(rates)) for it in block.tasks]

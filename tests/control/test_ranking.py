@@ -14,6 +14,7 @@ from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.exports import claims_json
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.summary import Summary
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.axes import Variant
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.judging import judge
 from scipy import stats
@@ -51,7 +52,19 @@ def study(tmp_path):
 
 def run_of(study, levels, draw, noise=0.01, rounds=6, then=None, scale="quick"):
     samples = [
-        Sample("", "", "socket0", number + 1, 1, name, "w", {"files": files}, "ok", "", {"rate": level})
+        Sample(
+            "",
+            "",
+            "socket0",
+            number + 1,
+            1,
+            Variant(filesystem=name),
+            "w",
+            {"files": files},
+            "ok",
+            "",
+            {"rate": level},
+        )
         for name, level in zip(study.filesystems, levels, strict=False)
         for files in (1, 2)
         for number in range(rounds)

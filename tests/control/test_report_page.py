@@ -10,6 +10,7 @@ import pytest
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import Block, Sample
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.build import write_report
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.shell import script, scripts
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.axes import Variant
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
 from playwright.sync_api import sync_playwright
 
@@ -109,8 +110,10 @@ def test_three_filesystems_are_ranked(tmp_path, visit):
 
 
 def paste(commands, files=None, mounted=None, **variables):
-    sample = Sample("s", "b", "t", 1, 1, "xfs", "w", {}, "ok", commands=commands, files=files or {})
-    text = script(Block("b", "b", "t", 1, 1, "xfs", [], mounted=mounted or {}), sample)
+    sample = Sample(
+        "s", "b", "t", 1, 1, Variant(filesystem="xfs"), "w", {}, "ok", commands=commands, files=files or {}
+    )
+    text = script(Block("b", "b", "t", 1, 1, Variant(filesystem="xfs"), [], mounted=mounted or {}), sample)
     env = {"PATH": os.environ["PATH"], **variables}
     return subprocess.run(["sh"], input=text, env=env, capture_output=True, text=True, timeout=120)
 
@@ -140,8 +143,11 @@ def test_the_script_runs_workers_together_and_stops_a_server(tmp_path):
 def test_a_script_makes_the_shared_file_that_an_earlier_sample_made(tmp_path):
     file = f"{tmp_path}/shared/data"
     make, use = {"argv": ["truncate", "-s", "7", file]}, {"argv": ["stat", "-c", "%s", file], "timed": True}
-    block = Block("b", "b", "t", 1, 1, "xfs", [], mounted={"scratch": str(tmp_path)})
-    samples = [Sample("s", "b", "t", 1, 1, "xfs", "w", {}, "ok", commands=c) for c in ([make, use], [use])]
+    block = Block("b", "b", "t", 1, 1, Variant(filesystem="xfs"), [], mounted={"scratch": str(tmp_path)})
+    samples = [
+        Sample("s", "b", "t", 1, 1, Variant(filesystem="xfs"), "w", {}, "ok", commands=c)
+        for c in ([make, use], [use])
+    ]
     first, second = scripts([block], samples)
     assert first == second
     assert subprocess.check_output(["sh", "-c", second], text=True) == "7\n"
@@ -149,7 +155,9 @@ def test_a_script_makes_the_shared_file_that_an_earlier_sample_made(tmp_path):
 
 def test_the_runners_own_steps_take_their_place_among_the_commands():
     first, drop, last = ({"argv": [name], "started": at, "ended": at} for at, name in enumerate("abc"))
-    sample = Sample("s", "b", "t", 1, 1, "xfs", "w", {}, "ok", commands=[first, last], steps=[drop])
+    sample = Sample(
+        "s", "b", "t", 1, 1, Variant(filesystem="xfs"), "w", {}, "ok", commands=[first, last], steps=[drop]
+    )
     assert script(None, sample).split()[-4:] == ["a", "b", "c", ")"]
 
 

@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.planner import make_plan
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import Request, Sample
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.axes import Variant
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.judging import judge
 
 from tests.support.reports import reported, small_study, steady
@@ -28,7 +29,9 @@ def climbing(threads):
 def shares(truth, noise, rounds, trials=200):
     study, draw, found = tie(), random.Random(1), Counter()
     samples = [
-        Sample("", "", "t", number + 1, 1, name, "w", {"bs": 4096, "threads": threads}, "ok")
+        Sample(
+            "", "", "t", number + 1, 1, Variant(filesystem=name), "w", {"bs": 4096, "threads": threads}, "ok"
+        )
         for number in range(rounds)
         for threads in THREADS
         for name in ("xfs", "ext4")

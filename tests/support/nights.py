@@ -10,6 +10,7 @@ from ansible_collections.fsrig.testbed.plugins.plugin_utils.analysis.findings im
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.measured import Measured, MeasuredHost
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import Request, Sample
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.comparison import conclusion
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.axes import Variant
 
 from tests.support.reports import small_study
 from tests.support.synthetic import environment
@@ -34,7 +35,21 @@ def exit_codes(nights, step, spread, margin=0.05, points=4, rounds=6, trials=100
             off = spread * (1 - draw.expovariate(1) if skewed else draw.gauss())
             for number in range(rounds):
                 rate = {"rate": level * math.exp(off + draw.gauss(0, ROUND_NOISE))}
-                samples.append(Sample("", "", "socket0", number, 1, "xfs", "w", {"bs": bs}, "ok", "", rate))
+                samples.append(
+                    Sample(
+                        "",
+                        "",
+                        "socket0",
+                        number,
+                        1,
+                        Variant(filesystem="xfs"),
+                        "w",
+                        {"bs": bs},
+                        "ok",
+                        "",
+                        rate,
+                    )
+                )
         host = MeasuredHost("h", facts, {}, [], samples, samples, True)
         return Place(Measured(Path(), request, study, [host]), host, "socket0")
 

@@ -8,6 +8,7 @@ from collections import Counter
 
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import Request, Sample
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.looks import looks_of
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.axes import Variant
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.model import Study
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.judging import judge_at_checkpoints
 
@@ -65,7 +66,9 @@ def simulate(kind, truth, shape, size, rounds, groups=1, trials=1000, checkpoint
     samples = []
     for group, number, side in cells:
         point = {"group": group, "threads": 1, "filesystem": "a", axis: sides[side]}
-        samples.append(Sample("", "", "t", number + 1, 1, point.pop("filesystem"), "w", point, "ok"))
+        samples.append(
+            Sample("", "", "t", number + 1, 1, Variant(filesystem=point.pop("filesystem")), "w", point, "ok")
+        )
 
     draw = random.Random(repr((kind, truth, shape, size, rounds, groups)))
     verdicts = Counter()
@@ -104,7 +107,11 @@ class GrowingRun:
                 for side, level in (("a", truth), ("b", 1)):
                     rate = {"rate": level * math.exp(self.draw.gauss(0, self.size))}
                     point = {"group": group, "threads": 1}
-                    self.samples.append(Sample("", "", "t", self.taken, 1, side, "w", point, "ok", "", rate))
+                    self.samples.append(
+                        Sample(
+                            "", "", "t", self.taken, 1, Variant(filesystem=side), "w", point, "ok", "", rate
+                        )
+                    )
         looks = looks_of(self.request, {"finished": self.taken == self.request.rounds})
         rule = looks.checkpoints, looks.confidence, None, looks.is_unfinished
         result = judge_at_checkpoints(self.study, self.study.claims["c"], self.samples, 2, *rule)

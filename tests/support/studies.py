@@ -61,11 +61,10 @@ class PaperRun:
         block.started = self.now
         self.now += self.setup
         for task in block.tasks[:stop_after]:
-            place = (task.id, block.id, block.target, block.round, block.attempt, block.filesystem)
+            place = (task.id, block.id, block.target, block.round, block.attempt, block.variant)
             sample = Sample(
                 *place, task.workload, task.point, status(task), seconds=self.seconds(block, task)
             )
-            sample.kernel_name = block.kernel_name
             sample.metrics = dict.fromkeys(
                 self.study.workloads[task.workload].metrics, self.value(block, task)
             )

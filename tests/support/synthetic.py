@@ -143,6 +143,7 @@ def _mounted(study, block, facts) -> Mounted:
         mount_command=mount,
         mkfs_seconds=None,
         mkfs_counters=None,
+        layers=[],
     )
 
 
@@ -154,12 +155,11 @@ def _sample(block, task, facts):
         block.target,
         block.round,
         block.attempt,
-        block.filesystem,
+        block.variant,
         task.workload,
         task.point,
         "ok",
         kernel=facts["kernel"],
-        kernel_name=block.kernel_name,
         proof={"device": block.mounted["device"], "mount_options": ["rw", "noatime"], "cpus": cpus},
         commands=[{"argv": ["fio", job], "env": {}, "cwd": "/mnt/rig/fsrig/sample", "cpus": cpus, "exit": 0}],
         files={job: "[job]\n" + "".join(f"{name}={value}\n" for name, value in task.settings.items())},

@@ -134,7 +134,7 @@ def _corrected(a: Place, b: Place, workload: str, point: Mapping[str, Value]) ->
     if a.run.request.format == b.run.request.format:
         return ""
     old = min(a, b, key=lambda side: side.run.request.format)
-    variant, rest = variants.split(point)
+    variant, rest = variants.at(b.run.study, point), variants.split(b.run.study, point)[1]
     return old.corrected.get((variant, key_of(workload, rest)), "")
 
 
@@ -146,8 +146,9 @@ def _points(place: Place, workload: str) -> Iterator[dict[str, Value]]:
 
 
 def _label(place: Place, workload: str, point: Mapping[str, Value]) -> str:
-    variant, rest = variants.split(point)
-    return f"{variant.name} {workload} {wording.point_label(place.run.study, workload, rest)}".strip()
+    study = place.run.study
+    rest = wording.point_label(study, workload, variants.split(study, point)[1])
+    return f"{variants.at(study, point).name} {workload} {rest}".strip()
 
 
 def _change(

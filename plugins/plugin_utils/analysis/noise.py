@@ -43,14 +43,14 @@ def resolutions(place: Place) -> Iterator[Resolution]:
     checks = [(workload, metric) for workload in cells.workloads for metric in main_metrics(study, workload)]
     for workload, metric in checks:
         axes = cells.axes(workload)
-        copies = variants.among(axes)
-        axes = {axis: values for axis, values in axes.items() if axis not in variants.AXES}
+        copies = variants.among(study, axes)
+        axes = variants.split(study, axes)[1]
         if len(copies) != 2:
             continue
         points: list[dict[int, tuple[float, float]]] = []
         for values in itertools.product(*axes.values()):
             point = dict(zip(axes, values, strict=True))
-            first, second = (cells.values(workload, point | copy._asdict(), metric) for copy in copies)
+            first, second = (cells.values(workload, point | copy, metric) for copy in copies)
             pairs = {number: (first[number], second[number]) for number in first if number in second}
             if len(pairs) >= MIN_ROUNDS and min(map(min, pairs.values())) > 0:
                 points.append(pairs)

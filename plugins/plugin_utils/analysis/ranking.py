@@ -1,4 +1,4 @@
-"""Three or more filesystems or kernels in order, as far as intervals show one. See docs/statistics.md."""
+"""Three or more values of an axis in order, as far as intervals show one. See docs/statistics.md."""
 
 import itertools
 import math

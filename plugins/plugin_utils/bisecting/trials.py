@@ -110,7 +110,8 @@ def _has(path: Path, rounds: int) -> bool:
 
 def _seed(study: Study) -> int:
     """A seed with which the run begins and ends on the earlier commit. That saves a reboot at each step."""
-    return next(seed for seed in itertools.count() if order.kernels_in(study, seed, 1) == list(study.kernels))
+    (axis,) = study.costly_axes
+    return next(seed for seed in itertools.count() if order.turns(axis, seed, 1) == list(axis.values))
 
 
 def _program(name: str) -> str:

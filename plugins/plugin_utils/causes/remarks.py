@@ -41,7 +41,7 @@ def remarks(
         if all(samples):
             found += _page_sizes(claim, pair, samples)
             found += _profile(pair, samples, claim.metric, better)
-            if result.scope.axis in (*variants.AXES, "backing") and claim.metric != "device_read":
+            if result.scope.axis in (*variants.axes(study), "backing") and claim.metric != "device_read":
                 found += _device_reads(pair, samples)
     return found
 

@@ -110,13 +110,13 @@ def of_claim(study: Study, claim: Claim, result: Verdict, backings: Mapping[str,
 def of_results(cells: Cells, workload: str) -> Iterator[tuple[str, Why]]:
     """The widest gaps between variants, each with its metric. The intervals allow for how many were tried."""
     study, axes = cells.study, cells.axes(workload)
-    own = {axis: values for axis, values in axes.items() if axis not in variants.AXES}
+    own = variants.split(study, axes)[1]
     metrics = study.workloads[workload].metrics
     tried = [
-        (cells.ratio(workload, point | pair[0]._asdict(), point | pair[1]._asdict(), name), name, pair, point)
+        (cells.ratio(workload, point | pair[0], point | pair[1], name), name, pair, point)
         for name in main_metrics(study, workload)
         if _is_timing(metrics[name])
-        for pair in variants.compared(study, variants.among(axes))
+        for pair in variants.compared(study, variants.among(study, axes))
         if len(pair) == 2
         for point in points(own)
     ]
@@ -125,7 +125,7 @@ def of_results(cells: Cells, workload: str) -> Iterator[tuple[str, Why]]:
         (mean, name, pair, point) for mean, name, pair, point in tried if mean and _is_gap(mean, confidence)
     ]
     for mean, name, pair, point in sorted(gaps, key=lambda it: -abs(it[0].value))[:MOST_GAPS]:
-        sides = [cells.samples(workload, point | side._asdict()) for side in pair]
+        sides = [cells.samples(workload, point | side) for side in pair]
         varied = {axis: value for axis, value in point.items() if len(own[axis]) > 1}
         where = wording.point_label(study, workload, varied)
         if found := _explain(study, [side.name for side in pair], sides, mean, where, name):

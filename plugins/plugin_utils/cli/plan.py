@@ -125,9 +125,12 @@ def _summary(study: Study, scale: str, plan: Plan, environment: Environment, for
     time = f"{timed}about {format_time(plan['seconds'])} in all"
     if plan["untimed_samples"]:
         time += f"; a guess, as {plan['untimed_samples']:,} samples have no set length"
+    reboots = {axis.name: f"; {describe_reboots(plan)}" for axis in study.costly_axes[:1]}
     rows = [
-        ("Filesystems", ", ".join(study.filesystems)),
-        *([("Kernels", f"{', '.join(study.kernels)}; {describe_reboots(plan)}")] if study.kernels else []),
+        *(
+            (axis.plural.capitalize(), ", ".join(axis.values) + reboots.get(axis.name, ""))
+            for axis in study.axes
+        ),
         *_workload_rows(study, target["points"]),
         ("Claims", str(len(study.claims))),
         ("Rounds", f"{plan['rounds']}, in {plan['blocks']:,} blocks{unsettled}"),

@@ -94,8 +94,7 @@ class TargetPlan:
             for times, number in ((full, 1), (rounds - full, rounds))
             for block in (self.blocks(study, 0, number, self.wanted(self.claims)) if times else ())
         )
-        reboots = 1 + rounds * (len(study.kernels) - 1) if study.kernels and measuring else 0
-        return measuring + reboots * costs.REBOOT_SECONDS
+        return measuring and measuring + costs.switching_seconds(study, rounds)
 
 
 def goal_for(claims: int) -> int:
@@ -175,7 +174,7 @@ def testable(
             if point.workload == claim.workload and all(v in axes[axis] for axis, v in point.point.items())
         ]
         if numbers and plan.target.backing in axes.get("backing", [plan.target.backing]):
-            found[name] = {"filesystems": [it.name for it in variants.among(axes)], "points": numbers}
+            found[name] = {"filesystems": [it.name for it in variants.among(study, axes)], "points": numbers}
     return found
 
 

@@ -6,14 +6,13 @@ from ...module_utils.tools.base import time_limit
 from ...module_utils.tools.laying_out import SLOWEST_RATE
 from ...module_utils.units import GIB, MIB
 from ..study.matrix import TargetCapacity
+from ..study.model import Study
 from .points import PlannedPoint
 
 # Starting the tool, proving the sample and recording it.
 SAMPLE_SECONDS = 0.4
 # Ansible's tasks around a block, and mkfs and mount of a small target.
 BLOCK_SECONDS = 3.0
-# Shutting down, the firmware, booting, and bringing the targets up again.
-REBOOT_SECONDS = 180.0
 # Starting the playbook on a provisioned host, and writing the report.
 RUN_SECONDS = 10.0
 # What a budget holds back, beyond that, for work before the first block and after the last.
@@ -62,6 +61,15 @@ def setup_kind(points: list[PlannedPoint]) -> tuple[int, str]:
 
 def block_seconds(points: list[PlannedPoint], target: TargetCapacity) -> float:
     return setup_seconds(points, target) + sum(sample_seconds(point, target) for point in points)
+
+
+def switching_seconds(study: Study, rounds: int) -> float:
+    """Each round visits every combination of the costly axes, and starts where the last round ended."""
+    seconds, combinations = 0.0, 1
+    for axis in study.costly_axes:
+        combinations *= len(axis.values)
+        seconds += axis.switch_seconds * (1 + rounds * (combinations - 1) * (len(axis.values) > 1))
+    return seconds
 
 
 def usable(budget: float, provisioning: float | None = None) -> float:

@@ -93,7 +93,7 @@ class Forecast:
             pooled = math.prod(sizes.values()) / groups
             groups *= len(scope.sides[1:]) or 1
             deviation = self.spread * math.sqrt((2 if scope.sides else 1) * (1 / pooled + BLOCK_SHARE**2))
-            deviation *= widening(TYPICAL_LINK, rounds) if self.study.switches_kernels else 1
+            deviation *= widening(TYPICAL_LINK, rounds) if self.study.links_rounds else 1
             low, high = edges(region_of(claim.expect, claim.margin, metric.better, scope.sides))
             if claim.expect.kind == "no-worse":
                 room = -low, high

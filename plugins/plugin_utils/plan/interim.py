@@ -101,7 +101,7 @@ def _cells_of(
     """For each group, the variants and points that it is judged on."""
     part = schedule.parts[target]
     points = {point.number: point.point for point in part.points}
-    axes = {it.name: {**it._asdict(), "backing": part.target.backing} for it in variants.of(schedule.study)}
+    axes = {it.name: {**it, "backing": part.target.backing} for it in variants.of(schedule.study)}
     places = {cell: {**axes[cell[0]], **points[cell[1]]} for cell in part.wanted([name])}
     return [
         {

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ..study import variants
+from ..study.axes import Axis, Variant
 from ..study.model import Study
-from ..study.variants import Variant
 from .points import PlannedPoint
 
 
@@ -33,7 +33,7 @@ class PlannedBlock:
     batch: str
     variant: Variant
     points: list[PlannedPoint]
-    reboots: bool = False  # the block before it has another kernel
+    switch_seconds: float = 0.0  # the estimated cost of switching from the block before it
 
     @property
     def id(self) -> str:
@@ -67,12 +67,12 @@ def balanced(names: Sequence[str], round_number: int, *seed: object) -> list[str
     return row[::-1] if mirrored else row
 
 
-def kernels_in(study: Study, seed: int, round_number: int) -> list[str]:
-    """The kernels in a balanced order that, where it can, begins with the one that is running."""
-    names, row = list(study.kernels), [""]
-    for odd in range(1, round_number + 1 if names else 0, 2):
-        # Two rounds that mirror each other end on the kernel that they began with, whichever goes first.
-        turn = balanced(names, odd, seed, "kernels")
+def turns(axis: Axis, seed: int, round_number: int) -> list[str]:
+    """An axis's values in a balanced order that, where it can, begins where the last round ended."""
+    row = [""]
+    for odd in range(1, round_number + 1, 2):
+        # Two rounds that mirror each other end on the value that they began with, whichever goes first.
+        turn = balanced(list(axis.values), odd, seed, axis.plural)
         row = turn[::-1] if turn[-1] == row[0] else turn
     return row if round_number % 2 else row[::-1]
 
@@ -98,23 +98,32 @@ def batches_of(study: Study, points: Iterable[PlannedPoint]) -> list[Batch]:
 def blocks_of(
     study: Study, seed: int, target: str, round_number: int, points: Iterable[PlannedPoint]
 ) -> list[PlannedBlock]:
-    """One round on one target. The filesystems that are compared stand next to each other."""
+    """One round on one target. Within a batch, the axes that cost nothing to switch take turns together."""
+    free = [axis.name for axis in study.axes if not axis.switch_seconds]
     blocks = []
     runs_on = {name: variants.of(study, name) for name in study.workloads}
     for batch in sorted(batches_of(study, points), key=lambda it: draw(seed, target, round_number, it.name)):
-        filesystems = list(dict.fromkeys(variant.filesystem for variant in batch.variants))
-        for name in balanced(filesystems, round_number, seed, target, batch.name):
-            for variant in (it for it in batch.variants if it.filesystem == name):
+        by_name: dict[str, list[Variant]] = {}
+        for variant in batch.variants:
+            by_name.setdefault("/".join(variant[axis] for axis in free), []).append(variant)
+        for name in balanced(list(by_name), round_number, seed, target, batch.name):
+            for variant in by_name[name]:
                 if chosen := [point for point in batch.points if variant in runs_on[point.workload]]:
                     blocks.append(PlannedBlock(target, round_number, batch.name, variant, chosen))
     return blocks
 
 
-def by_kernel(blocks: list[PlannedBlock], kernels: list[str], running: str | None) -> list[PlannedBlock]:
-    """A round's blocks, so that each kernel is booted once."""
-    ordered = sorted(blocks, key=lambda block: kernels.index(block.variant.kernel))
-    for block in ordered:
-        block.reboots, running = block.variant.kernel not in ("", running), block.variant.kernel
+def by_switch_cost(
+    study: Study, seed: int, round_number: int, blocks: list[PlannedBlock], previous: Variant | None
+) -> list[PlannedBlock]:
+    """Sort a round's blocks so that the costliest axis switches least often, and price each switch."""
+    rows = {axis.name: turns(axis, seed, round_number) for axis in study.costly_axes}
+    ordered = sorted(blocks, key=lambda it: [row.index(it.variant[name]) for name, row in rows.items()])
+    for axis in study.costly_axes:
+        current = previous[axis.name] if previous else axis.initial
+        for block in ordered:
+            block.switch_seconds += axis.switch_seconds * (block.variant[axis.name] != current)
+            current = block.variant[axis.name]
     return ordered
 
 
@@ -128,7 +137,7 @@ def interleaved(study: Study, targets: Sequence[str]) -> list[list[str]]:
 
     A target is alone, unless a claim compares targets, or it would need reboots of its own.
     """
-    if study.switches_kernels or any(
+    if study.links_rounds or any(
         "backing" in claim.compare and claim.workload in study.workloads for claim in study.claims.values()
     ):
         return [list(targets)]

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from ..records.model import Block, Sample
-from ..study.variants import Variant
+from ..study.axes import Variant
 from . import costs
 from .budget import TargetPlan
 from .order import PlannedBlock
@@ -92,6 +92,6 @@ class Pace:
 
     def block(self, block: PlannedBlock, cautious: bool = False) -> float:
         samples = sum(self.sample(block.target, block.variant, point) for point in block.points)
-        seen = self._reboots or [costs.REBOOT_SECONDS]
+        seen = self._reboots or [block.switch_seconds]
         reboot = max(seen) if cautious else statistics.fmean(seen)
-        return block.reboots * reboot + self.setup(block, cautious) + samples
+        return bool(block.switch_seconds) * reboot + self.setup(block, cautious) + samples

@@ -126,7 +126,7 @@ def _totals(schedule: Schedule) -> Plan:
     most_blocks = most_rounds * sum(
         len(order.blocks_of(study, 0, name, 1, part.points)) for name, part in schedule.parts.items()
     )
-    reboots = Plan(reboots=sum(planned.reboots for planned in blocks)) if study.kernels else Plan()
+    reboots = Plan(reboots=sum(bool(it.switch_seconds) for it in blocks)) if study.costly_axes else Plan()
     return reboots | {
         "format": request.format,
         "rounds": max((planned.round for planned in blocks), default=0),
@@ -149,8 +149,7 @@ def next_block(schedule: Schedule) -> Block | None:
         return None
     attempt = schedule.attempt_at(planned)
     name = f"{planned.id}_a{attempt}"
-    block = Block(name, planned.id, planned.target, planned.round, attempt, planned.variant.filesystem, [])
-    block.kernel_name = planned.variant.kernel
+    block = Block(name, planned.id, planned.target, planned.round, attempt, planned.variant, [])
     crashes = Counter(
         it.key for it in schedule.samples if it.status == "crashed" and it.variant == planned.variant
     )

@@ -130,12 +130,12 @@ class Schedule:
         checkpoints = self.plan["checkpoints"] or []
         needs = {it: {name: self.parts[it].wanted([name]) for name in self.parts[it].claims} for it in group}
         wanted = {target: frozenset[Cell]().union(*needs[target].values()) for target in group}
-        running = next((name for name, kernel in self.study.kernels.items() if kernel.is_hosts_own), None)
+        previous = None
         for number in range(1, (checkpoints[-1] if checkpoints[1:] else self.request.rounds) + 1):
             targets = order.balanced(group, number, self.request.seed)
             blocks = [it for target in targets for it in self._round(target, number, wanted[target])]
-            blocks = order.by_kernel(blocks, order.kernels_in(self.study, self.request.seed, number), running)
-            running = blocks[-1].variant.kernel if blocks else running
+            blocks = order.by_switch_cost(self.study, self.request.seed, number, blocks, previous)
+            previous = blocks[-1].variant if blocks else previous
             yield blocks
             for target in group:
                 claims = (name for name, cells in needs[target].items() if cells)

@@ -157,7 +157,7 @@ class HostFolder:
             # A block whose samples were stored first is already among those known from their samples.
             others = sum(each != block.id for each in ids)
             self._block_files[block.id] = self._block_file(max([others, *self._numbered()]) + 1)
-        write_json(self._block_files[block.id], asdict(block))
+        write_json(self._block_files[block.id], block.stored())
         index = ids.index(block.id) if block.id in ids else len(ids)
         self.blocks[index : index + 1] = [block]
 
@@ -171,8 +171,7 @@ class HostFolder:
             if raw and raw.get(sample.id):
                 self._save_raw(sample.id, raw[sample.id])
         self.path.mkdir(parents=True, exist_ok=True)
-        records = [{key: it for key, it in asdict(sample).items() if key != "host"} for sample in new]
-        append_lines(self.path / "samples.jsonl", records)
+        append_lines(self.path / "samples.jsonl", [sample.stored() for sample in new])
         self.samples.extend(new)
 
     def _save_raw(self, sample_id: str, entries: list[dict[str, Any]]) -> None:

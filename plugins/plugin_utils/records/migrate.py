@@ -83,7 +83,7 @@ def corrected(
     found: dict[tuple[object, ...], str] = {}
     for name, point, settings in points:
         for variant in variants.of(study, name):
-            if reason := correction(records[name], settings, study.filesystems[variant.filesystem].type):
+            if reason := correction(records[name], settings, study.filesystems[variant["filesystem"]].type):
                 found[variant, key_of(name, point)] = f"{name}: {reason.rstrip('.')}."
     return found
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, NotRequired, TypedDict, cast
 
 from ...module_utils.records import CommandRecord, Mounted, PhaseRecord, Point, Settings, Surroundings
-from ..study.variants import Variant
+from ..study.axes import FILESYSTEM, Variant
 
 FORMAT = 3
 # Stands for what only a lost file could tell.
@@ -152,15 +152,30 @@ class Task(AtPoint):
 
 
 class _OfVariant:
-    """A block or a sample. It stores each axis of its variant as a field."""
+    """A block or a sample. Its record has the key `filesystem`, and AXIS_name for each other axis."""
 
     __slots__ = ()
-    filesystem: str
-    kernel_name: str
+    variant: Variant
 
     @property
-    def variant(self) -> Variant:
-        return Variant(self.filesystem, self.kernel_name)
+    def filesystem(self) -> str:
+        return self.variant[FILESYSTEM]
+
+    @property
+    def kernel_name(self) -> str:
+        return self.variant.get("kernel", "")
+
+    def _flattened(self, values: dict[str, Any]) -> dict[str, Any]:
+        del values["variant"]
+        others = {f"{axis}_name": name for axis, name in self.variant.items() if axis != FILESYSTEM}
+        return values | {FILESYSTEM: self.filesystem} | others | {"kernel_name": self.kernel_name}
+
+
+def _with_variant(record: dict[str, Any]) -> dict[str, Any]:
+    rest = {**record}
+    names = {key.removesuffix("_name"): rest.pop(key) for key in record if key.endswith("_name")}
+    variant = Variant({FILESYSTEM: rest.pop(FILESYSTEM)} | {axis: it for axis, it in names.items() if it})
+    return rest | {"variant": variant}
 
 
 @dataclass
@@ -172,7 +187,7 @@ class Block(_OfVariant):
     target: str
     round: int
     attempt: int
-    filesystem: str
+    variant: Variant
     tasks: list[Task]
     started: float | None = None
     ended: float | None = None
@@ -182,14 +197,16 @@ class Block(_OfVariant):
     console_offset: int = 0  # the length of the host's console log when the block began
     ready_seconds: float = 0.0  # from `started` until the runner began: checks, mkfs and mount
     mounted: Mounted = field(default_factory=lambda: cast(Mounted, {}))  # empty until it is mounted
-    kernel_name: str = ""  # the study's name for its kernel
-    boot_seconds: float = 0.0  # the part of `ready_seconds` that went to booting it
+    boot_seconds: float = 0.0  # the part of `ready_seconds` that went to a reboot
     # Only the first block of a variant on a target has them.
     surroundings: Surroundings = field(default_factory=lambda: Surroundings())
 
     @classmethod
     def load(cls, record: dict[str, Any]) -> Block:
-        return cls(**{**record, "tasks": [Task(**task) for task in record["tasks"]]})
+        return cls(**_with_variant({**record, "tasks": [Task(**task) for task in record["tasks"]]}))
+
+    def stored(self) -> dict[str, Any]:
+        return self._flattened(asdict(self))
 
 
 @dataclass(slots=True)
@@ -201,7 +218,7 @@ class Sample(AtPoint, _OfVariant):
     target: str
     round: int
     attempt: int
-    filesystem: str
+    variant: Variant
     workload: str
     point: Point
     status: str
@@ -218,15 +235,20 @@ class Sample(AtPoint, _OfVariant):
     files: dict[str, str] = field(default_factory=dict)  # path to text, such as a job file
     flags: dict[str, str] = field(default_factory=dict)  # cached, in-memory or drifting, with a sentence
     monitors: dict[str, Any] = field(default_factory=dict)  # perf: {event, symbols: {name: percent}}
-    kernel_name: str = ""
     phases: list[PhaseRecord] = field(default_factory=list)
     host: str = ""  # in a pool, once read; the folder is what stores it
+
+    @classmethod
+    def load(cls, record: dict[str, Any]) -> Sample:
+        return cls(**_with_variant(record))
+
+    def stored(self) -> dict[str, Any]:
+        return self._flattened({it.name: getattr(self, it.name) for it in fields(self) if it.name != "host"})
 
     @property
     def full_point(self) -> Point:
         """The point with the variant's axes."""
-        point = {**self.point, "filesystem": self.filesystem}
-        return point | {"kernel": self.kernel_name} if self.kernel_name else point
+        return {**self.point, **self.variant}
 
     def absent(self, metric: str) -> str:
         """Why the sample has no such metric, where its tool has said so."""

@@ -49,8 +49,8 @@ def samples(path: Path, damage: Damage) -> list[Sample]:
     with path.open("rb") as stream:
         for number, line in enumerate(stream, 1):
             try:
-                sample = Sample(**json.loads(line if line.endswith(b"\n") else b""))
-            except (ValueError, TypeError):
+                sample = Sample.load(json.loads(line if line.endswith(b"\n") else b""))
+            except (ValueError, TypeError, KeyError):
                 faults["cut short or damaged"].append(number)
                 continue
             first = found.setdefault(sample.id, sample)
@@ -70,8 +70,7 @@ def blocks(orphans: Sequence[Sample]) -> list[Block]:
     found: dict[str, Block] = {}
     for it in orphans:
         planned = it.block.rpartition("_")[0]
-        empty = Block(it.block, planned, it.target, it.round, it.attempt, it.filesystem, [], outcome="done")
-        empty.kernel_name = it.kernel_name
+        empty = Block(it.block, planned, it.target, it.round, it.attempt, it.variant, [], outcome="done")
         block = found.setdefault(it.block, empty)
         block.tasks.append(Task(it.id, it.workload, it.point, {}, 0))
         if it.status == "crashed":

@@ -8,17 +8,16 @@ import re
 import socket
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import unquote
 
 from ..plan.order import slug
 from ..records.measured import Measured, MeasuredHost
-from ..records.model import Block, Request
+from ..records.model import Block, Request, Sample
 from ..study import variants
 from ..study.model import Study
 from . import names
 
-T = TypeVar("T")
 HIDDEN = "hidden"
 # These links are made of the model and the serial number.
 _BY_ID = r"(?<=/dev/disk/by-id/)[^\s\"',;)\]}\\]+"
@@ -123,16 +122,15 @@ class Scrubber:
             }
         return [self.values(item, is_prose) for item in data] if isinstance(data, list | tuple) else data
 
-    def record(self, record: T) -> T:
-        return type(record)(**self.values(_fields(record)))
-
     def facts(self, data: Any) -> Any:
         """A record of a host's: its environment, its plan or a block."""
         return self.values(_without_identities(data))
 
     def request(self, request: Request) -> Request:
         name, rerun_of, hosts = self.prose(request.name), self.prose(request.rerun_of), [*self.hosts.values()]
-        return dataclasses.replace(self.record(request), name=name, rerun_of=rerun_of, hosts=hosts)
+        return dataclasses.replace(
+            Request(**self.values(vars(request))), name=name, rerun_of=rerun_of, hosts=hosts
+        )
 
     def study(self, study: Study) -> Study:
         record = self.values(names.without_content(study))
@@ -152,10 +150,6 @@ def as_text(content: bytes, replace: Callable[[str], str]) -> bytes | None:
         if "\0" not in (text := content.decode(encoding, "surrogateescape")):
             return content if (new := replace(text)) == text else new.encode(encoding, "surrogateescape")
     return None
-
-
-def _fields(record: Any) -> dict[str, Any]:
-    return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
 
 
 def _with_short(name: str) -> set[str]:
@@ -188,7 +182,7 @@ def anonymous(run: Measured) -> Measured:
 
 def _host(host: MeasuredHost, scrub: Scrubber) -> MeasuredHost:
     name = scrub.hosts[host.name]
-    samples = {id(old): scrub.record(old) for old in host.samples}
+    samples = {id(old): Sample.load(scrub.values(old.stored())) for old in host.samples}
     ids = {samples[id(old)].id: old.id for old in host.samples}
     kernels = {scrub.text(old.kernel_name): old.kernel_name for old in host.blocks}
     return dataclasses.replace(
@@ -198,7 +192,7 @@ def _host(host: MeasuredHost, scrub: Scrubber) -> MeasuredHost:
         name=name,
         environment=scrub.facts(host.environment),
         plan=scrub.facts(host.plan),
-        blocks=[Block.load(scrub.facts(dataclasses.asdict(old))) for old in host.blocks],
+        blocks=[Block.load(scrub.facts(old.stored())) for old in host.blocks],
         samples=list(samples.values()),
         counted=[samples[id(old)] for old in host.counted],
         damage=[

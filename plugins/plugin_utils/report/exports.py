@@ -18,8 +18,9 @@ CLAIMS_FORMAT = 1
 
 def sample_rows(run: Measured) -> Iterator[list[object]]:
     axes = list(dict.fromkeys(axis for workload in run.study.workloads.values() for axis in workload.matrix))
+    others = [axis.name for axis in run.study.axes[1:]]
     # A study may have an axis called run or flags, which then keeps its column's name.
-    added = ["run", "flags", *["kernel_name"] * bool(run.study.kernels)]
+    added = ["run", "flags", *(f"{axis}_name" for axis in others)]
     added = [f"fsrig.{name}" if name in map(str.lower, axes) else name for name in added]
     yield [_cell(name) for name in (*BEFORE_AXES, *axes, *AFTER_AXES, *added)]
     for host in run.hosts:
@@ -28,7 +29,7 @@ def sample_rows(run: Measured) -> Iterator[list[object]]:
             start = (host.name, s.target, s.kernel, s.round, s.attempt, s.id, s.filesystem, s.workload)
             cells = [_cell(value) for value in (*start, *map(s.point.get, axes))]
             last = [_cell(value) for value in (s.id in counted, run.request.name, " ".join(sorted(s.flags)))]
-            last += [_cell(s.kernel_name)] * bool(run.study.kernels)
+            last += [_cell(s.variant.get(axis, "")) for axis in others]
             yield from ([*cells, *row, *last] for row in _metrics(run.study, s))
 
 

@@ -8,9 +8,10 @@ from collections.abc import Mapping
 from ..analysis.findings import Place
 from ..records.model import Sample
 from ..stats import intervals
+from ..study import variants
+from ..study.axes import FILESYSTEM, Variant
 from ..study.model import Figure, Value
 from ..study.select import points
-from ..study.variants import AXES, Variant, among
 from ..verdicts import wording
 from ..verdicts.cells import main_metrics
 from ..verdicts.groups import value_of, why_absent
@@ -38,8 +39,8 @@ def figures_of(place: Place) -> list[Figure]:
 
 def variants_and_axes(place: Place, workload: str) -> tuple[list[Variant], Axes]:
     """The variants that a workload has samples of, and its own axes."""
-    axes = place.cells.axes(workload)
-    return among(axes), {name: values for name, values in axes.items() if name not in AXES}
+    study, axes = place.run.study, place.cells.axes(workload)
+    return variants.among(study, axes), variants.split(study, axes)[1]
 
 
 def samples_at(place: Place, workload: str, axes: Axes) -> list[Sample]:
@@ -52,7 +53,8 @@ def draw(place: Place, figure: Figure) -> Layout | None:
     if workload not in place.cells.workloads or not (axes := _axes(place, figure)):
         return None
     metrics = {name: m for name in figure.metrics if (m := study.workloads[workload].metrics.get(name))}
-    unplaced = [axis for axis in AXES if axis in axes and axis not in (figure.x, *figure.panels)]
+    of_variants = variants.axes(study)
+    unplaced = [axis for axis in of_variants if axis not in (figure.x, *figure.panels)]
     longest = max(unplaced, key=lambda axis: len(axes[axis]), default=None)
     series = figure.series if figure.series in axes else longest
     # An axis that the figure does not place gets panels too: averaging over it would hide what happened.
@@ -72,7 +74,7 @@ def draw(place: Place, figure: Figure) -> Layout | None:
             if (mark := _mark(place, workload, {**fixed, **where, **line, figure.x: x}, name, column, row))
         ]
         title = " ".join(filter(None, (name if len(metrics) > 1 else "", _label(place, workload, where))))
-        shares = (name, *(value for axis, value in where.items() if axis not in AXES))
+        shares = (name, *(value for axis, value in where.items() if axis not in of_variants))
         if marks:
             panels.append(Panel(title, name, metric.unit, shares, marks))
     if not panels:
@@ -124,11 +126,7 @@ def draw_latency(place: Place, workload: str) -> Layout | None:
         marks = [
             mark
             for (row, variant), (label, name) in itertools.product(enumerate(ran), metrics.items())
-            if (
-                mark := _mark(
-                    place, workload, fixed | where | variant._asdict(), name, labels.index(label), row
-                )
-            )
+            if (mark := _mark(place, workload, fixed | where | variant, name, labels.index(label), row))
         ]
         if any(mark.value is not None for mark in marks):
             unit = place.run.study.workloads[workload].metrics[min(metrics.values())].unit
@@ -145,7 +143,7 @@ def draw_latency(place: Place, workload: str) -> Layout | None:
 
 def _default(place: Place, workload: str) -> Figure:
     axes = {name: values for name, values in variants_and_axes(place, workload)[1].items() if len(values) > 1}
-    x = max(axes, key=lambda name: (all(map(is_number, axes[name])), len(axes[name])), default=AXES[0])
+    x = max(axes, key=lambda name: (all(map(is_number, axes[name])), len(axes[name])), default=FILESYSTEM)
     return Figure(title=workload, workload=workload, metrics=main_metrics(place.run.study, workload), x=x)
 
 
@@ -165,7 +163,7 @@ def _axes(place: Place, figure: Figure) -> Axes:
 def _label(place: Place, workload: str, point: Mapping[str, Value]) -> str:
     """The values of a variant's axes are names, and need no `axis=` before them."""
     label = wording.point_label(place.run.study, workload, point)
-    return re.sub(rf"\b({'|'.join(AXES)})=", "", label.removesuffix(" kernel="))
+    return re.sub(rf"\b({'|'.join(map(re.escape, variants.axes(place.run.study)))})=", "", label)
 
 
 def _mark(

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from ..analysis.findings import Place
 from ..records.model import Sample
+from ..study.axes import Variant
 from ..study.select import points
-from ..study.variants import Variant
 from ..verdicts import wording
 from . import vega
 from .chart import Caption, Layout
@@ -65,7 +65,7 @@ def draw(place: Place, workload: str, pair: tuple[Variant, Variant]) -> Layout |
     """Draw the graph at the point where the two variants differ most."""
     found = []
     for point in points(variants_and_axes(place, workload)[1]):
-        sides = [place.cells.samples(workload, point | variant._asdict()) for variant in pair]
+        sides = [place.cells.samples(workload, point | variant) for variant in pair]
         one, other = (_shares(place, side) for side in sides)
         if one and other:
             distance = sum(abs(one.get(path, 0) - other.get(path, 0)) for path in one.keys() | other.keys())

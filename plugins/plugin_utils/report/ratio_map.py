@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from ..analysis.findings import Place
 from ..stats.intervals import MIN_ROUNDS, Mean
 from ..study import variants
+from ..study.axes import Variant
 from ..study.select import points
-from ..study.variants import Variant
 from ..verdicts import wording
 from ..verdicts.cells import main_metrics
 from ..verdicts.scope import is_number
@@ -45,12 +45,10 @@ def pairs_of(place: Place) -> list[tuple[Variant, Variant]]:
     """The variants that claims compare, then any other against the first."""
     study, seen = place.run.study, {sample.variant for sample in place.samples}
     ran = [variant for variant in variants.of(study) if variant in seen]
-    compared = [
-        it for claim in study.claims.values() for it in claim.compare.items() if it[0] in variants.AXES
-    ]
+    compared = [it for claim in study.claims.values() for it in claim.compare.items()]
     pairs: dict[frozenset[Variant], tuple[Variant, Variant]] = {}
     for (axis, sides), variant in itertools.product(compared, ran):
-        first, second = (variant._replace(**{axis: str(side)}) for side in sides)
+        first, second = (variant.having(axis, side) for side in sides)
         if first in seen and second in seen:
             pairs.setdefault(frozenset((first, second)), (first, second))
     for variant in ran[1:]:
@@ -88,7 +86,7 @@ def draw(place: Place, pair: tuple[Variant, Variant]) -> Layout | None:
 
 def _section(place: Place, workload: str, pair: tuple[Variant, Variant]) -> Section:
     study, (_, axes) = place.run.study, variants_and_axes(place, workload)
-    first, second = (variant._asdict() for variant in pair)
+    first, second = pair
     metrics = main_metrics(study, workload)
     across = max(axes, key=lambda name: (len(axes[name]), is_number(axes[name][0])), default="")
     columns, rows = list(points({across: axes.pop(across)} if across else {})), []

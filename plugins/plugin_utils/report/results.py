@@ -9,8 +9,8 @@ from ..analysis.findings import Place, notice
 from ..records.model import Sample
 from ..stats import intervals
 from ..study import variants
+from ..study.axes import Variant
 from ..study.select import points
-from ..study.variants import Variant
 from ..verdicts import wording
 from ..verdicts.cells import main_metrics
 from ..verdicts.groups import flags_of, value_of, why_absent
@@ -39,7 +39,7 @@ class _Row:
 def results(place: Place) -> Iterator[Results]:
     study = place.run.study
     for workload in place.cells.workloads:
-        ran = variants.among(place.cells.axes(workload))
+        ran = variants.among(study, place.cells.axes(workload))
         for metric in main_metrics(study, workload):
             for sides in variants.compared(study, ran):
                 if found := _results(place, workload, metric, sides):
@@ -48,15 +48,15 @@ def results(place: Place) -> Iterator[Results]:
 
 def _results(place: Place, workload: str, name: str, sides: tuple[Variant, ...]) -> Results | None:
     study, metric = place.run.study, place.run.study.workloads[workload].metrics[name]
-    own = {axis: values for axis, values in place.cells.axes(workload).items() if axis not in variants.AXES}
+    own = variants.split(study, place.cells.axes(workload))[1]
     varied = [axis for axis, values in own.items() if len(values) > 1]
     rows = []
     for point in points(own):
-        samples = [place.cells.samples(workload, point | side._asdict()) for side in sides]
+        samples = [place.cells.samples(workload, point | side) for side in sides]
         # A metric may belong to only some of a workload's points.
         if any(it.status != "ok" or name in it.metrics or it.absent(name) for side in samples for it in side):
             labels = [wording.value_label(study, workload, axis, point[axis]) for axis in varied]
-            rows.append(_row(labels, samples, name, study.switches_kernels))
+            rows.append(_row(labels, samples, name, study.links_rounds))
     if not (known := [level for row in rows for level in row.levels if not isinstance(level, str)]):
         return None
 

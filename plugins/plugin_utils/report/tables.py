@@ -62,7 +62,7 @@ def latencies(place: Place, workload: str) -> Table | None:
     columns, metrics = list(itertools.product(labels, ran)), study.workloads[workload].metrics
     rows = []
     for point in points(axes):
-        levels = [place.cells.level(workload, point | variant._asdict(), name) for name, variant in columns]
+        levels = [place.cells.level(workload, point | variant, name) for name, variant in columns]
         if any(levels):
             cells = [
                 wording.amount(level.centre, metrics[name].unit) if level else "no value"
@@ -79,7 +79,7 @@ def profiles(place: Place) -> Iterator[Table]:
         if not any(sample.monitors for sample in place.samples if sample.workload == workload):
             continue
         for pair, point in itertools.product(pairs_of(place), points(variants_and_axes(place, workload)[1])):
-            one, other = (place.cells.samples(workload, point | variant._asdict()) for variant in pair)
+            one, other = (place.cells.samples(workload, point | variant) for variant in pair)
             first, second = (variant.name for variant in pair)
             if found := shifts(one, other)[:SYMBOLS]:
                 events = {str(s.monitors["perf"].get("event")) for s in one + other if s.monitors.get("perf")}

@@ -3,7 +3,6 @@
 import json
 import time
 from collections.abc import Mapping
-from dataclasses import asdict
 from functools import reduce
 from typing import Any, cast
 
@@ -90,7 +89,7 @@ def handed_on(run: Run, block: Block) -> dict[str, object]:
         "target": block.target,
         "recipe": run.study.filesystems[block.filesystem].model_dump(),
         # As text, because Ansible would wrap each of its thousands of values in every later task.
-        "block": json.dumps(asdict(block)),
+        "block": json.dumps(block.stored()),
     }
 
 
@@ -109,7 +108,7 @@ def job_for(run: Run, host: HostRun, block: Block, max_failures: int) -> RunnerJ
     resets = [n for n, each in enumerate(host.blocks, 1) if each.outcome == "stopped" or each.id in retaken]
     recent = {each.id for each in host.blocks[max(resets, default=0) :] if each.mounted}
     used = {task.workload for task in block.tasks}
-    record = cast(BlockRecord, asdict(block))
+    record = cast(BlockRecord, block.stored())
     workloads = {name: record_of(run.study.workloads[name]) for name in used}
     kernel = kernels.essentials(kernels.record_for(host, block))
     return {

@@ -11,9 +11,9 @@ from ...module_utils.records import BootedKernel, BuiltKernel, HostFacts, Runnin
 from ...module_utils.units import format_time
 from ..builds.kernel import build
 from ..builds.kernel.sources import Sources
-from ..plan.costs import REBOOT_SECONDS
 from ..records.model import Block, Plan
 from ..study import cpus
+from ..study.axes import REBOOT_SECONDS
 from ..study.model import Kernel, Study
 from ..verdicts.wording import count
 from . import consistency, playbook_id

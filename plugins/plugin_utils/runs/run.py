@@ -200,8 +200,8 @@ class Run:
 
 
 def as_sample(block: Block, task: Task, **measured: Any) -> Sample:
-    where = (block.id, block.target, block.round, block.attempt, block.filesystem)
-    return Sample(task.id, *where, task.workload, task.point, kernel_name=block.kernel_name, **measured)
+    where = (block.id, block.target, block.round, block.attempt, block.variant)
+    return Sample(task.id, *where, task.workload, task.point, **measured)
 
 
 def add_unmeasured(host: HostRun, block: Block, tasks: list[Task], status: str, reason: str) -> None:

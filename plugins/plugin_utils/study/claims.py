@@ -1,6 +1,6 @@
 """Parses claims and figures, and checks them against their workloads' axes and metrics."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ...module_utils.errors import FsrigError
@@ -24,7 +24,11 @@ class Subject:
     """The workload that a claim or figure is about, with the axes and metrics of all its scales."""
 
     def __init__(
-        self, name: str, scales: Sequence[Workload], filesystems: Sequence[str], kernels: Sequence[str]
+        self,
+        name: str,
+        scales: Sequence[Workload],
+        filesystems: Sequence[str],
+        others: Mapping[str, Iterable[str]],
     ) -> None:
         self.name = name
         self.scales = scales
@@ -38,8 +42,7 @@ class Subject:
         for monitor in MONITORS.values():
             self.metrics |= described(monitor.metrics)
         self.axes |= {"filesystem": list(runs_on), "backing": ["ram", "disk", "pmem"]}
-        if kernels:
-            self.axes["kernel"] = list(kernels)
+        self.axes |= {axis: list(names) for axis, names in others.items()}
 
     def axis(self, typed: str) -> str:
         return pick(typed, self.axes, f"an axis of the workload {quote(self.name)}")

@@ -1,5 +1,6 @@
 """From a study's name or path to the study as it is run."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,11 +94,12 @@ def apply_variables(
 
 def count_samples(study: Study, rounds: int, cores: int = 1) -> int:
     """How many samples there are at most, without listing them."""
-    on_each_kernel = sum(
-        workloads.count_points(workload, cores) * len(workload.filesystems or study.filesystems)
+    return rounds * sum(
+        workloads.count_points(workload, cores)
+        * len(workload.filesystems or study.filesystems)
+        * math.prod(len(axis.values) for axis in study.axes[1:])
         for workload in study.workloads.values()
     )
-    return rounds * on_each_kernel * (len(study.kernels) or 1)
 
 
 @dataclass
@@ -241,10 +243,12 @@ def _add_claims(drafts: list[_Draft]) -> None:
                 named = (pick(fs, filesystems, "a filesystem of this study") for fs in workload.filesystems)
                 workload.filesystems = _unique(named)
         draft.problems.stop()
-    booted = _unique(name for draft in drafts for name in draft.study.kernels)
+    others: dict[str, dict[str, object]] = {}
+    for axis in (axis for draft in drafts for axis in draft.study.axes[1:]):
+        others.setdefault(axis.name, {}).update(axis.values)
     subjects = {
         name: claims.Subject(
-            name, [d.study.workloads[name] for d in drafts if name in d.keys], filesystems, booted
+            name, [d.study.workloads[name] for d in drafts if name in d.keys], filesystems, others
         )
         for name in _unique(name for draft in drafts for name in draft.keys)
     }

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from . import schema
+from .axes import FILESYSTEM, REBOOT_SECONDS, Axis
 
 Value = bool | int | float | str
 CORES = "cores"
@@ -103,5 +104,20 @@ class Study(schema.StudyBase):
     claims: dict[str, Claim] = {}
 
     @property
-    def switches_kernels(self) -> bool:
-        return len(self.kernels) > 1
+    def axes(self) -> list[Axis]:
+        """The axes of the study's variants. All other code learns of them here."""
+        found = [Axis(FILESYSTEM, "filesystems", self.filesystems)]
+        if self.kernels:
+            running = next((name for name, kernel in self.kernels.items() if kernel.is_hosts_own), None)
+            found.append(Axis("kernel", "kernels", self.kernels, REBOOT_SECONDS, running))
+        return found
+
+    @property
+    def costly_axes(self) -> list[Axis]:
+        """The axes that take time to switch, the slowest first."""
+        return sorted((it for it in self.axes if it.switch_seconds), key=lambda it: -it.switch_seconds)
+
+    @property
+    def links_rounds(self) -> bool:
+        """Whether neighbouring rounds share a switch, such as a boot, and so are correlated."""
+        return any(len(axis.values) > 1 for axis in self.costly_axes)

@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Mapping
-from typing import TypeVar
+from typing import Any
 
 from ...module_utils.errors import FsrigError
 from ...module_utils.words import quote, suggest, truth
 from . import select, values, variables, variants
-from .model import CORES, Claim, Expect, Filesystem, Kernel, Span, Study, Value, Workload
+from .model import CORES, Claim, Expect, Span, Study, Value, Workload
 from .problems import pick
 from .workloads import known_setting, read_setting, read_span
 
-_Part = TypeVar("_Part", Filesystem, Kernel, Workload)
 _EXAMPLE = "Write it like bs=4k,8k;workload=writes"
 
 
@@ -52,16 +51,15 @@ def keep_only(study: Study, only: object) -> None:
     """Narrow a study in place. Claims and figures are kept, even if their points are removed."""
     axes = dict.fromkeys(axis for workload in study.workloads.values() for axis in workload.matrix)
     wanted: dict[str, list[str]] = {}
+    singulars = {"workloads": "workload"} | {axis.plural: axis.name for axis in study.axes}
     for name, items in parse_only(only).items():
-        singular = name[:-1] if name in ("workloads", "filesystems", "kernels") and name not in axes else name
+        singular = name if name in axes else singulars.get(name, name)
         key = pick(singular, ["workload", *variants.axes(study), *axes], "an axis of this study")
         wanted.setdefault(key, []).extend(items)
-    usual = [name for name, recipe in study.filesystems.items() if not recipe.optional]
-    study.filesystems = _named(study.filesystems, wanted.pop("filesystem", []), "filesystem")
-    _keep_rivals(study, "filesystem", usual)
-    usual = [name for name, kernel in study.kernels.items() if not kernel.optional]
-    study.kernels = _named(study.kernels, wanted.pop("kernel", []), "kernel")
-    _keep_rivals(study, "kernel", usual)
+    for part in study.axes:
+        usual = [name for name, definition in part.values.items() if not definition.optional]
+        part.keep(_named(part.values, wanted.pop(part.name, []), part.name))
+        _keep_rivals(study, part.name, usual)
     study.workloads = _named(study.workloads, wanted.pop("workload", []), "workload")
     for axis, items in sorted(wanted.items()):
         _narrow_axis(study, axis, items)
@@ -69,7 +67,7 @@ def keep_only(study: Study, only: object) -> None:
 
 
 def _keep_rivals(study: Study, axis: str, usual: list[str]) -> None:
-    """Leaving a filesystem or a kernel out must not make it easier to beat all the others."""
+    """Leaving a variant out must not make it easier to beat all the others."""
     kept = variants.axes(study).get(axis, [])
     for claim in study.claims.values():
         workload = study.workloads.get(claim.workload)
@@ -80,7 +78,7 @@ def _keep_rivals(study: Study, axis: str, usual: list[str]) -> None:
                 claim.where.setdefault(axis, list(runs_on))
 
 
-def _named(things: dict[str, _Part], names: list[str], what: str) -> dict[str, _Part]:
+def _named(things: dict[str, Any], names: list[str], what: str) -> dict[str, Any]:
     chosen = {pick(name, things, f"a {what} of this study at this scale") for name in names}
     return {name: it for name, it in things.items() if (name in chosen if names else not it.optional)}
 
@@ -162,7 +160,8 @@ def against_itself(study: Study, filesystem: str) -> None:
     """Replace the filesystems by two copies of one, and the claims by `same` for each workload."""
     sides = (f"{filesystem}-a", f"{filesystem}-b")
     study.filesystems = dict.fromkeys(sides, study.filesystems[filesystem])
-    study.kernels = dict(list(study.kernels.items())[:1])
+    for axis in study.axes[1:]:
+        axis.keep([*axis.values][:1])
     claims = {}
     for name, workload in study.workloads.items():
         workload.filesystems = []

@@ -13,7 +13,7 @@ from . import workloads
 from .document import Table
 from .load import apply_variables
 from .matrix import record_of
-from .model import Filesystem, Kernel, Study, Workload
+from .model import Study, Workload
 from .problems import Problems, pick
 
 
@@ -46,17 +46,15 @@ def load(saved: Study, file: str, only: object, monitors: object, noise: object)
             _bring_up_to_date(workload)
     problems.stop()
     # What is optional and still here was asked for.
-    parts: list[Filesystem | Workload | Kernel] = [*study.filesystems.values(), *study.workloads.values()]
-    for part in (*parts, *study.kernels.values()):
+    for part in (*study.workloads.values(), *(it for axis in study.axes for it in axis.values.values())):
         part.optional = False
     apply_variables(study, {name: name for name in study.workloads}, problems, only, monitors, noise)
     for name, workload in study.workloads.items():
         workload.optional = saved.workloads[name].optional
         workload.before_only |= saved.workloads[name].before_only
-    for name in study.filesystems.keys() & saved.filesystems.keys():
-        study.filesystems[name].optional = saved.filesystems[name].optional
-    for name, kernel in study.kernels.items():
-        kernel.optional = saved.kernels[name].optional
+    for axis, before in zip(study.axes, saved.axes, strict=True):
+        for name in axis.values.keys() & before.values.keys():
+            axis.values[name].optional = before.values[name].optional
     return study
 
 

@@ -1,52 +1,47 @@
-"""What takes turns on a target. Each block belongs to one variant, which has a value on each of `AXES`."""
+"""A study's variants, and which of them are compared."""
 
-import itertools
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import TypeVar
 
 from ...module_utils.filesystems import recipes
+from .axes import FILESYSTEM, Variant
 from .model import Study, Value
+from .select import points
 
-
-class Variant(NamedTuple):
-    filesystem: str
-    kernel: str = ""  # empty in a study without kernels
-
-    @property
-    def name(self) -> str:
-        """For people. The ids and the order of blocks are also made from it."""
-        return "/".join(filter(None, self))
-
-
-AXES: tuple[str, ...] = Variant._fields
+T = TypeVar("T")
 
 
 def axes(study: Study, workload: str | None = None) -> dict[str, list[Value]]:
     """The values of each axis in the study's order: all of them, or those that a workload runs on."""
-    only = study.workloads[workload].filesystems if workload else []
-    found: dict[str, list[Value]] = {"filesystem": [it for it in study.filesystems if it in only or not only]}
-    return found | {"kernel": [*study.kernels]} if study.kernels else found
+    found: dict[str, list[Value]] = {axis.name: [*axis.values] for axis in study.axes}
+    if only := workload and study.workloads[workload].filesystems:
+        found[FILESYSTEM] = [it for it in study.filesystems if it in only]
+    return found
 
 
-def among(values: Mapping[str, Sequence[Value]]) -> list[Variant]:
+def split(study: Study, by_axis: Mapping[str, T]) -> tuple[dict[str, T], dict[str, T]]:
+    """The entries for the variants' axes, and the other entries."""
+    rest = dict(by_axis)
+    return {axis.name: rest.pop(axis.name) for axis in study.axes}, rest
+
+
+def among(study: Study, values: Mapping[str, Sequence[Value]]) -> list[Variant]:
     """Every combination of these values. A workload's own axes are ignored."""
-    return [Variant(*map(str, each)) for each in itertools.product(*(values.get(it, [""]) for it in AXES))]
+    return [at(study, point) for point in points(split(study, values)[0])]
+
+
+def at(study: Study, point: Mapping[str, Value]) -> Variant:
+    return Variant({axis.name: str(point[axis.name]) for axis in study.axes})
 
 
 def of(study: Study, workload: str | None = None) -> list[Variant]:
-    return among(axes(study, workload))
+    return among(study, axes(study, workload))
 
 
 def mkfs_share(study: Study, workload: str) -> float:
     """The largest share of the device that mkfs writes for any of a workload's variants."""
-    used = (study.filesystems[variant.filesystem] for variant in of(study, workload))
+    used = (study.filesystems[variant[FILESYSTEM]] for variant in of(study, workload))
     return max((recipes.parse(each.model_dump()).mkfs_share() for each in used), default=0.0)
-
-
-def split(point: Mapping[str, Value]) -> tuple[Variant, dict[str, Value]]:
-    """A full point's variant, and its values on the workload's own axes."""
-    rest = dict(point)
-    return Variant(*(str(rest.pop(axis, "")) for axis in AXES)), rest
 
 
 def compared(study: Study, ran: list[Variant]) -> list[tuple[Variant, ...]]:
@@ -54,11 +49,10 @@ def compared(study: Study, ran: list[Variant]) -> list[tuple[Variant, ...]]:
     pairs: dict[frozenset[Variant], tuple[Variant, ...]] = {}
     for claim in study.claims.values():
         for axis, (first, second) in claim.compare.items():
-            if axis in AXES:
-                for other in ran:
-                    one = other._replace(**{axis: str(first)})
-                    if one != other and one in ran and second in (None, getattr(other, axis)):
-                        pairs.setdefault(frozenset((one, other)), (other, one))
+            for other in ran:
+                one = other.having(axis, first)
+                if one != other and one in ran and second in (None, other[axis]):
+                    pairs.setdefault(frozenset((one, other)), (other, one))
     for variant in ran[1:]:
         if not {variant, ran[0]} <= {it for pair in pairs for it in pair}:
             pairs[frozenset((ran[0], variant))] = (ran[0], variant)

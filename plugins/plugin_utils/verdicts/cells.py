@@ -5,10 +5,9 @@ from collections.abc import Iterable, Mapping
 
 from ...module_utils.tools import costs
 from ...module_utils.tools.base import COMMON_METRICS
-from ..records.model import Sample
+from ..records.model import PointKey, Sample, key_of
 from ..stats import intervals
 from ..stats.intervals import Mean
-from ..study import variants
 from ..study.model import Study, Value
 from .groups import value_of
 from .scope import Axes, axes_of
@@ -19,23 +18,23 @@ class Cells:
 
     def __init__(self, study: Study, samples: Iterable[Sample], cores: Mapping[str, int]) -> None:
         self.study, self.cores = study, cores  # by workload
-        self._samples: dict[str, dict[tuple[Value, ...], list[Sample]]] = defaultdict(dict)
+        self._samples: dict[str, dict[PointKey, list[Sample]]] = defaultdict(dict)
         for sample in samples:
-            key = self._key(sample.workload, sample.full_point)
+            key = key_of(sample.workload, sample.full_point)
             self._samples[sample.workload].setdefault(key, []).append(sample)
         self.workloads = [name for name in study.workloads if name in self._samples]
 
     def axes(self, workload: str) -> Axes:
         """The values that have samples, in the study's order."""
-        keys = self._samples.get(workload, {})
+        points = [same[0].full_point for same in self._samples.get(workload, {}).values()]
         found: Axes = {}
-        for index, (axis, values) in enumerate(axes_of(self.study, workload, self.cores[workload]).items()):
-            seen = dict.fromkeys(key[index] for key in keys)
+        for axis, values in axes_of(self.study, workload, self.cores[workload]).items():
+            seen = dict.fromkeys(point.get(axis, "") for point in points)
             found[axis] = [value for value in dict.fromkeys([*values, *seen]) if value in seen]
         return found
 
     def samples(self, workload: str, point: Mapping[str, Value]) -> list[Sample]:
-        return self._samples.get(workload, {}).get(self._key(workload, point), [])
+        return self._samples.get(workload, {}).get(key_of(workload, point), [])
 
     def values(self, workload: str, point: Mapping[str, Value], metric: str) -> dict[int, float]:
         """By round."""
@@ -45,19 +44,14 @@ class Cells:
     def level(self, workload: str, point: Mapping[str, Value], metric: str) -> Mean | None:
         values = self.values(workload, point, metric)
         rounds = [[values[number]] for number in sorted(values)]
-        return intervals.level(rounds, self.study.switches_kernels) if rounds else None
+        return intervals.level(rounds, self.study.links_rounds) if rounds else None
 
     def ratio(
         self, workload: str, first: Mapping[str, Value], second: Mapping[str, Value], metric: str
     ) -> Mean | None:
         over, under = self.values(workload, first, metric), self.values(workload, second, metric)
         pairs = [[(value, under[number])] for number, value in sorted(over.items()) if number in under]
-        return intervals.paired(pairs, self.study.switches_kernels) if pairs else None
-
-    def _key(self, workload: str, point: Mapping[str, Value]) -> tuple[Value, ...]:
-        return tuple(
-            [point.get(axis, "") for axis in (*self.study.workloads[workload].matrix, *variants.AXES)]
-        )
+        return intervals.paired(pairs, self.study.links_rounds) if pairs else None
 
 
 def main_metrics(study: Study, workload: str) -> list[str]:

@@ -74,7 +74,7 @@ def scope_of(study: Study, claim: Claim, cores: int, backings: Mapping[str, str]
             raise NotTestable(_lacks(workload, name, wanted or workload.matrix.get(name, []), values))
 
     if not claim.compare:
-        return Scope(kept, absent, None, (), study.switches_kernels)
+        return Scope(kept, absent, None, (), study.links_rounds)
     ((axis, typed),) = claim.compare.items()
     sides = tuple(_resolve(side, meant[axis], cores) for side in typed if side is not None)
     if lacking := [side for side in sides if side not in axes[axis]]:
@@ -86,7 +86,7 @@ def scope_of(study: Study, claim: Claim, cores: int, backings: Mapping[str, str]
     if len(set(sides)) < 2:
         raise NotTestable(f"It compares two values of {axis}, and this run has only {sides[0]}.")
     del kept[axis]
-    return Scope(kept, absent, axis, sides, study.switches_kernels)
+    return Scope(kept, absent, axis, sides, study.links_rounds)
 
 
 def _resolve(value: Value, values: Sequence[Value], cores: int) -> Value:

@@ -94,7 +94,7 @@ def point_label(study: Study, workload: str, point: Mapping[str, Value]) -> str:
 def labels_of(study: Study, claim: Claim, sides: Sequence[Value]) -> list[str]:
     """Values of the axis that a claim compares."""
     return [
-        str(side) if axis in variants.AXES else point_label(study, claim.workload, {axis: side})
+        str(side) if axis in variants.axes(study) else point_label(study, claim.workload, {axis: side})
         for axis in claim.compare
         for side in sides
     ]
