@@ -1,7 +1,7 @@
 """One run at a time on a host.
 
-The hold is a file that names its owner. It is alive while a module or the runner has the `busy` lock,
-and for a while after each last touched it, so that a dead run's hold expires by itself.
+The lock is a file that names its owner. It is alive while a module or the runner has a flock on `busy`,
+and for a while after each last touched it, so that a dead run's lock expires by itself.
 """
 
 from __future__ import annotations
@@ -44,7 +44,7 @@ def blocks_folder(state_dir: Path, run: str) -> Path:
 
 @contextlib.contextmanager
 def busy(state_dir: Path) -> Iterator[None]:
-    """Keep the hold, if there is one, alive during work of any length."""
+    """Keep the lock, if there is one, alive during work of any length."""
     if not (state_dir / HOLD).exists():
         yield
         return
@@ -72,7 +72,7 @@ def is_measuring(state_dir: Path) -> bool:
 
 
 def obstacle(state_dir: Path, owner: Owner, timeout: float, dead: str = "") -> Held | None:
-    """The hold that keeps `owner` out, with a `message`. `dead` is a playbook known to have ended."""
+    """The lock that keeps `owner` out, with a `message`. `dead` is a playbook known to have ended."""
     held: Held | None = journal.read(state_dir / HOLD)
     if not held or held["playbook"] == owner["playbook"]:
         return None
@@ -89,13 +89,13 @@ def obstacle(state_dir: Path, owner: Owner, timeout: float, dead: str = "") -> H
     elif abandoned:
         return None
     else:
-        advice = f"Wait for it to end. If it is dead, its hold expires in {format_time(left)}."
-    message = f"held by {held['purpose']}, started by {held['who']} at {held['since']}. Nothing was changed."
-    return {**held, "message": f"{message} {advice}"}
+        advice = f"Wait for it to end. If it is dead, its lock expires in {format_time(left)}."
+    message = f"locked by {held['purpose']}, started by {held['who']} at {held['since']}."
+    return {**held, "message": f"{message} Nothing was changed. {advice}"}
 
 
 def take(state_dir: Path, owner: Owner, timeout: float, dead: str = "") -> Held | None:
-    """Take the hold, or return the obstacle."""
+    """Take the lock, or return the obstacle."""
     state_dir.mkdir(parents=True, exist_ok=True)
     with opened(state_dir, lock=fcntl.LOCK_EX):
         held = obstacle(state_dir, owner, timeout, dead)
@@ -105,7 +105,7 @@ def take(state_dir: Path, owner: Owner, timeout: float, dead: str = "") -> Held 
 
 
 def release(state_dir: Path, owner: Owner, keep_code: bool = False) -> None:
-    """Give the hold up, unless it is another's or its runner is still measuring."""
+    """Give the lock up, unless it is another's or its runner is still measuring."""
     if state_dir.is_dir():
         with opened(state_dir, lock=fcntl.LOCK_EX):
             held = journal.read(state_dir / HOLD)
@@ -116,8 +116,8 @@ def release(state_dir: Path, owner: Owner, keep_code: bool = False) -> None:
 
 
 def require(state_dir: Path, run: str) -> None:
-    """Refuse to go on for a run whose hold has expired and passed to another."""
+    """Refuse to go on for a run whose lock has expired and passed to another."""
     held = journal.read(state_dir / HOLD)
     if not held or held["run"] != run:
         other = f", which {held['purpose']} now has" if held else ""
-        raise FsrigError(f"This run has lost its hold on the host{other}. Resume it when the host is free.")
+        raise FsrigError(f"This run has lost its lock on the host{other}. Resume it when the host is free.")

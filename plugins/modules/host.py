@@ -1,16 +1,16 @@
 DOCUMENTATION = """
 module: host
-short_description: Read a host's facts, and take or release the hold on it
+short_description: Read a host's facts, and take or release the lock on it
 description:
-  - The hold keeps two runs off one host. Taking it also puts back any tuning that a dead run left behind.
+  - The lock keeps two runs off one host. Taking it also puts back any tuning that a dead run left behind.
 author: The fsrig developers (!UNKNOWN)
 options:
   hold:
-    description: What to do with the hold. By default it is left alone.
+    description: What to do with the lock. By default it is left alone.
     type: str
     choices: [taken, released]
-  state_dir: {description: Where fsrig keeps its records on the host. A hold needs it., type: str}
-  timeout: {description: "How long a silent run keeps its hold, such as V(10m).", type: raw, default: 0}
+  state_dir: {description: Where fsrig keeps its records on the host. A lock needs it., type: str}
+  timeout: {description: "How long a silent run keeps its lock, such as V(10m).", type: raw, default: 0}
 """
 
 EXAMPLES = """

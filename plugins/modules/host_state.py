@@ -8,11 +8,11 @@ description:
 author: The fsrig developers (!UNKNOWN)
 options:
   control_boot_id: {description: "The control node's boot id, to know it by.", type: str, required: true}
-  hold: {description: What to do with the hold., type: str, choices: [taken, released]}
-  folder: {description: Where fsrig keeps its records on the host. A hold needs it., type: path}
+  hold: {description: What to do with the lock., type: str, choices: [taken, released]}
+  folder: {description: Where fsrig keeps its records on the host. A lock needs it., type: path}
   owner: {description: "The holder's C(run), C(purpose), C(playbook) and C(who).", type: dict}
-  timeout: {description: Seconds for which a silent run keeps its hold., type: float}
-  dead: {description: "A playbook that has died, whose hold may be taken over.", type: str, default: ''}
+  timeout: {description: Seconds for which a silent run keeps its lock., type: float}
+  dead: {description: "A playbook that has died, whose lock may be taken over.", type: str, default: ''}
   fetched:
     description: Whether releasing also deletes the run's blocks on the host.
     type: bool
@@ -27,10 +27,10 @@ EXAMPLES = """
 
 RETURN = """
 ansible_facts:
-  description: C(fsrig_host), unless the hold is released, and the hold's folder as C(fsrig_held_in).
+  description: C(fsrig_host), unless the lock is released, and the lock's folder as C(fsrig_held_in).
   type: dict
-  returned: unless the hold is refused
-holder: {description: The playbook that has the hold., type: str, returned: when the hold is refused}
+  returned: unless the lock is refused
+holder: {description: The playbook that has the lock., type: str, returned: when the lock is refused}
 """
 
 import os

@@ -24,7 +24,7 @@ def age(state_dir):
 
 
 def test_the_second_run_is_told_who_holds_the_host(held):
-    assert 'held by run "a", started by root@one' in host_lock.take(held, SECOND, 600)["message"]
+    assert 'locked by run "a", started by root@one' in host_lock.take(held, SECOND, 600)["message"]
     host_lock.release(held, SECOND)
     assert host_lock.take(held, SECOND, 600)
     host_lock.release(held, FIRST)

@@ -55,7 +55,7 @@ def test_ctrl_c_and_a_second_run(lab):
 
     other = lab.playbook("bench", bench_run="other", check=False)
     assert other.returncode != 0
-    assert 'local: held by run "run", started by root@' in " ".join(other.stdout.split())
+    assert 'local: locked by run "run", started by root@' in " ".join(other.stdout.split())
     assert not (lab.results / "other").exists()
 
     lab.write("open", "")
