@@ -103,7 +103,7 @@ class MountLayer(Layer):
             raise Invalid(f"{folder} is on {mount['source']}, not on {source}.")
         if mount["type"] != kind:
             raise Invalid(f"{folder} is on {mount['type']}, not on {kind}.")
-        if changed := set(mount["options"]) ^ set(self.record["options"]):
+        if changed := set(self.live_options()) ^ set(self.record["options"]):
             raise Invalid(f"The mount options changed since the block began: {', '.join(sorted(changed))}.")
 
     def down(self) -> None:
