@@ -15,8 +15,8 @@
   hosts: all
   gather_facts: false
   become: true
-  # Each host goes at its own pace.
-  strategy: free
+  # With free, each host goes at its own pace. A single host gets linear, which waits with less CPU.
+  strategy: "{{ 'free' if ansible_play_hosts_all | length > 1 else 'linear' }}"
   tasks:
     - name: Leave out a host that has nothing to do
       ansible.builtin.meta: end_host

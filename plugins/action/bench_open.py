@@ -9,6 +9,7 @@ from typing import Any
 from ansible import constants
 
 from ..module_utils.errors import FsrigError
+from ..plugin_utils.actions import internals
 from ..plugin_utils.actions.base import Action, Arguments, Result, Variables, pack
 from ..plugin_utils.plan.needs import study_needs
 from ..plugin_utils.runs import opening, playbook_id, rerun
@@ -32,7 +33,7 @@ class ActionModule(Action):
         named_recipes.table(arguments["recipes"])
         # Ansible removes this folder when the playbook ends.
         staging = Path(tempfile.mkdtemp(dir=constants.DEFAULT_LOCAL_TMP))
-        is_default = "bench_scale" not in self._task.get_variable_manager().extra_vars
+        is_default = "bench_scale" not in internals.command_line_names(self._task)
         run = opening.open_run({**arguments, "scale_is_default": is_default}, hosts, staging)
         opened = {
             **pack(run),

@@ -1,6 +1,9 @@
-"""Read a host's facts, and take or release the hold on it."""
+"""Read a host's facts, and take or release its lock."""
 
 import time
+
+from ansible import constants
+from ansible.utils.display import Display
 
 from ..module_utils.errors import FsrigError
 from ..module_utils.linux.processes import boot_id
@@ -9,8 +12,13 @@ from ..plugin_utils.actions.base import Action, Arguments, Result, Variables
 from ..plugin_utils.runs import playbook_id
 
 _NO_PYTHON = (
-    "fsrig needs Python 3.8 or later on the host, and the one that Ansible tried is older or missing: "
-    "install one, such as python3.11 on RHEL 8, and set ansible_python_interpreter to its path."
+    "fsrig needs Python 3.8 or later on the host (3.9 from ansible-core 2.20), and the one that Ansible "
+    "tried is older or missing: install one, such as python3.11 on RHEL 8, and set "
+    "ansible_python_interpreter to its path."
+)
+_BUSY_POLLING = (
+    "The control node is also a host, and Ansible's polling will use its CPU while samples are timed. "
+    "Set internal_poll_interval = 0.01 under [defaults] in ansible.cfg, as `fsrig init` does."
 )
 _NOT_FOUND = 127
 
@@ -34,8 +42,8 @@ class ActionModule(Action):
     _requires_connection = True
 
     def act(self, arguments: Arguments, variables: Variables) -> Result:
-        # The time that the facts take is a measure of the host, and must not depend on what code it keeps.
-        self.relays = arguments["hold"] == "released"
+        # Time estimates scale with this task's duration, so the code cache must not shorten it.
+        self.uses_relay = arguments["hold"] == "released"
         module_args: Arguments = {"control_boot_id": boot_id()}
         if arguments["hold"]:
             if not arguments["state_dir"]:
@@ -58,7 +66,7 @@ class ActionModule(Action):
         began = time.monotonic()
         result = self.on_host("host_state", **module_args)
         seconds = round(time.monotonic() - began, 3)
-        # Only the control node can see that the holder has died, and so need not wait for the hold to expire.
+        # Only the control node can see that the holder has died, and so need not wait for the lock to expire.
         if "holder" in result and playbook_id.is_alive(result["holder"]) is False:
             result = self.on_host("host_state", **module_args, dead=result["holder"])
         if result.get("failed") and _lacks_python(result):
@@ -66,6 +74,9 @@ class ActionModule(Action):
         if facts := result.get("ansible_facts", {}).get("fsrig_host"):
             facts["module_seconds"]["task"] = seconds
             result["ansible_facts"] |= _in_place_of_cached(variables["ansible_facts"])
+            is_benchmark = facts["control_node"] and "bench_opened" in variables
+            if is_benchmark and constants.DEFAULT_INTERNAL_POLL_INTERVAL < 0.01:
+                Display().warning(_BUSY_POLLING)
         if result.pop("holder", None) or result.get("failed"):
             result |= {"failed": True, "msg": f"{self.prefix()}{result['msg']}"}
         return result

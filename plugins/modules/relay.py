@@ -3,28 +3,22 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: relay
-short_description: Run another of fsrig's modules from code that the host keeps
+short_description: Run another of fsrig's modules from a code cache on the host
 description:
-  - Ansible sends all of a module's code with each task, and the host compiles it each time. While a playbook
-    holds the host, fsrig's modules send only this script, and their code once for each boot and version.
+  - Ansible sends a module's code with every task, and the host compiles it every time. While a playbook has
+    the host locked, fsrig sends only this script, and the code once for each boot and version.
 author: The fsrig developers (!UNKNOWN)
 options:
   module: {description: The module's name within the collection., type: str, required: true}
-  arguments: {description: "All its arguments, checked and of the right types.", type: dict, required: true}
-  state_dir: {description: Where the hold and the code are kept., type: path, required: true}
-  playbook: {description: The playbook that must have the hold., type: str, required: true}
+  arguments: {description: "The module's arguments, already validated.", type: dict, required: true}
+  state_dir: {description: The folder of the host's lock and of the cache., type: path, required: true}
+  playbook: {description: The id of the playbook that must have the lock., type: str, required: true}
   version: {description: A digest of the code., type: str, required: true}
   code: {description: "The code, as a zip file in base64.", type: str}
 """
 
 EXAMPLES = """
-- name: What a task of fsrig.testbed.storage sends to a held host
-  fsrig.testbed.relay:
-    module: storage
-    arguments: {targets: [], state: present, erase: null, state_dir: /var/lib/fsrig}
-    version: 9f86d081884c7d65
-    state_dir: /var/lib/fsrig
-    playbook: "{{ fsrig_playbook }}"
+# Playbooks do not call this module. fsrig's action plugins do.
 """
 
 RETURN = """
@@ -36,99 +30,73 @@ relay:
 
 import sys
 
-# A script on standard input would import from the current folder.
-if "" in sys.path:
-    sys.path.remove("")
+# Python puts the current folder on the path of a script from standard input. Import nothing from there.
+sys.path[:] = filter(None, sys.path)
 
+import base64
 import fcntl
 import io
 import json
 import os
+import shutil
 import syslog
-from functools import partial
+import traceback
+import zipfile
 from importlib import import_module
 from pathlib import Path
-from typing import Callable
+from typing import Any
 
-# Ansible fills this in, and bundles nothing with such a module. So it can import nothing of fsrig's.
+# Ansible fills this in, and sends such a module without a bundle of its imports.
 ARGUMENTS = r"""<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"""
 _PLUGINS = "ansible_collections.fsrig.testbed.plugins"
 
 
-def _is_fit(folder: Path, stamp: str) -> bool:
-    if not (folder / stamp).exists():
-        return False
-    found = folder.lstat()
-    return found.st_uid == os.geteuid() and not found.st_mode & 0o077
-
-
-def _unpack(code: str, folder: Path, stamp: str) -> None:
-    import base64
-    import shutil
-    import zipfile
-
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(mode=0o700)
+def _load(cache: Path, request: dict[str, Any]) -> Any:
+    """Import the module from the cache. Returns None if the cache is not valid and no code was sent."""
+    # The cache is never synced, so a crash may damage it. It is valid only in the boot that wrote it.
+    stamp = cache / f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()}.{request['version']}"
     try:
-        zipfile.ZipFile(io.BytesIO(base64.b64decode(code))).extractall(folder)
-        (folder / stamp).touch()
-    except OSError:
-        shutil.rmtree(folder)
-        raise
-
-
-def _obstacle(folder: Path, playbook: str, version: str, code: str | None) -> str:
-    """Why the folder cannot be run from, if it cannot."""
-    # Nothing is synced, so what an earlier boot wrote is never run.
-    stamp = f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()}.{version}"
-    with (folder.parent / "hold.json").open() as hold:
-        fcntl.flock(hold, fcntl.LOCK_EX)
-        if json.load(hold)["playbook"] != playbook:
-            return "declined"
-        if not _is_fit(folder, stamp):
-            if not code:
-                return "empty"
-            _unpack(code, folder, stamp)
-    return ""
-
-
-def _load(folder: Path, module: str) -> Callable[[object], object]:
-    sys.path.insert(0, str(folder))
-    sys.dont_write_bytecode = False
-    try:
-        work = import_module(f"{_PLUGINS}.modules.{module}").work
-        return partial(import_module(f"{_PLUGINS}.module_utils.entry").outcome, work)
+        is_valid = stamp.exists() and cache.lstat().st_uid == os.geteuid()
+        if not is_valid or cache.lstat().st_mode & 0o077:
+            if "code" not in request:
+                return None
+            shutil.rmtree(cache, ignore_errors=True)
+            cache.mkdir(mode=0o700)
+            zipfile.ZipFile(io.BytesIO(base64.b64decode(request["code"]))).extractall(cache)
+            stamp.touch()
+        sys.path.insert(0, str(cache))
+        sys.dont_write_bytecode = False
+        return import_module(f"{_PLUGINS}.modules.{request['module']}")
     except Exception:
-        import shutil
-
-        # A cleaner of old files may have taken some. The next task sends them again.
-        shutil.rmtree(folder, ignore_errors=True)
+        # The disk is full, or a file has been deleted. The next task sends the code again.
+        shutil.rmtree(cache, ignore_errors=True)
         raise
+
+
+def _run(request: dict[str, Any]) -> object:
+    try:
+        with Path(request["state_dir"], "hold.json").open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if json.load(lock)["playbook"] != request["playbook"]:
+                return {"relay": "declined"}
+            module = _load(Path(request["state_dir"], "code"), request)
+    except Exception:
+        # The module has not started, so Ansible can safely send it in the usual way.
+        return {"relay": "declined"}
+    if module is None:
+        return {"relay": "empty"}
+    if not request["_ansible_no_log"]:
+        syslog.syslog(f"ansible-fsrig.testbed.{request['module']} Invoked by {request['playbook']}")
+    return import_module(f"{_PLUGINS}.module_utils.entry").outcome(module.work, request["arguments"])
 
 
 def main() -> None:
-    given = json.loads(ARGUMENTS)
-    folder = Path(given["state_dir"], "code")
     try:
-        obstacle = _obstacle(folder, given["playbook"], given["version"], given.get("code"))
-        run = None if obstacle else _load(folder, given["module"])
-    except Exception:
-        # Such as a full disk, which only costs the saving: the module has yet to do anything.
-        obstacle, run = "declined", None
-    if not run:
-        print(json.dumps({"relay": obstacle}))
-        return
-    if not given["_ansible_no_log"]:
-        # As Ansible notes each module that it runs.
-        syslog.syslog(f"ansible-fsrig.testbed.{given['module']} Invoked by {given['playbook']}")
-    try:
-        answer = json.dumps(run(given["arguments"]))
+        answer = json.dumps(_run(json.loads(ARGUMENTS)))
     except Exception as error:
-        import traceback
-
         answer = json.dumps({"failed": True, "msg": repr(error), "exception": traceback.format_exc()})
-    print(answer, flush=True)
-    # Python's own tidying would still be going on when a runner begins to measure.
+    print(f"\n{answer}", flush=True)
+    # Skip Python's shutdown, which would still be using a CPU when the runner starts to measure.
     os._exit(0)
 
 

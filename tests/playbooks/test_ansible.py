@@ -48,6 +48,15 @@ def test_vaulted_values_are_hidden_wherever_they_are_set():
         assert not [path for path in files if re.search(rb"SECRET\d", path.read_bytes())]
 
 
+def test_a_control_node_that_is_measured_is_warned_of_ansibles_default_polling():
+    with Lab(ansible_python_interpreter="/usr/bin/python3") as lab:
+        lab.env["ANSIBLE_CONFIG"] = str(
+            lab.write("ansible.cfg", f"[defaults]\ncollections_path = {ROOT}/collections")
+        )
+        output = lab.playbook("bench", "--check", bench_study=lab.write("study.yml", STUDY)).stdout
+        assert "Set internal_poll_interval = 0.01" in " ".join(output.split())
+
+
 def test_a_terminal_gets_progress_bars_and_keeps_ansibles_warnings():
     with Lab(kernel_arg="nosmt") as lab:
         lab.env |= {"TERM": "xterm", "COLUMNS": "200"}
@@ -56,6 +65,7 @@ def test_a_terminal_gets_progress_bars_and_keeps_ansibles_warnings():
         output = (lab.home / "typescript").read_bytes().decode()
     lines = on_screen(output)
     assert sum("Did you mean kernel_args?" in line for line in lines) == 1
+    assert sum("[WARNING]" in line for line in lines) == 1
     assert sum("scale, seed" in line for line in lines) == 1, lines
     [bar] = [line for line in lines if "━" in line]
     assert re.match(r"local +━+ +1/1 +done", bar)

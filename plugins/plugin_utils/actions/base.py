@@ -51,6 +51,7 @@ class Action(Relaying):
 
     _requires_connection = False
     writes_run = True
+    uses_relay = True
 
     def act(self, arguments: Arguments, variables: Variables) -> Result:
         raise NotImplementedError
@@ -81,9 +82,9 @@ class Action(Relaying):
 
     def on_host(self, module: str, **arguments: object) -> Result:
         """Run one of fsrig's modules."""
-        return self.relay(module, arguments, self._variables) or dict(
-            self._execute_module(f"fsrig.testbed.{module}", arguments, task_vars=self._variables)
-        )
+        if self.uses_relay and (result := self.relay(module, arguments, self._variables)):
+            return result
+        return dict(self._execute_module(f"fsrig.testbed.{module}", arguments, task_vars=self._variables))
 
     def prefix(self) -> str:
         return "" if self._task.run_once else f"{self.host_name}: "

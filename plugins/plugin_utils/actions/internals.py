@@ -16,4 +16,4 @@ def command_line_names(task: Any) -> set[str]:
 def source_file(value: object) -> str | None:
     """The file that a value was read from. Only that shows that it came from an encrypted file."""
     origin = Origin.get_tag(value)
-    return origin and origin.path
+    return str(origin.path) if origin and origin.path else None

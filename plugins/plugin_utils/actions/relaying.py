@@ -1,4 +1,4 @@
-"""Running fsrig's modules through the module `relay`, while this playbook holds the host."""
+"""Running fsrig's modules through the module `relay`, while this playbook has the host locked."""
 
 import ast
 import base64
@@ -14,8 +14,10 @@ from ansible.plugins.action import ActionBase
 
 from ..runs import playbook_id
 
+Values = dict[str, Any]
+_RELAY = "fsrig.testbed.relay"
 _PLUGINS, _PACKAGE = Path(__file__).parents[2], PurePath("ansible_collections/fsrig/testbed/plugins")
-# All that a module can import, beside the standard library. The playbook reads it once, for all its workers.
+# All the code that runs on hosts. The playbook's process reads it once, and its workers inherit it.
 _CODE = {
     str(file.relative_to(_PLUGINS)): file.read_bytes()
     for folder in ("modules", "module_utils")
@@ -24,9 +26,9 @@ _CODE = {
 _VERSION = hashlib.sha256(b"\0".join(part for name in _CODE for part in (name.encode(), _CODE[name])))
 
 
-def _packed() -> str:
+def _zipped_code() -> str:
     with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        # Without these, a host's own collections would come first.
+        # Without these files, a collection that is installed on the host would be imported instead.
         for package in (_PACKAGE, *_PACKAGE.parents[:-1]):
             archive.writestr(f"{package}/__init__.py", "")
         for name, content in _CODE.items():
@@ -34,15 +36,16 @@ def _packed() -> str:
     return base64.b64encode(stream.getvalue()).decode()
 
 
-def _checked(module: str, arguments: dict[str, Any]) -> dict[str, Any] | None:
-    """The parameters that AnsibleModule would make of them, unless it would object or is needed for that."""
+def _validated(module: str, arguments: Values) -> Values | None:
+    """The arguments as AnsibleModule would convert them, or None if that must be left to AnsibleModule."""
+    # Parse the module for its ARGUMENTS. Importing it would compile most of fsrig again in every task.
     [spec] = (
         ast.literal_eval(node.value)
         for node in ast.parse(_CODE[f"modules/{module}.py"]).body
         if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "ARGUMENTS"
     )
     paths = [arguments.get(name) for name, option in spec.items() if "path" in option.values()]
-    # Only the host can expand these signs, and Ansible would replace that word in the relay's arguments.
+    # Only the host can expand ~ and $. Ansible replaces syslog.LOG_USER anywhere in the relay's text.
     if re.search("[~$]", str(paths)) or "syslog.LOG_USER" in str(arguments):
         return None
     result = ArgumentSpecValidator(spec).validate(arguments)
@@ -50,23 +53,15 @@ def _checked(module: str, arguments: dict[str, Any]) -> dict[str, Any] | None:
 
 
 class Relaying(ActionBase):
-    relays = True
-
-    def relay(
-        self, module: str, arguments: dict[str, Any], variables: dict[str, Any]
-    ) -> dict[str, Any] | None:
+    def relay(self, module: str, arguments: Values, variables: Values) -> Values | None:
         """The module's result, or None if it has not run and must be sent as usual."""
-        # The fact may be stale. It only saves asking a host that is not held.
+        # This fact may be stale. The relay checks the lock itself.
         state_dir = variables.get("ansible_facts", {}).get("fsrig_held_in")
-        if not (self.relays and state_dir) or self._task.check_mode:
+        if not state_dir or self._task.check_mode or (validated := _validated(module, arguments)) is None:
             return None
-        if (checked := _checked(module, arguments)) is None:
-            return None
-        call = {"module": module, "arguments": checked, "state_dir": state_dir}
-        call |= {"playbook": playbook_id.playbook(), "version": _VERSION.hexdigest()}
-        result = self._execute_module("fsrig.testbed.relay", dict(call), task_vars=variables)
+        request = {"module": module, "arguments": validated, "state_dir": state_dir}
+        request |= {"playbook": playbook_id.playbook(), "version": _VERSION.hexdigest()}
+        result = self._execute_module(_RELAY, dict(request), task_vars=variables)
         if result.get("relay") == "empty":
-            result = self._execute_module(
-                "fsrig.testbed.relay", call | {"code": _packed()}, task_vars=variables
-            )
+            result = self._execute_module(_RELAY, request | {"code": _zipped_code()}, task_vars=variables)
         return None if "relay" in result else dict(result)

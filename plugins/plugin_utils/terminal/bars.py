@@ -53,6 +53,7 @@ class Bars:
         self._draw()
 
     def activity(self, host: str, text: str) -> None:
+        """Show what a host is busy with."""
         self._rows.setdefault(host, _Row()).activity = text
         self._draw()
 
@@ -64,6 +65,7 @@ class Bars:
         self._live.stop()
 
     def settle(self) -> None:
+        """Leave the bars where they are, and go on below them."""
         rows = {host: _Row(row.update, "", row.stopped) for host, row in self._rows.items() if row.update}
         self._rows = {}
         self._draw()

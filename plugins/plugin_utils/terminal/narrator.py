@@ -77,13 +77,13 @@ class Narrator:
         self._has_conclusion = False
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
-        self.screen.settle()
+        self.screen.on_bars(lambda bars: bars.settle())
 
     def v2_runner_on_start(self, host: Any, task: Any) -> None:
         self._has_conclusion |= task.action in _CONCLUDING
         if task.action.startswith(_OURS) or task.action in (*_INSTALLING, "ansible.builtin.reboot"):
             is_measuring = task.action in (f"{_OURS}bench_runner", f"{_OURS}bench_fetch")
-            self.screen.activity(host.name, "" if is_measuring else task.name)
+            self.screen.on_bars(lambda bars: bars.activity(host.name, "" if is_measuring else task.name))
 
     def v2_runner_on_ok(self, result: Any) -> None:
         self._warn(result.result)
@@ -91,7 +91,7 @@ class Narrator:
         if changed:
             self._changed.add(host)
         if task.action == f"{_OURS}host" and task.args.get("hold") == "released":
-            self.screen.activity(host, "")
+            self.screen.on_bars(lambda bars: bars.activity(host, ""))
         if task.action == f"{_OURS}bench_report" and context.CLIARGS.get("check"):
             self._once(_CHECKED)
         lines = changes(task.action, task.name, task.args, result.result)
@@ -112,20 +112,20 @@ class Narrator:
                 text = f"\n{text}\n".replace(f"\n{error.strip()}\n", "\n").strip()
         self._errors.append(_named(host, str(result.result.get("msg", "a task failed"))))
         if not task.run_once:
-            self.screen.stopped(host)
+            self.screen.on_bars(lambda bars: bars.stopped(host))
         self._once(text if task.run_once else _named(host, text), constants.COLOR_ERROR)
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
         if not result.task.ignore_unreachable:
             why = " ".join(str(result.result.get("msg", "")).removeprefix(_UNFORESEEN).split())
-            self.screen.stopped(result.host.name)
+            self.screen.on_bars(lambda bars: bars.stopped(result.host.name))
             self._once(f"{result.host.name}: cannot be reached. {why}", constants.COLOR_UNREACHABLE)
 
     def v2_playbook_on_no_hosts_matched(self) -> None:
         self._once("Nothing to do: the inventory has no host. Name one with -i.")
 
     def v2_playbook_on_stats(self, stats: Any) -> None:
-        self.screen.settle()
+        self.screen.on_bars(lambda bars: bars.settle())
         if self._has_conclusion:
             return
         done = _CHECKED if context.CLIARGS.get("check") else "Done."

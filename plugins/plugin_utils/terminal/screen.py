@@ -9,7 +9,7 @@ import sys
 import textwrap
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from ansible.utils.display import Display
@@ -61,30 +61,17 @@ class Screen:
 
     def close(self) -> None:
         Pipe.current = None
-        with self._caught_up():
-            if self._bars:
-                self._bars.close()
+        self.on_bars(lambda bars: bars.close())
 
     def show(self, text: str, color: str | None = None) -> None:
         with self._caught_up():
             self._print(text, color)
 
-    def activity(self, host: str, text: str) -> None:
-        """What a host is busy with. It is shown only while it lasts, so only on a terminal."""
+    def on_bars(self, change: Callable[[Bars], None]) -> None:
+        """Change the progress bars, if there are any."""
         with self._caught_up():
             if self._bars:
-                self._bars.activity(host, text)
-
-    def stopped(self, host: str) -> None:
-        with self._caught_up():
-            if self._bars:
-                self._bars.stopped(host)
-
-    def settle(self) -> None:
-        """Leave the bars where they are, and go on below them."""
-        with self._caught_up():
-            if self._bars:
-                self._bars.settle()
+                change(self._bars)
 
     def _listen(self) -> None:
         while self._pipe.reader.poll(None):
