@@ -15,7 +15,7 @@ from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.build import write_report
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import consistency, pooling
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.between_hosts import spread_of
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.between_hosts import host_variance
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.intervals import of_rounds
 from scipy import stats
 
@@ -179,7 +179,7 @@ def test_the_spread_is_that_of_an_analysis_of_variance():
         for name, shift in zip(HOSTS, (0, 0.05, 0.1), strict=True)
     }
     everything = [value for own in rounds.values() for value in own]
-    spread = spread_of(of_rounds(everything), {name: of_rounds(own) for name, own in rounds.items()})
+    spread = host_variance(of_rounds(everything), {name: of_rounds(own) for name, own in rounds.items()})
     within = sum(map(stats.tvar, rounds.values())) / 3
     assert spread.deviation == pytest.approx(
         math.sqrt((stats.f_oneway(*rounds.values())[0] - 1) * within / 5)

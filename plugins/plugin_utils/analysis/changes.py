@@ -3,7 +3,6 @@
 A is the baseline, and may be several runs. B is the run that is judged.
 """
 
-import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -13,6 +12,7 @@ from ..stats.intervals import MIN_ROUNDS, Mean
 from ..stats.regions import region_of
 from ..study import variants
 from ..study.model import Expect, Value, Workload
+from ..study.select import points
 from ..verdicts import wording
 from ..verdicts.cells import main_metrics
 from ..verdicts.groups import flags_of, why_absent
@@ -140,9 +140,7 @@ def _corrected(a: Place, b: Place, workload: str, point: Mapping[str, Value]) ->
 
 def _points(place: Place, workload: str) -> Iterator[dict[str, Value]]:
     if workload in place.cells.workloads:
-        axes = place.cells.axes(workload)
-        points = (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
-        yield from (point for point in points if place.cells.samples(workload, point))
+        yield from (it for it in points(place.cells.axes(workload)) if place.cells.samples(workload, it))
 
 
 def _label(place: Place, workload: str, point: Mapping[str, Value]) -> str:

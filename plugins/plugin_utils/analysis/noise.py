@@ -1,6 +1,5 @@
 """The noise check: the smallest differences that a host can resolve, from a filesystem against itself."""
 
-import itertools
 import math
 import statistics
 from collections.abc import Iterator
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 
 from ..stats import intervals
 from ..stats.intervals import MIN_ROUNDS, Mean
-from ..study import variants
+from ..study import select, variants
 from ..verdicts.cells import main_metrics
 from .findings import Place
 
@@ -44,12 +43,10 @@ def resolutions(place: Place) -> Iterator[Resolution]:
     for workload, metric in checks:
         axes = cells.axes(workload)
         copies = variants.among(study, axes)
-        axes = variants.split(study, axes)[1]
         if len(copies) != 2:
             continue
         points: list[dict[int, tuple[float, float]]] = []
-        for values in itertools.product(*axes.values()):
-            point = dict(zip(axes, values, strict=True))
+        for point in select.points(variants.split(study, axes)[1]):
             first, second = (cells.values(workload, point | copy, metric) for copy in copies)
             pairs = {number: (first[number], second[number]) for number in first if number in second}
             if len(pairs) >= MIN_ROUNDS and min(map(min, pairs.values())) > 0:

@@ -12,8 +12,8 @@ from ...module_utils.filesystems import FILESYSTEMS
 from ...module_utils.layers import LAYERS
 from ...module_utils.records import HostFacts
 from ..study import variables
+from ..study.dependencies import BY_NAME
 from ..study.problems import pick
-from ..study.supplies import BY_NAME
 
 # Its keys are the needs that a user may override.
 _DEBIAN = Path(__file__).resolve().parents[3] / "roles/fsrig/vars/Debian.yml"

@@ -5,9 +5,9 @@ from ...module_utils.monitors import MONITORS
 from ...module_utils.tools import TOOLS
 from ...module_utils.tools.base import Needs
 from ...module_utils.units import GIB
+from ..study.dependencies import BY_NAME
 from ..study.matrix import TargetCapacity, record_of, settings_of
 from ..study.model import Span, Study
-from ..study.supplies import BY_NAME
 from . import costs
 from .order import batches_of
 from .points import PlannedPoint, points_on

@@ -78,7 +78,7 @@ class Untested:
 
 
 @dataclass(frozen=True)
-class Venue:
+class TargetVerdicts:
     """The verdicts on one host and target."""
 
     name: str
@@ -107,12 +107,12 @@ class Summary:
         self.samples = [sample for host in run.hosts for sample in host.counted]
 
     @cached_property
-    def venues(self) -> list[Venue]:
+    def by_target(self) -> list[TargetVerdicts]:
         """The findings, by host and target, with the decided ones first."""
         found = defaultdict(list)
         for finding in sorted(self.findings, key=lambda it: VERDICTS.index(it.result.verdict)):
             found[" / ".join(filter(None, (finding.host, finding.target)))].append(self._entry(finding))
-        return [_venue(name, entries) for name, entries in found.items()]
+        return [_target_verdicts(name, entries) for name, entries in found.items()]
 
     @property
     def outcome(self) -> str:
@@ -285,7 +285,7 @@ class Summary:
         )
 
 
-def _venue(name: str, entries: list[Entry]) -> Venue:
+def _target_verdicts(name: str, entries: list[Entry]) -> TargetVerdicts:
     tested, by_reason = [], defaultdict(list)
     for entry in entries:
         result = entry.finding.result
@@ -293,7 +293,7 @@ def _venue(name: str, entries: list[Entry]) -> Venue:
             by_reason[result.verdict, entry.finding.reason].append(entry)
         else:
             tested.append(entry)
-    return Venue(
+    return TargetVerdicts(
         name,
         list(dict.fromkeys(entry.finding.notice for entry in entries if entry.finding.notice)),
         tested,

@@ -63,7 +63,7 @@ class HostVariance:
         return max(found)[1] if found else ""
 
 
-def spread_of(whole: Mean | None, by_host: Mapping[str, Mean | None]) -> HostVariance | None:
+def host_variance(whole: Mean | None, by_host: Mapping[str, Mean | None]) -> HostVariance | None:
     """None for one host, and where zeros have put the hosts' means on different scales."""
     known = {name: it for name, it in by_host.items() if it and whole and it.logs == whole.logs}
     if not whole or len(known) < max(2, len(by_host)) or not math.isfinite(whole.value):

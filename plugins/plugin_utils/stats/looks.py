@@ -1,7 +1,7 @@
-"""How sure each look at a claim must be, so that all of them together are wrong at most 5% of the time.
+"""The confidence level of each look (interim analysis), so that a verdict is wrong at most 5% of the time.
 
-An interval errs on the side that matters half as often as it errs at all. So a run's planned end spends 2.5%,
-and all its extensions 1%; or a budget's checkpoints 4%; and all reports of it while unfinished 0.5%.
+Only one tail of an interval can make a verdict wrong. Of that one-sided alpha, a run's planned end spends
+2.5% and its extensions 1%, or a budget's checkpoints 4%. Reports of an unfinished run spend 0.5%.
 """
 
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from .intervals import MIN_ROUNDS
 # which a t interval errs on a given side at any of them in 4% of runs. benchmarks/looks.py derives it.
 CHECKPOINTS = tuple(range(4, 25))
 CONFIDENCE = 0.9862
-# The looks add up to more, the stricter each is. So a level that several groups share is stricter by this.
+# Repeated testing inflates a small alpha more than a large one, so a corrected alpha is divided by this.
 SHARED_CAUTION = 1.5
 
 
@@ -39,7 +39,7 @@ class Looks:
 
 
 def looks_of(request: Request, plan: Plan) -> Looks:
-    """For one host."""
+    """The looks that apply to one host's claims."""
     own_rule = migrate.own_stopping_rule(request)
     is_unfinished = not own_rule and bool(plan) and not plan.get("finished")
     if request.budget and not plan:

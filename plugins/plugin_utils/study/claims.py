@@ -7,7 +7,7 @@ from ...module_utils.errors import FsrigError
 from ...module_utils.monitors import MONITORS
 from ...module_utils.words import quote, suggest
 from . import schema, select, values
-from .document import Place, is_null
+from .document import KeyPath, is_null
 from .model import CORES, Claim, Expect, Figure, Span, Value, Workload
 from .problems import Problems, pick
 from .schema import MetricDefinition
@@ -73,7 +73,7 @@ class Subject:
         raise FsrigError(f"{quote(typed)} is not a value of the axis {axis}. {suggest(typed, labels)}")
 
     def where(
-        self, typed: Mapping[str, object], place: Place, problems: Problems
+        self, typed: Mapping[str, object], place: KeyPath, problems: Problems
     ) -> dict[str, list[Value | Span]]:
         found = {}
         for name, given in typed.items():
@@ -85,7 +85,9 @@ class Subject:
         return found
 
 
-def _subject(typed: str, subjects: Mapping[str, Subject], place: Place, problems: Problems) -> Subject | None:
+def _subject(
+    typed: str, subjects: Mapping[str, Subject], place: KeyPath, problems: Problems
+) -> Subject | None:
     with problems.at(*place, "workload"):
         if not typed and len(subjects) > 1:
             raise FsrigError(f"is missing. {suggest('', subjects)}")

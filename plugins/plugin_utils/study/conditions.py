@@ -12,7 +12,7 @@ from ...module_utils.tools.conditions import axis_in, by_key
 from ...module_utils.units import MIB
 from ...module_utils.words import quote, suggest
 from . import schema, values
-from .document import Place
+from .document import KeyPath
 from .model import Value, Workload
 from .problems import Problems, pick
 
@@ -21,7 +21,7 @@ _LEAST_MEMORY = 4 * MIB
 _AXES = {"cpus": Setting("word", choices=CHOICES), "memory": Setting("size", choices=NO_LIMIT)}
 
 
-def read(workload: Workload, typed: schema.Workload, place: Place, problems: Problems) -> None:
+def read(workload: Workload, typed: schema.Workload, place: KeyPath, problems: Problems) -> None:
     """Call this before parsing the matrix: it determines the types of some axes."""
     with problems.at(*place, "cpus"):
         workload.cpus = str(_fixed_or_axis(typed.cpus, typed, _cpus))
@@ -54,7 +54,7 @@ def steers(workload: Workload, axis: str) -> bool:
     return axis in map(axis_in, _keys(workload).values())
 
 
-def check_axes(workload: Workload, place: Place, problems: Problems) -> None:
+def check_axes(workload: Workload, place: KeyPath, problems: Problems) -> None:
     """Check the axes that host settings refer to. The tool may have parsed them by other rules."""
     for key, typed in _keys(workload).items():
         if not (axis := axis_in(typed)):

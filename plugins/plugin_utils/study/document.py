@@ -20,7 +20,7 @@ MOST_VALUES = 50_000
 MOST_CHARACTERS = 4 * MOST_BYTES
 MOST_DEPTH = 20
 
-Place = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 _TAGS = re.compile(r"!unsafe|tag:yaml.org,2002:(str|int|float|bool|seq|map)")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
 _TOO_DEEP = f"lists and mappings are nested over {MOST_DEPTH} deep, which is the limit."
@@ -54,7 +54,7 @@ def is_null(value: object) -> bool:
     return value is None or (isinstance(value, Bare) and value.lower() == "null")
 
 
-def line_of(document: Table, place: Place) -> int:
+def line_of(document: Table, place: KeyPath) -> int:
     """The line of a place, or of the nearest thing around it."""
     node: Any = document
     line = document.line

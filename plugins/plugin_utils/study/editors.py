@@ -11,7 +11,7 @@ from .model import SCALES
 
 
 def json_schema() -> dict[str, object]:
-    """It takes the usual spelling of each word. fsrig itself takes more, and checks more."""
+    """The schema accepts only the usual spelling of each word. fsrig accepts more, and checks more."""
     whole = _without_titles(schema.StudyFile.model_json_schema())
     definitions, keys = whole["$defs"], whole["properties"]
     definitions["Workload"]["properties"]["tool"] = {"enum": sorted(TOOLS)}

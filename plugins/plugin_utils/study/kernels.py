@@ -29,16 +29,13 @@ def build(typed: schema.Kernel, folder: Path) -> Kernel:
     if re.match(r"\w+://|[\w.-]+@[\w.-]+:", source):
         raise FsrigError(f"{quote(source)} is an address. Clone or download it, and give its path.")
     kernel = Kernel(
-        package=typed.package,
+        **typed.model_dump(include={"package", "args", "args_remove", "optional"}),
         file=[str(_path(name, folder)) for name in typed.file],
         release=typed.release.strip(),
-        args=typed.args,
-        args_remove=typed.args_remove,
         source=source if source in ("", DEBIAN) else str(_path(source, folder)),
         ref=typed.ref.strip(),
         patches=[(Path(name).name, read_text(_path(name, folder))) for name in typed.patches],
         config=options(typed.config),
-        optional=typed.optional,
     )
     try:
         Request.of({"package": kernel.package, "args": kernel.args, "args_remove": kernel.args_remove})

@@ -94,12 +94,11 @@ def apply_variables(
 
 def count_samples(study: Study, rounds: int, cores: int = 1) -> int:
     """How many samples there are at most, without listing them."""
-    return rounds * sum(
-        workloads.count_points(workload, cores)
-        * len(workload.filesystems or study.filesystems)
-        * math.prod(len(axis.values) for axis in study.axes[1:])
+    on_filesystems = sum(
+        workloads.count_points(workload, cores) * len(workload.filesystems or study.filesystems)
         for workload in study.workloads.values()
     )
+    return rounds * on_filesystems * math.prod(len(axis.values) for axis in study.axes[1:])
 
 
 @dataclass

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from ...module_utils.errors import FsrigError
 from ...module_utils.words import quote, suggest
-from .document import Place, Table, line_of
+from .document import KeyPath, Table, line_of
 
 MOST_SHOWN = 20
 
@@ -38,13 +38,13 @@ class Problems:
         self.document = document
         self.found: dict[tuple[int, str], None] = {}
 
-    def add(self, place: Place, cause: str) -> None:
+    def add(self, place: KeyPath, cause: str) -> None:
         keys = ".".join(quote(key)[1:-1] for key in place if isinstance(key, str))
         self.found[line_of(self.document, place), f"{keys}: {cause}" if keys else cause] = None
         if len(self.found) >= MOST_SHOWN:
             self.stop()
 
-    def add_all(self, error: ValidationError, place: Place) -> None:
+    def add_all(self, error: ValidationError, place: KeyPath) -> None:
         """Add pydantic's errors, in plain words."""
         found = error.errors(include_url=False)
         misspelt = {(item["loc"][:-1], item["input"]) for item in found if item["type"] == "extra_forbidden"}

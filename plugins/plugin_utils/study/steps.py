@@ -7,8 +7,8 @@ from pathlib import Path
 from ...module_utils.errors import FsrigError
 from ...module_utils.records import CACHE_STATES, STEPS
 from ...module_utils.words import REFERENCE, quote
-from . import schema, supplies, values
-from .document import Place
+from . import dependencies, schema, values
+from .document import KeyPath
 from .model import Workload
 from .problems import Problems, pick
 
@@ -17,12 +17,12 @@ _VARIABLE = re.compile(r"""\$\{?[#!]?(\w+)|(?:environ|getenv|ENV)[\w.]*[(\[{]\s*
 _ARITHMETIC = re.compile(r"\(\((.{0,200}?)\)\)")
 
 
-def add(workload: Workload, typed: schema.Workload, folder: Path, place: Place, problems: Problems) -> None:
+def add(workload: Workload, typed: schema.Workload, folder: Path, place: KeyPath, problems: Problems) -> None:
     """Call this before parsing the axes: the tool need not know an axis that only a step uses."""
     with problems.at(*place, "packages"):
-        workload.packages = supplies.package_names(typed.packages)
+        workload.packages = dependencies.package_names(typed.packages)
     with problems.at(*place, "files"):
-        workload.files = supplies.read_files(typed.files, folder)
+        workload.files = dependencies.read_files(typed.files, folder)
     scripts = {step: script for step in STEPS if (script := getattr(typed, step)) and script.strip()}
     workload.setup, workload.before, workload.after = map(scripts.get, STEPS)
     for key, script in {**scripts, "run": typed.run or ""}.items():

@@ -36,7 +36,7 @@ def read(path: Path) -> Study | None:
 
 
 def load(saved: Study, file: str, only: object, monitors: object, noise: object) -> Study:
-    """The file may have been edited, so what keeps mkfs and the tools to the target is checked anew."""
+    """The file may have been edited, so repeat the checks that confine mkfs and tools to the target."""
     study, problems = saved.model_copy(deep=True), Problems(file, Table())
     for name, recipe in study.filesystems.items():
         for cause in recipes.problems(recipe.model_dump()):
@@ -45,7 +45,7 @@ def load(saved: Study, file: str, only: object, monitors: object, noise: object)
         with problems.at("workloads", name):
             _bring_up_to_date(workload)
     problems.stop()
-    # What is optional and still here was asked for.
+    # An optional part that is in the stored study was asked for, so it runs again.
     for part in (*study.workloads.values(), *(it for axis in study.axes for it in axis.values.values())):
         part.optional = False
     apply_variables(study, {name: name for name in study.workloads}, problems, only, monitors, noise)

@@ -15,7 +15,7 @@ from ...module_utils.tools import TOOLS, costs, json_paths
 from ...module_utils.tools.base import COMMON_METRICS, Metric, Setting
 from ...module_utils.words import quote, suggest
 from . import conditions, schema, steps, values
-from .document import Bare, Place
+from .document import Bare, KeyPath
 from .jobs import read_job
 from .model import CORES, Span, Value, Workload
 from .problems import Problems, pick
@@ -85,7 +85,7 @@ def read_span(value: object) -> Span | None:
     return Span(first=int(match[1]), last=last)
 
 
-def build(typed: schema.Workload, folder: Path, place: Place, problems: Problems) -> Workload | None:
+def build(typed: schema.Workload, folder: Path, place: KeyPath, problems: Problems) -> Workload | None:
     """The workload, or None if it cannot be read. Ranges stay ranges, so that they can be counted first."""
     workload = None
     with problems.at(*place, "tool"):
@@ -201,7 +201,7 @@ def _per_core(workload: Workload, named: list[str]) -> list[str]:
     return [name for name in workload.matrix if name in chosen]
 
 
-def _host_size(given: dict[str, object], known: Setting | None, place: Place, problems: Problems) -> Any:
+def _host_size(given: dict[str, object], known: Setting | None, place: KeyPath, problems: Problems) -> Any:
     if (known and known.kind != "size") or (known is None and "of" not in given):
         values.text(given)
     try:
@@ -221,7 +221,7 @@ def described(metrics: Mapping[str, Metric]) -> dict[str, MetricDefinition]:
     return {name: MetricDefinition(**vars(metric)) for name, metric in metrics.items()}
 
 
-def _add_metrics(workload: Workload, typed: schema.Workload, place: Place, problems: Problems) -> None:
+def _add_metrics(workload: Workload, typed: schema.Workload, place: KeyPath, problems: Problems) -> None:
     record = cast(WorkloadRecord, vars(workload))
     tool = TOOLS[workload.tool]
     reserved = {*tool.metrics_of(record), *COMMON_METRICS}
@@ -286,7 +286,7 @@ def defaults(workload: Workload) -> dict[str, Value]:
     return {name: setting.default for name, setting in known.items() if setting.default is not None}
 
 
-def check_points(workload: Workload, place: Place, problems: Problems) -> None:
+def check_points(workload: Workload, place: KeyPath, problems: Problems) -> None:
     """Ask the tool about every point. Values that depend on the host's cores are checked at their lowest."""
     record = cast(WorkloadRecord, workload.model_dump())
     options = {name: 1 if is_cores(workload, name) else value for name, value in workload.options.items()}
@@ -314,7 +314,7 @@ def is_cores(workload: Workload, option: str) -> bool:
     return workload.options[option] == CORES and workload.kinds.get(option, "int") == "int"
 
 
-def _about(workload: Workload, cause: str) -> Place:
+def _about(workload: Workload, cause: str) -> KeyPath:
     """The place of the first setting that a tool's message names, so that the error can give its line."""
     for word in re.findall(r"\w+", cause):
         if word in workload.matrix or word in workload.options:

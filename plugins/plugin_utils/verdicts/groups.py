@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from ..records.model import Sample
 from ..stats import intervals
-from ..stats.between_hosts import HostVariance, spread_of
+from ..stats.between_hosts import HostVariance, host_variance
 from ..stats.intervals import Mean
 from ..study.model import Claim, Value
 from .scope import Scope
@@ -61,7 +61,7 @@ class Group:
             by_host = {
                 name: mean_of([it for host, it in rounds if host == name]) for name in sorted({*self.hosts})
             }
-            self.host_variance = spread_of(self.mean, by_host)
+            self.host_variance = host_variance(self.mean, by_host)
             self.mean = self.host_variance.widened if self.host_variance else self.mean
 
     def levels(self) -> list[float]:
