@@ -7,7 +7,7 @@ from pathlib import Path
 from ..plugin_utils.actions.base import Action, Arguments, Result, Variables
 from ..plugin_utils.records.model import Block
 from ..plugin_utils.remote import crash_log
-from ..plugin_utils.runs import hosting, kernels
+from ..plugin_utils.runs import host_plan, kernels
 
 
 class ActionModule(Action):
@@ -28,7 +28,7 @@ class ActionModule(Action):
         else:
             kernels.note_boot(run, host, block, facts)
             self.say(f"{host.name}: {name} is up: {facts['kernel']}")
-            return hosting.handed_on(run, block)
+            return host_plan.block_result(run, block)
         self.say(f"{host.name}: {failure}")
         kernels.give_up(host, block, failure)
         return {}

@@ -7,14 +7,14 @@ from ..plugin_utils.actions.base import Action, Arguments, Result, Variables
 from ..plugin_utils.plan import planner
 from ..plugin_utils.records.model import Block
 from ..plugin_utils.remote import crash_log
-from ..plugin_utils.runs import hosting, kernels, pooling
+from ..plugin_utils.runs import host_plan, kernels, pooling
 from ..plugin_utils.runs.run import Run
 
 
 class ActionModule(Action):
     def act(self, arguments: Arguments, variables: Variables) -> Result:
         opened = self.opened_run()
-        has_waited = pooling.await_look(opened, self.host_name, self._is_working)
+        has_waited = pooling.await_decision(opened, self.host_name, self._is_working)
         return ({"waited": True} if has_waited else {}) | self._choose(opened, arguments)
 
     def _choose(self, opened: Run, arguments: Arguments) -> Result:
@@ -27,9 +27,9 @@ class ActionModule(Action):
                 elif block.kernel_name and record.get("boot_id") != arguments["boot_id"]:
                     block.boot_id = arguments["boot_id"]
                     block.console_offset = crash_log.console_size(Path(arguments["console_log"]))
-                    return hosting.handed_on(run, block) | {"kernel": block.kernel_name}
+                    return host_plan.block_result(run, block) | {"kernel": block.kernel_name}
                 else:
-                    return hosting.handed_on(run, block)
+                    return host_plan.block_result(run, block)
             if not run.request.pool or pooling.is_over(run, host.name, self._is_working):
                 host.save_plan(host.plan, finished=True)
                 return {"finished": True}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ..plugin_utils.actions import settings
 from ..plugin_utils.actions.base import Action, Arguments, Result, Variables
-from ..plugin_utils.runs import hosting, kernels, opening, pooling
+from ..plugin_utils.runs import host_plan, kernels, opening, pooling
 from ..plugin_utils.runs.run import Run
 
 
@@ -21,10 +21,10 @@ class ActionModule(Action):
     def _plan(self, run: Run, arguments: Arguments, variables: Variables) -> Result:
         host = run.host(self.host_name)
         disturbed, bootable = arguments.pop("disturbed"), arguments.pop("kernels")
-        environment = hosting.describe_host(**arguments)
-        plan = hosting.make_plan(run, host, environment)
+        environment = host_plan.describe_host(**arguments)
+        plan = host_plan.make_plan(run, host, environment)
         plan["disturbed"] = disturbed
-        self.say(hosting.describe_plan(run, host, plan, environment))
+        self.say(host_plan.describe_plan(run, host, plan, environment))
         if self._task.check_mode:
             targets = ", ".join(environment["targets"])
             return {"changed": True, "msg": f"Would format {targets} for each block."}

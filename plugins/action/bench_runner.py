@@ -10,7 +10,7 @@ from ..plugin_utils.actions.base import Arguments, Result, Variables
 from ..plugin_utils.actions.fetching import FetchingAction
 from ..plugin_utils.records.model import Block
 from ..plugin_utils.remote import crash_log
-from ..plugin_utils.runs import hosting, progress
+from ..plugin_utils.runs import host_plan, progress
 
 
 class ActionModule(FetchingAction):
@@ -21,14 +21,14 @@ class ActionModule(FetchingAction):
         block.mounted, block.boot_id = arguments["mounted"], arguments["boot_id"]
         if (reason := arguments["mounted"].get("unsupported")) is not None:
             self.say(f"{host.name}: {block.variant.name} on {block.target} is skipped: {reason}")
-            hosting.skip_block(host, block, reason)
+            host_plan.skip_block(host, block, reason)
             return {"rebooted": False}
         block.ready_seconds = time.time() - (block.started or 0)
         block.console_offset = crash_log.console_size(Path(arguments["console_log"]))
         # First, so that a runner never measures without the control node knowing of it.
         host.save_block(block)
         self.say(shown := progress.describe(run, host))
-        job = hosting.job_for(run, host, block, arguments["max_failures"])
+        job = host_plan.job_for(run, host, block, arguments["max_failures"])
         # Device names and paths may have moved since the environment was recorded.
         recorded = job["environment"]["targets"]
         targets = {name: target | arguments["targets"][name] for name, target in recorded.items()}

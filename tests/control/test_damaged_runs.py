@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import consistency, hosting
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import consistency, host_plan
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import HostRun, Run
 
 from tests.support.native import rows
@@ -143,5 +143,5 @@ def test_a_skipped_block_leaves_no_gap_among_the_files(run):
     block = replace(Run.open(run).host("vm").blocks[-1], id="later", slot="later", round=2)
     block.tasks = [replace(task, id=f"later{number}") for number, task in enumerate(block.tasks)]
     opened = Run.open(run)
-    hosting.skip_block(HostRun(opened, "vm"), block, "The device is too small.")
+    host_plan.skip_block(HostRun(opened, "vm"), block, "The device is too small.")
     assert Run.open(run).host("vm").damage() == []

@@ -58,7 +58,9 @@ def tasks(blocks):
 @pytest.mark.parametrize("name", ["format-2-budget", "format-2-pool", "format-3-budget"])
 def test_a_finished_run_stays_finished_under_another_judge_and_other_costs(name, stricter, monkeypatch):
     stricter()
-    monkeypatch.setattr("ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.schedule.CAUTION", 1e6)
+    monkeypatch.setattr(
+        "ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.schedule.TIME_MARGIN", 1e6
+    )
     run = Run.open(SAVED / name)
     for host in run.hosts.values():
         assert (host.finished, host.damage()) == (True, [])

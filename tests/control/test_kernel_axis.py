@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan import costs, order, planner
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import hosting, kernels
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import host_plan, kernels
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats import intervals
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.axes import REBOOT_SECONDS
 
@@ -157,7 +157,7 @@ def test_a_kernel_that_was_given_up_is_a_result_and_is_taken_again_on_resuming(t
         if block.kernel_name == "mine":
             kernels.give_up(host, block, 'Kernel "mine" did not boot.\nKernel panic')
         else:
-            assert hosting.job_for(run, host, block, 5)["failures"] == 0
+            assert host_plan.job_for(run, host, block, 5)["failures"] == 0
             block.outcome, block.mounted = "done", {"path": "/mnt"}
             taken = [
                 resuming.as_sample(block, task, status="ok", metrics={"rate": 1}) for task in block.tasks

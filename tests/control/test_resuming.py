@@ -11,7 +11,7 @@ from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigE
 from ansible_collections.fsrig.testbed.plugins.module_utils.tools.base import COMMON_METRICS
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records import migrate
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import consistency, hosting
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import consistency, host_plan
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.workloads import described
 
@@ -60,7 +60,7 @@ def test_a_point_that_fails_for_good_is_tried_once_and_does_not_stop_the_run(tmp
     blocks = resume(tmp_path, measure=steady(then=failing), rounds=3)
     assert [(block.round, block.attempt) for block in blocks[::2]] == [(1, 2), (2, 2), (3, 1)]
     run = Run.open(tmp_path)
-    limits = [hosting.job_for(run, run.host("alpha"), block, 1)["max_failures"] for block in blocks]
+    limits = [host_plan.job_for(run, run.host("alpha"), block, 1)["max_failures"] for block in blocks]
     assert limits == [2, 2, 2, 2, 1, 1]
 
 

@@ -4,7 +4,7 @@ from unittest import mock
 from uuid import uuid4
 
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan import planner
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import hosting, opening, playbook_id
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import host_plan, opening, playbook_id
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import as_sample
 
 
@@ -23,7 +23,7 @@ def carry_on(run, name, measure=lambda sample: None, most=None):
     if opening.is_finished(run, name):
         return blocks
     with mock.patch.object(playbook_id, "playbook", return_value=uuid4().hex):
-        plan = hosting.make_plan(run, host, host.environment)
+        plan = host_plan.make_plan(run, host, host.environment)
     opening.claim(run)
     host.save_plan(plan)
     while len(blocks) != most and (block := planner.next_block(host.decide())):

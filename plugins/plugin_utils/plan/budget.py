@@ -1,4 +1,4 @@
-"""What to shorten, thin and leave out so that a budget buys verdicts. docs/budget.md gives the method."""
+"""Shortening and thinning a study so that its claims can be decided within a budget. See docs/budget.md."""
 
 from __future__ import annotations
 
@@ -24,12 +24,12 @@ from . import costs, order
 from .points import PlannedPoint, estimated, in_short
 
 FEWEST_ROUNDS = 3
-# The slowest claim is to get so many rounds in this share of the budget.
+# The goal: the slowest claim gets GOAL_ROUNDS rounds within GOAL_SHARE of the budget.
 GOAL_ROUNDS, GOAL_SHARE = 12, 0.9
-# Of many claims the others settle sooner, so all cost what this share of those rounds would.
+# With many claims, most settle early, so the run costs only this share of GOAL_ROUNDS full rounds.
 _SETTLING = 0.75
 LONG_AXIS = 7
-# What is kept of an axis that a claim must hold throughout: its ends, its middle and its quarters.
+# How many values of a `throughout` axis are kept: its ends, its middle and its quartiles.
 THROUGHOUT = 5
 # From mild to severe: the most values on a thread axis, and the longest timed part in seconds.
 CUTS = (
@@ -71,14 +71,14 @@ class TargetPlan:
         return cls(target, points, saved["claims"], saved["full_rounds"])
 
     def wanted(self, claims: Iterable[str]) -> set[tuple[str, int]]:
-        """Each variant and point that these claims rest on."""
+        """The variants and points that these claims use."""
         chosen = [self.claims[name] for name in claims]
         return {(name, number) for it in chosen for name in it["filesystems"] for number in it["points"]}
 
     def blocks(
         self, study: Study, seed: int, number: int, wanted: set[tuple[str, int]]
     ) -> list[order.PlannedBlock]:
-        """The blocks of a round in which only these variants and points are still of use to a claim."""
+        """The blocks of one round. After `full_rounds`, only the variants and points in `wanted` remain."""
         blocks = order.blocks_of(study, seed, self.target.name, number, self.points)
         if self.full_rounds is None or number <= self.full_rounds:
             return blocks
@@ -98,12 +98,12 @@ class TargetPlan:
 
 
 def goal_for(claims: int) -> int:
-    """The rounds of everything that must fit."""
+    """How many full rounds must fit in the budget."""
     return round(GOAL_ROUNDS * (_SETTLING + (1 - _SETTLING) / max(claims, 1)))
 
 
-def waves(request: Request, rounds: int) -> int:
-    """How many of these rounds follow each other on one host."""
+def rounds_per_host(request: Request, rounds: int) -> int:
+    """How many of these rounds one host runs, one after another."""
     return math.ceil(rounds / len(request.hosts)) if request.pool else rounds
 
 
@@ -116,7 +116,7 @@ def fit(
     goal, least = (goal_for(len(claims)), FEWEST_ROUNDS) if may_extend else (request.rounds, request.rounds)
     if not claims and not request.fixed_rounds:
         least = 1
-    goal, least = waves(request, goal), waves(request, least)
+    goal, least = rounds_per_host(request, goal), rounds_per_host(request, least)
     start = replace(written, claims=claims, full_rounds=request.rounds if may_extend else None)
     seconds *= GOAL_SHARE
 
@@ -124,7 +124,7 @@ def fit(
     def cut(index: int) -> TargetPlan:
         return cut_to(study, start, *CUTS[index], min(FEWEST_ROUNDS, request.rounds) if may_extend else None)
 
-    # Where the goal is out of reach, a cut that saves next to nothing is not worth what it loses.
+    # If no cut reaches the goal, take the mildest cut that is within 10% of the severest.
     severest = cut(len(CUTS) - 1).seconds(study, goal)
     enough = seconds if severest <= seconds else 1.1 * severest
 
@@ -189,7 +189,7 @@ def _thinned(study: Study, plan: TargetPlan, most: float) -> TargetPlan:
             values = _axis(plan, name, axis)
             counts = workload.kinds.get(axis, "int") == "int" and all(type(value) is int for value in values)
             if counts and len(values) > most and (axis in workload.per_core or len(values) > LONG_AXIS):
-                kept = _spread(values, _named(study, plan, name, axis, values), most)
+                kept = _fill_gaps(values, _named(study, plan, name, axis, values), most)
                 points = [point for point in points if point.workload != name or point.point[axis] in kept]
     left = {point.number for point in points}
     claims = {name: it | {"points": sorted(left & {*it["points"]})} for name, it in plan.claims.items()}
@@ -207,13 +207,13 @@ def _named(study: Study, plan: TargetPlan, workload: str, axis: str, values: lis
         used: set[Any] = {by_number[number].point[axis] for number in rests_on["points"]}
         named |= used if axis in claim.each or axis in claim.compare else {min(used), max(used)}
         if axis in claim.throughout:
-            named |= _spread(list(used), {min(used), max(used)}, min(THROUGHOUT, len(used)))
+            named |= _fill_gaps(list(used), {min(used), max(used)}, min(THROUGHOUT, len(used)))
         for choice in with_ends(claim.where.get(axis, []), values):
             named |= used & ({choice.first, choice.last} if isinstance(choice, Span) else {choice})
     return named
 
 
-def _spread(values: list[int], kept: set[int], most: float) -> set[int]:
+def _fill_gaps(values: list[int], kept: set[int], most: float) -> set[int]:
     """Fill the widest gaps, so that the mean over what is kept stays near the mean over them all."""
     ranks = {value: rank for rank, value in enumerate(sorted(values))}
     kept = set(kept)
@@ -229,7 +229,7 @@ def _shortened(study: Study, plan: TargetPlan, longest: float) -> TargetPlan:
         workload = study.workloads[point.workload]
         tool = TOOLS[workload.tool]
         written = point.settings.get(tool.duration or "")
-        # An axis of durations is what the study asks about.
+        # Never shorten a duration that is an axis: the study is about that duration.
         if tool.duration and tool.duration not in point.point and written and written > longest:
             shorter = {tool.duration: longest}
             warm_up = point.settings.get(tool.warm_up or "")
@@ -243,7 +243,7 @@ def _shortened(study: Study, plan: TargetPlan, longest: float) -> TargetPlan:
 
 
 def _only(plan: TargetPlan, names: Iterable[str]) -> TargetPlan:
-    """Just what these claims rest on."""
+    """The plan with only the points that these claims use."""
     claims = {name: plan.claims[name] for name in names}
     numbers = {number for _, number in plan.wanted(claims)}
     return TargetPlan(plan.target, [point for point in plan.points if point.number in numbers], claims, 0)
@@ -260,7 +260,7 @@ def _affordable(study: Study, plan: TargetPlan, rounds: int, seconds: float) -> 
 
 def _too_short(study: Study, request: Request, plan: TargetPlan, rounds: int, targets: int) -> FsrigError:
     def needed(part: TargetPlan) -> float:
-        # Rounded up by more than printing can round it down.
+        # Add a margin, because printing may round the time down.
         return 1.25 * costs.budget_for(targets * part.seconds(study, rounds) / GOAL_SHARE)
 
     least = min((needed(_only(plan, [name])) for name in plan.claims), default=needed(plan))

@@ -15,10 +15,10 @@ SAMPLE_SECONDS = 0.4
 BLOCK_SECONDS = 3.0
 # Starting the playbook on a provisioned host, and writing the report.
 RUN_SECONDS = 10.0
-# What a budget holds back, beyond that, for work before the first block and after the last.
+# A further reserve in a budget, for work before the first block and after the last.
 PROVISIONING_SHARE = 0.02
 REPORT_SECONDS, REPORT_SHARE = 6.0, 0.005
-# Stands in for a sample whose length the storage decides.
+# The estimate for a sample whose length depends on the storage's speed.
 UNTIMED_SECONDS = 5.0
 # Bytes a second, for one writer that lays out files.
 WRITE_RATE = {"ram": 1.0 * GIB, "pmem": 1.5 * GIB, "disk": 400.0 * MIB}
@@ -47,7 +47,7 @@ def sample_seconds(point: PlannedPoint, target: TargetCapacity) -> float:
 
 
 def setup_seconds(points: list[PlannedPoint], target: TargetCapacity) -> float:
-    """All of a block but its samples."""
+    """The time of a block without its samples."""
     mkfs = target.size * max((point.mkfs_share for point in points), default=0)
     script = max((point.setup_seconds for point in points), default=0)
     tasks = BLOCK_SECONDS * target.slowness.get("task", 1)
@@ -80,7 +80,7 @@ def usable(budget: float, provisioning: float | None = None) -> float:
 
 
 def budget_for(seconds: float) -> float:
-    """The budget that leaves so much for blocks."""
+    """The budget that leaves this much time for blocks."""
     return (seconds + RUN_SECONDS + REPORT_SECONDS) / (1 - PROVISIONING_SHARE - REPORT_SHARE)
 
 
@@ -90,6 +90,6 @@ def timeout(point: PlannedPoint) -> float:
     The host stops this clock for the untimed steps, each of which has a limit of its own.
     """
     if point.seconds is not None and point.timed and point.timed > point.seconds / 4:
-        # If it has to write the shared files first, the host stops its clock for that.
+        # The host also stops the timeout's clock while it writes the shared files.
         return float(round(300 + 4 * point.seconds + point.space / SLOWEST_RATE))
     return float(round(time_limit(point.seconds) + (point.space + point.layout_bytes) / SLOWEST_RATE))

@@ -1,4 +1,4 @@
-"""The fio jobs of a study that a host's parser should see."""
+"""The fio jobs of a study that the host's fio should check with its parser."""
 
 from ...module_utils.tools.fio import jobfile
 from ...module_utils.tools.fio.composition import source_of

@@ -20,16 +20,16 @@ from .points import points_on
 
 # The standard deviation of a sample. All samples of one mkfs share a further error, of a fifth of that.
 SPREAD, BLOCK_SHARE = 0.05, 0.2
-# A claim with one edge is taken to be true by this much: a gap of 20% where it needs 5%.
+# The assumed true effect of a one-sided claim: a gap of 20% where the claim needs 5%.
 CLEARANCE = math.log(1.2 / 1.05)
 LIKELY = 0.8
-# What an interval usually has to allow for, where rounds share a boot.
+# The typical correlation between neighbouring rounds that share a boot.
 TYPICAL_LINK = 0.25
 
 
 @dataclass
 class Forecast:
-    """For a host on which every claim is true."""
+    """The forecast assumes that every claim is true."""
 
     study: Study
     request: Request
@@ -37,7 +37,7 @@ class Forecast:
     spread: float = SPREAD
 
     def sentence(self, plan: Plan) -> str:
-        """Nothing where no claim can be tested."""
+        """Empty if no claim can be tested."""
         planned = [TargetPlan.load(saved) for saved in plan["targets"].values()]
         if self.request.budget is None:
             planned = written = [self._with_claims(part) for part in planned]
@@ -62,7 +62,7 @@ class Forecast:
         return [chance for part in parts for chance in self._chances(part, rounds, confidence)]
 
     def _of_plan(self, plan: Plan, parts: list[TargetPlan]) -> list[float]:
-        """What settles early leaves its time to the rest."""
+        """A claim that settles early leaves its time to the other claims."""
         goal = budget.goal_for(max(len(part.claims) for part in parts))
         further = min(round(plan["rounds"] * budget.GOAL_ROUNDS / goal), CHECKPOINTS[-1])
         return self.chances(parts, further if plan.get("by_group") else plan["rounds"], plan["confidence"])
@@ -113,7 +113,7 @@ class Forecast:
         return "No budget or number of rounds is likely to decide them all."
 
     def _budgets(self, written: list[TargetPlan]) -> Iterator[int]:
-        """From small to large, what pays for enough rounds: of short samples, then of the whole study."""
+        """Budgets that allow enough rounds, smallest first: with short samples, then for the whole study."""
         cut = [budget.cut_to(self.study, part, *budget.SOUND_CUT, MIN_ROUNDS) for part in written]
         whole = [replace(part, full_rounds=self.study.rounds) for part in written]
         for parts in (cut, whole):
@@ -122,9 +122,9 @@ class Forecast:
             if not (rounds := next(enough, None)):
                 continue
             goal = budget.goal_for(max(len(part.claims) for part in parts))
-            rounds = budget.waves(self.request, math.ceil(rounds * goal / budget.GOAL_ROUNDS))
+            rounds = budget.rounds_per_host(self.request, math.ceil(rounds * goal / budget.GOAL_ROUNDS))
             least = (
-                max(it.seconds(self.study, budget.waves(self.request, goal)) for it in parts)
+                max(it.seconds(self.study, budget.rounds_per_host(self.request, goal)) for it in parts)
                 / budget.GOAL_SHARE
             )
             # A larger budget may go to longer samples and not to more rounds, so each has to be tried.

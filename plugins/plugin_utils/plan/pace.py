@@ -12,12 +12,12 @@ from .budget import TargetPlan
 from .order import PlannedBlock
 from .points import PlannedPoint
 
-# A longer pause between two blocks means that the run was stopped, which costs no budget.
+# A longer pause between two blocks means that the run was stopped. It is not charged to the budget.
 LONGEST_PAUSE = 60.0
 
 
 def wall_seconds(blocks: Iterable[Block]) -> list[tuple[Block, float]]:
-    """What each block that has ended took, with the pause until the next. The last gets the usual pause."""
+    """Each ended block's time, including the pause after it. The last block gets the median pause."""
     spans = sorted(
         ((b.started, b.ended, b) for b in blocks if b.started is not None and b.ended is not None),
         key=lambda span: span[0],
@@ -83,7 +83,7 @@ class Pace:
         return costs.sample_seconds(point, self.targets[target]) * self._ratios.get(point.workload, 1.0)
 
     def setup(self, block: PlannedBlock, cautious: bool = False) -> float:
-        """The mean of those seen, or with `cautious` the longest."""
+        """The mean of the measured set-up times, or with `cautious` their maximum."""
         seen = self._setups.get((block.target, block.variant, costs.setup_kind(block.points)))
         if seen:
             return max(seen) if cautious else statistics.fmean(seen)

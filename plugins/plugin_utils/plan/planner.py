@@ -111,14 +111,14 @@ def _wall(schedule: Schedule, blocks: list[tuple[PlannedBlock, float]]) -> float
     rounds: dict[tuple[str, int], float] = defaultdict(float)
     for planned, seconds in blocks:
         rounds[planned.target, planned.round] += seconds
-    busy = [0.0] * schedule.lanes
+    busy = [0.0] * schedule.parallel_rounds
     for seconds in rounds.values():
         heapq.heapreplace(busy, busy[0] + seconds)
     return max(busy)
 
 
 def _totals(schedule: Schedule) -> Plan:
-    """The run as it goes if no claim settles early."""
+    """The plan's totals, assuming that no claim settles early."""
     study, request, plan = schedule.study, schedule.request, schedule.plan
     blocks = list(schedule.planned_blocks())
     points = [point for planned in blocks for point in planned.points]
@@ -131,7 +131,7 @@ def _totals(schedule: Schedule) -> Plan:
         "format": request.format,
         "rounds": max((planned.round for planned in blocks), default=0),
         "blocks": len(blocks),
-        # With room for the attempts that crashes and interruptions add.
+        # Allow for the extra attempts that crashes and interruptions cause.
         "max_blocks": most_blocks + max(12, most_blocks // 4),
         "samples": len(points),
         "untimed_samples": sum(point.seconds is None for point in points),
@@ -192,7 +192,7 @@ def progress(schedule: Schedule) -> Progress:
 
 
 def lacking(schedule: Schedule) -> int:
-    """How many planned samples are not among those that count."""
+    """How many planned samples have no counted result."""
     have = {(s.target, s.round, s.variant, s.key) for s in counted(schedule.blocks, schedule.samples)}
     planned = schedule.planned_blocks()
     return sum(

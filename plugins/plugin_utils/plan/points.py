@@ -12,7 +12,7 @@ from ..study import cpus, variants
 from ..study.matrix import TargetCapacity, axis_values, record_of, settings_of
 from ..study.model import CORES, Span, Study, Workload
 
-# Stand in for steps that the study gives no estimate for, until a run has measured them.
+# Default seconds for a step that has no estimate in the study and has not been measured yet.
 _GUESSES = {"setup": 30.0, "before": 2.0, "after": 1.0, "cache": 1.0}
 
 
@@ -25,11 +25,11 @@ class PlannedPoint(AtPoint):
     point: Point
     settings: Settings
     seconds: float | None = None
-    timed: float | None = None  # the part of that which the study sets, where it sets one
+    timed: float | None = None  # the part of `seconds` that the study sets as a runtime, if any
     space: int = 0
     layout_bytes: int = 0
     layout_key: str = ""
-    mkfs_share: float = 1 / 64  # of the device, which mkfs writes; the default is for plans saved without it
+    mkfs_share: float = 1 / 64  # the share of the device that mkfs writes
     step_seconds: float = 0.0  # of `before`, `cache` and `after`, in all passes
     setup_seconds: float = 0.0  # of `setup`, once a block
 
@@ -73,7 +73,7 @@ def points_on(study: Study, target: TargetCapacity) -> list[PlannedPoint]:
 
 
 def check_on(study: Study, target: TargetCapacity, points: list[PlannedPoint]) -> None:
-    """Ask the tools again, now that what follows the host is known."""
+    """Repeat the tools' checks, now that the settings that depend on the host are known."""
     records = {name: record_of(w) for name, w in study.workloads.items() if _follows_host(w)}
     for point in (point for point in points if point.workload in records):
         workload = study.workloads[point.workload]
@@ -91,7 +91,7 @@ def _follows_host(workload: Workload) -> bool:
 
 
 def notes_on(study: Study, target: TargetCapacity) -> list[str]:
-    """What this target has too few cores for."""
+    """Notes on the points that are left out because the target has too few cores."""
     notes = []
     for name, workload in study.workloads.items():
         cores = target.cores_for(workload)
@@ -107,7 +107,7 @@ def notes_on(study: Study, target: TargetCapacity) -> list[str]:
 
 
 def notes_on_steps(study: Study) -> list[str]:
-    """For whoever is about to run the study. They say nothing of its results, so no plan keeps them."""
+    """Notes to show before a run. They are not about its results, so the plan does not store them."""
     notes = []
     for name, workload in study.workloads.items():
         if unknown := [it for it in STEPS if getattr(workload, it) and it not in workload.step_estimates]:

@@ -1,4 +1,4 @@
-"""Hosts that share a run's rounds: whose each round is, and which comes next. See docs/pools.md."""
+"""Hosts that share a run's rounds: who owns each round, and which comes next. See docs/pools.md."""
 
 import math
 from collections import defaultdict
@@ -12,17 +12,17 @@ from ..study.model import Study
 from . import order
 from .order import PlannedBlock
 from .pace import LONGEST_PAUSE, wall_seconds
-from .schedule import CAUTION, Schedule
+from .schedule import TIME_MARGIN, Schedule
 
-# The first of the targets that take it together, and its number.
+# The first of the targets that share the round, and the round's number.
 Round = tuple[str, int]
-# A look is waited for up to this share of the block that it may shorten.
+# A host waits for an interim decision for at most this share of its next block's time.
 _WAIT_SHARE = 0.1
 WAIT_STEP = 5.0
 
 
 class Pool:
-    """A round is that of the host which made the latest attempt in it. Nobody else's part of it counts."""
+    """The host with the latest attempt in a round owns it. Other hosts' blocks in it do not count."""
 
     def __init__(
         self,
@@ -41,7 +41,7 @@ class Pool:
                 self._attempts[self.round_of(block)][host] = block.attempt
         self.owners = {key: max(hosts, key=hosts.__getitem__) for key, hosts in self._attempts.items()}
         self.blocks = {
-            host: [block for block in own if block.attempt > self.rivals(host, block)]
+            host: [block for block in own if block.attempt > self.rival_attempt(host, block)]
             for host, own in blocks.items()
         }
         self.samples: dict[str, list[Sample]] = {}
@@ -54,7 +54,7 @@ class Pool:
     def round_of(self, block: Block | PlannedBlock) -> Round:
         return self._group_of.get(block.target, block.target), block.round
 
-    def rivals(self, host: str, block: Block | PlannedBlock) -> int:
+    def rival_attempt(self, host: str, block: Block | PlannedBlock) -> int:
         """The latest attempt that another host has made in the block's round."""
         attempts = self._attempts.get(self.round_of(block), {})
         return max((attempt for name, attempt in attempts.items() if name != host), default=0)
@@ -73,7 +73,7 @@ class PoolSchedule(Schedule):
         decisions: Iterable[Decision] = (),
     ) -> None:
         self._pool, self._host = pool, host
-        # The latest block is this host's, since it is the one whose disturbed samples are taken again.
+        # Put this host's blocks last, because only the last block's disturbed samples are retaken.
         hosts = sorted(pool.blocks, key=lambda name: name == host)
         blocks = [block for name in hosts for block in pool.blocks[name]]
         samples = [it for name in hosts for it in pool.samples[name]]
@@ -86,7 +86,7 @@ class PoolSchedule(Schedule):
 
     @cached_property
     def spent(self) -> float:
-        """The time for which any host has measured."""
+        """The wall time during which at least one host was measuring."""
         total, until = 0.0, -math.inf
         for start, end in sorted((it.started or 0, it.ended or 0) for it, _ in self.walls):
             total += max(0, end - (until if start - until < LONGEST_PAUSE else start))
@@ -94,7 +94,7 @@ class PoolSchedule(Schedule):
         return total
 
     @property
-    def lanes(self) -> int:
+    def parallel_rounds(self) -> int:
         return len(self.request.hosts)
 
     def planned_blocks(self) -> Iterator[PlannedBlock]:
@@ -107,11 +107,11 @@ class PoolSchedule(Schedule):
                 waiting = [planned for planned in blocks if not self.is_done(planned)]
                 owner = self._pool.owners.get(self._pool.round_of(blocks[0])) if blocks else None
                 host = owner or min(busy, key=busy.__getitem__)
-                needed = sum(CAUTION * self.pace.block(it, cautious=True) for it in waiting)
+                needed = sum(TIME_MARGIN * self.pace.block(it, cautious=True) for it in waiting)
                 fits = busy[host] + needed <= until
                 if self._completed is not None:
                     fits = any(planned.id in self._completed for planned in blocks)
-                # A round that has begun was seen to fit, and half of it would compare nothing.
+                # Always finish a round that has begun: half a round compares nothing.
                 if owner or fits:
                     busy[host] = busy.get(host, self.spent) + sum(map(self.pace.block, waiting))
                     yield from blocks
@@ -126,15 +126,15 @@ class PoolSchedule(Schedule):
         if own := next((key for key, owner in owners.items() if owner == self._host), None):
             return owed[own][0]
         for key, owner in owners.items():
-            needed = sum(CAUTION * self.pace.block(it, cautious=True) for it in rounds[key])
+            needed = sum(TIME_MARGIN * self.pace.block(it, cautious=True) for it in rounds[key])
             if not owner or (not self.is_working(owner) and self.spent + needed <= self._allowance()):
                 return rounds[key][0]
         return None
 
     def patience(self) -> float:
-        """How long this host should wait before a new round, for a look that is about to be taken.
+        """How long this host should wait before a new round, for an interim decision that is imminent.
 
-        Like hosts end their rounds together, and all but the last would measure what that look settles.
+        Similar hosts end their rounds together, and all but the last would measure what it settles.
         """
         checkpoints, mine = self.plan["checkpoints"] or [], self.next_planned()
         if not mine or not checkpoints[1:] or mine.round <= checkpoints[0]:
@@ -152,12 +152,12 @@ class PoolSchedule(Schedule):
         return (replace(planned, points=self.owed(planned)) for planned in blocks)
 
     def waits_for(self) -> set[str]:
-        """The working hosts whose rounds are not whole yet."""
+        """The other working hosts whose rounds are incomplete."""
         owing = (it for it in self._owing(list(self.planned_blocks())) if it.points)
         owners = {self._pool.owners.get(self._pool.round_of(planned)) for planned in owing}
         return {name for name in owners if name and name != self._host and self.is_working(name)}
 
     def attempt_at(self, planned: PlannedBlock) -> int:
-        """Every attempt of a round's new host is later than all that others have made in it."""
+        """A host that takes over a round numbers its attempts above those of every other host."""
         own = (it.attempt for it in self._pool.tried.get(self._host, ()) if it.slot == planned.id)
-        return max(self._pool.rivals(self._host, planned), *own, 0) + 1
+        return max(self._pool.rival_attempt(self._host, planned), *own, 0) + 1

@@ -12,7 +12,7 @@ from .schedule import Schedule
 
 
 def choose(schedule: Schedule) -> dict[str, Retake]:
-    """By the id of the planned block. An earlier retake that was not carried out still stands."""
+    """The retakes, by id of the planned block. An earlier retake that was not carried out is kept."""
     study, blocks = schedule.study, list(schedule.planned_blocks())
     taken = counted(schedule.blocks, schedule.samples)
     sound = {(it.target, it.round, it.variant, it.key) for it in taken if it.status not in FAILURES}
@@ -40,6 +40,6 @@ def choose(schedule: Schedule) -> dict[str, Retake]:
 
 
 def _paired_by(study: Study, point: PlannedPoint) -> tuple[object, ...]:
-    """The same for all the points that claims may set against each other within a round."""
+    """A key that is equal for all points that a claim may compare within a round."""
     compared = {axis for it in study.claims.values() if it.workload == point.workload for axis in it.compare}
     return key_of(point.workload, {axis: it for axis, it in point.point.items() if axis not in compared})

@@ -17,7 +17,7 @@ from .pace import Pace, wall_seconds
 from .points import PlannedPoint
 
 # A block may take this much longer than its pace says.
-CAUTION = 1.1
+TIME_MARGIN = 1.1
 
 
 class Schedule:
@@ -53,7 +53,7 @@ class Schedule:
         return sum(seconds for _, seconds in self.walls)
 
     @property
-    def lanes(self) -> int:
+    def parallel_rounds(self) -> int:
         """How many rounds can be under way at once."""
         return 1
 
@@ -68,7 +68,7 @@ class Schedule:
         return bool(self._taken[planned.id])
 
     def owed(self, planned: PlannedBlock) -> list[PlannedPoint]:
-        """What the block's next attempt has to take."""
+        """The points that the block's next attempt has to measure."""
         retake = self.plan.get("retakes", {}).get(planned.id) or Retake(after=0, points=[])
         taken, again = self._taken[planned.id], dict.fromkeys(retake["points"], retake["after"])
         repeats = self._disturbed if self.blocks and planned.id == self.blocks[-1].slot else ()
@@ -80,11 +80,11 @@ class Schedule:
 
     @cached_property
     def _disturbed(self) -> set[PointKey]:
-        """What the latest block takes again, if the budget leaves time for that and the rest of a round."""
+        """The latest block's disturbed points, if the budget has time to retake them and end the round."""
         if self.plan.get("disturbed") != "retake" or not self.request.judges_timings:
             return set()
         a_round = sum(seconds for _, seconds in self.walls[-len(variants.of(self.study)) :])
-        if self.spent + CAUTION * a_round > self._allowance():
+        if self.spent + TIME_MARGIN * a_round > self._allowance():
             return set()
         return disturbed.to_retake(self.blocks, self.samples)
 
@@ -102,7 +102,7 @@ class Schedule:
         return {*self.plan.get("completed", ()), *(slot for slot, taken in self._taken.items() if taken)}
 
     def planned_blocks(self) -> Iterator[PlannedBlock]:
-        """Those that are done, and those to come if no further claim settles and the pace stays."""
+        """Completed blocks, then future ones if no further claim settles and the pace stays the same."""
         groups = order.interleaved(self.study, list(self.parts))
         if (completed := self._completed) is not None:
             for group in groups:
@@ -116,7 +116,7 @@ class Schedule:
             spent[block.target] += seconds
         left = self._allowance()
         for index, group in enumerate(groups):
-            # Each group has an equal share of what the earlier ones left, but not what later ones have used.
+            # Each group gets an equal share of the time left, but never time that later groups have used.
             later = sum(spent[target] for others in groups[index + 1 :] for target in others)
             share = min(left / (len(groups) - index), left - later)
             used = sum(spent[target] for target in group)
@@ -146,7 +146,7 @@ class Schedule:
 
     def _round(self, target: str, number: int, wanted: frozenset[Cell]) -> list[PlannedBlock]:
         part, key = self.parts[target], (target, number, wanted)
-        # A target with no claim to settle gets no extra rounds for the sake of one that has.
+        # A target without claims gets no extra rounds, even if another target has an open claim.
         if not part.claims and number > self.request.rounds:
             return []
         if key not in self._built:
@@ -160,7 +160,7 @@ class Schedule:
             if self.request.budget is None or not waiting:
                 yield from blocks
                 continue
-            needed = [CAUTION * self.pace.block(planned, cautious=True) for planned in waiting]
+            needed = [TIME_MARGIN * self.pace.block(planned, cautious=True) for planned in waiting]
             if len(waiting) == len(blocks) and sum(needed) > seconds:
                 return
             for planned in blocks:

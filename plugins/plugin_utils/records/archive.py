@@ -18,7 +18,7 @@ _LISTED = 5
 
 
 def is_archive(path: Path) -> bool:
-    """By its name too, so that one whose first bytes are lost is called damaged."""
+    """Also goes by the file name, so that an archive with a damaged header is reported as damaged."""
     with contextlib.suppress(OSError):
         if path.is_file():
             with path.open("rb") as stream:
@@ -31,7 +31,7 @@ def files_in(folder: Path) -> list[str]:
 
 
 def pack(folder: Path, archive: Path) -> None:
-    """Neither header names a user, a group or a path of this machine."""
+    """The tar and gzip headers contain no user, group or local path."""
     lines = (f"{sha256_of(folder / name)}  {name}\n" for name in files_in(folder) if name != CHECKSUMS)
     (folder / CHECKSUMS).write_text("".join(lines), "utf-8")
     with (
@@ -48,7 +48,7 @@ def pack(folder: Path, archive: Path) -> None:
 
 
 def unpack(archive: Path, into: Path) -> Path:
-    """The run's folder, made in an empty one, once every file is known to be as it was exported."""
+    """Unpack into an empty folder, verify every checksum, and return the run's folder."""
     try:
         with tarfile.open(archive) as tar:
             for member in tar:
@@ -76,7 +76,7 @@ def unpack(archive: Path, into: Path) -> Path:
 
 
 def unpack_beside(archive: Path) -> Path:
-    """Never over a folder, unless that is what the archive holds."""
+    """Never overwrites a folder. An existing one is used only if it has the archive's content."""
     with tempfile.TemporaryDirectory(prefix=".fsrig-", dir=archive.parent) as temp:
         unpacked = unpack(archive, Path(temp))
         folder = archive.parent / unpacked.name
@@ -114,7 +114,7 @@ def _checksums(folder: Path) -> dict[str, str]:
 
 
 def changed(folder: Path, only: tuple[str, ...] = ("",)) -> dict[str, str]:
-    """What is wrong with each file of an exported run, of those whose names start so."""
+    """The fault of each changed file of an exported run, among files with these name prefixes."""
     found = {}
     for name, digest in _checksums(folder).items():
         if name.startswith(only):

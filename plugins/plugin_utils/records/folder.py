@@ -19,7 +19,7 @@ from .decisions import Decision
 from .model import FORMAT, RUNNING, Block, Plan, Request, Sample, counted
 
 TYPED = "typed"
-# How the names start of the files that a report cannot make again.
+# Name prefixes of the files that a report cannot regenerate.
 MEASURED = ("run.json", "study.json", f"{TYPED}/", "hosts/")
 _LISTED = 5
 
@@ -37,7 +37,7 @@ class HostFolder:
 
     @cached_property
     def environment(self) -> Environment:
-        """Empty where there is none."""
+        """Empty if the file is missing or damaged."""
         return cast(
             Environment, salvage.read(self.path / "environment.json", _environment, self._damage) or {}
         )
@@ -53,8 +53,8 @@ class HostFolder:
 
     @cached_property
     def blocks(self) -> list[Block]:
-        """In the order in which they ran, after any that are known only from their samples."""
-        # Samples are read first: a block that begins meanwhile then has its file by the time it is sought.
+        """In the order in which they ran. Blocks that were rebuilt from their samples come first."""
+        # Read samples first, so that a block that starts meanwhile is not mistaken for a lost one.
         samples = self.samples
         found = {}
         for path in self._numbered().values():
@@ -64,7 +64,7 @@ class HostFolder:
 
     @cached_property
     def samples(self) -> list[Sample]:
-        """Those of every attempt."""
+        """The samples of every attempt."""
         return salvage.samples(self.path / "samples.jsonl", self._damage)
 
     @property
@@ -151,10 +151,10 @@ class HostFolder:
         self.stored_decisions = decisions
 
     def save_block(self, block: Block) -> None:
-        """Add a block under a number that none has had, or bring its own record up to date."""
+        """Store a new block under an unused number, or update a block's existing file."""
         ids = [each.id for each in self.blocks]
         if block.id not in self._block_files:
-            # A block whose samples were stored first is already among those known from their samples.
+            # If its samples were stored first, the block is already in the list, rebuilt from them.
             others = sum(each != block.id for each in ids)
             self._block_files[block.id] = self._block_file(max([others, *self._numbered()]) + 1)
         write_json(self._block_files[block.id], block.stored())
@@ -190,7 +190,7 @@ class HostFolder:
 
 
 def read_run(path: Path) -> tuple[Request, Study, list[str]]:
-    """With a sentence for each of the two files that is damaged, and for any that differs from its export."""
+    """Read run.json and study.json. Also returns a sentence for each damaged or changed file."""
     if not (path / "run.json").is_file() and not (path / "hosts").is_dir():
         raise FsrigError(f"{path} is not a run folder: it has no run.json.")
     damage: salvage.Damage = {}
@@ -245,14 +245,14 @@ def _decisions(records: list[dict[str, Any]]) -> list[Decision]:
 
 
 def _environment(record: Environment) -> Environment:
-    # A repeated line here is still JSON, and would pass for one more core.
+    # A duplicated line here is still valid JSON, and would count as one more core.
     for target in dict(record["targets"]).values():
         target["cpus"] = list(dict.fromkeys(target["cpus"]))
     return record
 
 
 def _is_whole_list(path: Path) -> bool:
-    """Judged by its end alone, since raw output can be large."""
+    """Checks only the end of the file, since raw output can be large."""
     try:
         with path.open("rb") as stream:
             stream.seek(-3, os.SEEK_END)

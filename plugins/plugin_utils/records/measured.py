@@ -22,7 +22,7 @@ class MeasuredHost:
     counted: list[Sample]
     finished: bool
     damage: list[str] = field(default_factory=list)
-    # Read when they are wanted: by a sample's id, and by a kernel's name.
+    # Read on demand, by a sample's id and by a kernel's name.
     details: Callable[[str], Details] = lambda _: {}
     config: Callable[[str], str] = lambda _: ""
 
@@ -36,7 +36,7 @@ class Measured:
 
     @cached_property
     def judged(self) -> list[MeasuredHost]:
-        """Those that get verdicts: each host, or else the pool as one."""
+        """The hosts that get verdicts. A pool is merged into one host."""
         joined = [host for host in self.hosts if host.environment.get("targets")]
         if not self.request.pool or not joined:
             return self.hosts

@@ -10,10 +10,10 @@ from ...module_utils.records import CommandRecord, Mounted, PhaseRecord, Point, 
 from ..study.axes import FILESYSTEM, Variant
 
 FORMAT = 3
-# Stands for what only a lost file could tell.
+# Replaces a value that was never stored, or whose file is lost.
 UNKNOWN = "unknown"
 STATUSES = ("ok", "failed", "invalid", "timeout", "crashed", "skipped", "too-fast")
-# The name under which the config is kept of a study that has no kernels of its own.
+# The name of the stored kernel config, for a study that has no kernels of its own.
 RUNNING = "running"
 
 
@@ -65,7 +65,7 @@ class PointRecord(TypedDict):
 
 
 class ClaimPoints(TypedDict):
-    """What a claim rests on."""
+    """The variants and points that a claim uses."""
 
     filesystems: list[str]  # the names of variants
     points: list[int]
@@ -127,7 +127,7 @@ def key_of(workload: str, point: Mapping[str, object]) -> PointKey:
 
 
 class AtPoint:
-    """A planned point, a task or a sample. Those of one point have the same key."""
+    """A planned point, a task or a sample. `key` identifies its point."""
 
     __slots__ = ()
     workload: str
@@ -198,7 +198,7 @@ class Block(_OfVariant):
     ready_seconds: float = 0.0  # from `started` until the runner began: checks, mkfs and mount
     mounted: Mounted = field(default_factory=lambda: cast(Mounted, {}))  # empty until it is mounted
     boot_seconds: float = 0.0  # the part of `ready_seconds` that went to a reboot
-    # Only the first block of a variant on a target has them.
+    # The device and filesystem settings. Only the first block of a variant on a target has them.
     surroundings: Surroundings = field(default_factory=lambda: Surroundings())
 
     @classmethod
@@ -230,13 +230,13 @@ class Sample(AtPoint, _OfVariant):
     # device, mount_options, dax, page_size, cpus, and whatever the tool adds.
     proof: dict[str, Any] = field(default_factory=dict)
     commands: list[CommandRecord] = field(default_factory=list)
-    # What the runner did between them, such as dropping caches, in the same form.
+    # What the runner did between the commands, such as dropping caches.
     steps: list[CommandRecord] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)  # path to text, such as a job file
     flags: dict[str, str] = field(default_factory=dict)  # cached, in-memory or drifting, with a sentence
     monitors: dict[str, Any] = field(default_factory=dict)  # perf: {event, symbols: {name: percent}}
     phases: list[PhaseRecord] = field(default_factory=list)
-    host: str = ""  # in a pool, once read; the folder is what stores it
+    host: str = ""  # set when a pool is read; not stored, since the folder names the host
 
     @classmethod
     def load(cls, record: dict[str, Any]) -> Sample:

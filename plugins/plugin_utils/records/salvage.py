@@ -1,4 +1,4 @@
-"""Reading files that may be damaged, and working out what a lost one held from those that are left."""
+"""Reading files that may be damaged, and rebuilding a lost file from the others."""
 
 import itertools
 import json
@@ -40,7 +40,7 @@ def read(path: Path, load: Callable[[Any], T], damage: Damage, may_repeat: bool 
 
 
 def samples(path: Path, damage: Damage) -> list[Sample]:
-    """Each sound line, once. Where two lines disagree about a sample, neither is believed."""
+    """Each valid line, once. If two lines disagree about a sample, both are dropped."""
     found: dict[str, Sample] = {}
     disputed = set()
     faults = defaultdict(list)
@@ -79,7 +79,7 @@ def blocks(orphans: Sequence[Sample]) -> list[Block]:
 
 
 def environment(plan: Plan, taken: Sequence[Sample]) -> Environment:
-    """Only as much of the targets as a report needs. Every other key is absent."""
+    """Rebuild only the facts about targets that a report needs. Every other key is absent."""
     targets: dict[str, PinnedTarget] = {}
     for sample in taken:
         planned = plan.get("targets", {}).get(sample.target)
@@ -91,7 +91,7 @@ def environment(plan: Plan, taken: Sequence[Sample]) -> Environment:
 
 
 def request(name: str, study: Study, plans: Mapping[str, Plan]) -> Request:
-    """Enough to read a run by, from the plan of each host, but not to add to it."""
+    """Rebuild run.json from the hosts' plans: enough to read the run, but not to resume it."""
     rounds = max((each.get("asked_rounds", 0) for each in plans.values()), default=0) or study.rounds
     return Request(
         "", name, study.name, UNKNOWN, 0, rounds, list(plans), format=migrate.format_of(plans.values())

@@ -5,12 +5,12 @@ import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
-# What a build leaves in the wheel, the source package and the collection's tarball.
+# The file that records the commit in the wheel, the source package and the collection's tarball.
 STAMP = "COMMIT"
 
 
 def commit(root: Path = ROOT) -> str:
-    """With -dirty if tracked files differ from it. Empty where it is not known."""
+    """The commit, with -dirty if tracked files have changed. Empty if it is unknown."""
     if not (root / ".git").exists():
         # git would look further up, and find the repository of whoever installed fsrig there.
         return (root / STAMP).read_text().strip() if (root / STAMP).is_file() else ""

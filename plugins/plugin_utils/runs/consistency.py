@@ -21,7 +21,7 @@ _NAMES_A_MACHINE = re.compile(r"(?<!\S)(root|resume\w*|BOOT_IMAGE|BOOTIF|ip|rd\.
 
 
 def _differences(old: Any, new: Any, where: str = "", lead: str = "") -> Iterator[str]:
-    """With a `lead`, the old record is that host's."""
+    """If `lead` names a pool's lead host, `old` is that host's record."""
     if isinstance(old, Mapping) and isinstance(new, Mapping):
         for key in {**old, **new}:
             yield from _differences(old.get(key), new.get(key), f"{where}.{key}".lstrip("."), lead)
@@ -35,7 +35,7 @@ def _differences(old: Any, new: Any, where: str = "", lead: str = "") -> Iterato
 
 
 def listed(old: object, new: object) -> str:
-    """How two records differ, or nothing."""
+    """The differences between two records. Empty if there are none."""
     found = list(_differences(old, new))
     return "; ".join(found[:_SHOWN]) + (f"; and {len(found) - _SHOWN} more" if found[_SHOWN:] else "")
 
@@ -53,7 +53,7 @@ def require_same_study(name: str, old: Study, new: Study) -> None:
 
 
 def _defining(study: Study) -> object:
-    """Without the rounds, which may grow, and what a later fsrig adds to a study or says about it."""
+    """The parts of a study that must not change: not the rounds, built-in metrics or descriptions."""
     parts = study.model_dump(mode="json", exclude={"rounds", "source", "guesses", "deviations"})
     for workload in parts["workloads"].values():
         built_in = {*costs.built_in(TOOLS[workload["tool"]], workload)}
@@ -70,7 +70,7 @@ def _defining(study: Study) -> object:
 
 
 def require_same_meaning(request: Request, study: Study, plan: Plan) -> None:
-    """Samples of today are never pooled with older ones that measured something else."""
+    """Refuse to add samples to a run that an earlier fsrig measured differently."""
     points = (
         (it["workload"], it["point"], it["settings"])
         for on in plan["targets"].values()
@@ -103,7 +103,7 @@ def require_same_host(name: str, old: Environment, new: Environment) -> None:
         if "other_cpus" in was:
             before["targets"][target]["other_cpus"] = was["other_cpus"]
             now["targets"][target]["other_cpus"] = new["targets"][target].get("other_cpus")
-        # Where no identity was recorded, a device's name tells it from others until the next boot.
+        # Without a recorded identity, the device name identifies a device until the next boot.
         is_named = (
             was["kind"] in ("disk", "pmem") and not was.get("serial") and old["boot_id"] == new["boot_id"]
         )
@@ -114,11 +114,11 @@ def require_same_host(name: str, old: Environment, new: Environment) -> None:
 
 
 def require_alike(lead: str, theirs: Environment, own: Environment) -> None:
-    """For a pool. All that resuming compares, but for what names a machine or a device."""
+    """Check that a host may join a pool: as for resuming, but without machine and device names."""
     first, second = (
         _alike(it) for it in (theirs, _as_on_one_kernel(theirs, own) if "kernels" in theirs else own)
     )
-    # Sizes that follow the memory are the lead's.
+    # Sizes that depend on memory are computed from the lead host's memory.
     if not math.isclose(theirs["memory"], own["memory"], rel_tol=_MEMORY_ALIKE):
         first["memory"], second["memory"] = format_size(theirs["memory"]), format_size(own["memory"])
     if found := list(_differences(first, second, lead=lead)):
@@ -137,7 +137,7 @@ def _alike(environment: Environment) -> dict[str, Any]:
 
 
 def _as_on_one_kernel(old: Environment, new: Environment) -> Environment:
-    """Where kernels take turns, what depends on the kernel is checked as each one boots."""
+    """Ignore what depends on the kernel. In a study with kernels, that is checked at each boot."""
     targets = {
         name: {**target, **_only(old["targets"].get(name, {}), "cpus", "other_cpus")}
         for name, target in new["targets"].items()
@@ -148,7 +148,7 @@ def _as_on_one_kernel(old: Environment, new: Environment) -> Environment:
 
 
 def _essentials(environment: Environment) -> dict[str, Any]:
-    """Device names and the like may move across a reboot, and are left out."""
+    """What must stay the same on a host. Device names can change at a reboot, and are left out."""
     tool = ("version", "sha256", "patches")
     target = ("kind", "size", "model", "serial", "backing", "geometry", "cpus")
     return {

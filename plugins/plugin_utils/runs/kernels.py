@@ -33,12 +33,12 @@ class Bootable(TypedDict, total=False):
 
 
 def identify(study: Study, sources: Sources) -> None:
-    """Note what each source is now, since a branch may move or a folder be edited during the run."""
+    """Record each source's identity now: a branch may move, or a folder be edited, during the run."""
     seen: dict[tuple[str, ...], str] = {}
     for name, kernel in study.kernels.items():
         origin = (kernel.source, kernel.ref, *kernel.file)
         try:
-            # A run that is repeated keeps its sources. Files have no copy to keep them.
+            # A rerun uses the earlier run's sources. Prebuilt files are not cached, so they are hashed again.
             if origin not in seen and (kernel.file or not kernel.identity):
                 seen[origin] = sources.identify(kernel)
         except FsrigError as error:
@@ -63,7 +63,7 @@ def built(name: str, kernel: Kernel, host: HostRun, builder: build.Builder, may_
 
 
 def begin(host: HostRun, kernels: Mapping[str, Bootable]) -> None:
-    """Record how the kernels were built. One that was given up gets another try, but not in this playbook."""
+    """Record how the kernels were built. A kernel that failed is tried again by the next playbook."""
     records = host.environment.get("kernels", {})
     for name, kernel in kernels.items():
         record = records.setdefault(name, {})
@@ -91,7 +91,7 @@ def has_fallen_back(kernel: Kernel, facts: HostFacts) -> bool:
 
 
 def lacking_cpus(run: Run, host: HostRun, facts: HostFacts) -> list[int]:
-    """Those that samples are pinned to. Second threads may be offline until the runner turns them on."""
+    """Pinned CPUs that this kernel lacks. SMT siblings may be offline until the runner enables them."""
     used = {it for workload in run.study.workloads.values() for it in cpus.choices_of(workload)}
     pinned = {
         cpu
@@ -103,7 +103,7 @@ def lacking_cpus(run: Run, host: HostRun, facts: HostFacts) -> list[int]:
 
 
 def note_boot(run: Run, host: HostRun, block: Block, facts: HostFacts) -> None:
-    """A name must stand for the same kernel in every round."""
+    """Record a boot, and check that the name still refers to the same kernel."""
     record, running = record_for(host, block), essentials(cast(RunningKernel, facts))
     if "kernel" in record:
         consistency.refuse(run.request.name, f'the kernel "{block.kernel_name}"', essentials(record), running)

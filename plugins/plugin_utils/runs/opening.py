@@ -134,7 +134,7 @@ def _require_room(path: Path) -> None:
 
 
 def _resume(saved: Run, asked: Request, study: Study, seed: int | None) -> Run:
-    # The folder may have been renamed, and its name is what finds it.
+    # A run is named by its folder, which may have been renamed.
     old = replace(saved.request, name=asked.name)
     _require_free(saved.path)
     if old.scale == UNKNOWN:
@@ -205,7 +205,7 @@ def claim(run: Run, staging: Path | None = None) -> None:
         if saved and saved.id != run.request.id:
             raise FsrigError(f"Another run has taken the name {run.path}. Choose another bench_run.")
         write_json(run.path / _WRITER, {"playbook": playbook_id.playbook(), "who": playbook_id.who()})
-        # An exported run that is added to is no longer what its checksums describe.
+        # Adding to an exported run invalidates its checksums.
         (run.path / archive.CHECKSUMS).unlink(missing_ok=True)
         if not saved and staging:
             for name in archive.files_in(staging):

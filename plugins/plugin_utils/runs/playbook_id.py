@@ -1,4 +1,4 @@
-"""Telling one ansible-playbook process from another, and whether it still lives."""
+"""Identifying an ansible-playbook process, and checking whether it is still running."""
 
 import getpass
 import multiprocessing
@@ -14,7 +14,7 @@ def _machine() -> str:
 
 
 def _of(pid: int) -> str:
-    """The start time keeps a reused process id from passing for the old process."""
+    """The start time distinguishes processes that reuse a process id."""
     found = stat(pid)
     return f"{_machine()}:{pid}:{found.started}" if found and found.state != "Z" else ""
 

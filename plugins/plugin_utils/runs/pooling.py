@@ -1,4 +1,4 @@
-"""Joining a pool, taking a round of it, and standing by for a host that may die."""
+"""Taking rounds from a pool, and waiting to take over from a host that fails."""
 
 import contextlib
 import fcntl
@@ -17,7 +17,7 @@ _SHORTEST_WAIT, _PAUSE = 10.0, 1.0
 
 @contextlib.contextmanager
 def in_turn(run: Run) -> Iterator[Run]:
-    """The run as it is now. No other host of its pool decides anything meanwhile."""
+    """Take the pool's lock and reread the run. A run without a pool needs neither."""
     if not run.request.pool:
         yield run
         return
@@ -34,8 +34,8 @@ def _schedule(run: Run, name: str, is_working: Callable[[str], bool]) -> PoolSch
     return schedule
 
 
-def await_look(run: Run, name: str, is_working: Callable[[str], bool]) -> bool:
-    """Whether it had to wait. Call it out of turn, since the hosts that it waits for need theirs."""
+def await_decision(run: Run, name: str, is_working: Callable[[str], bool]) -> bool:
+    """Wait for an imminent interim decision, and return whether it did. Do not hold the lock."""
     began, has_waited = time.monotonic(), False
     while run.request.pool and run.request.budget:
         with in_turn(run) as now:
@@ -47,21 +47,21 @@ def await_look(run: Run, name: str, is_working: Callable[[str], bool]) -> bool:
 
 
 def take(run: Run, name: str, is_working: Callable[[str], bool]) -> Block | None:
-    """Call it in turn. The block is recorded at once, which is what makes its round this host's."""
+    """Call it under the lock. Storing the block makes this host the owner of its round."""
     if block := planner.next_block(_schedule(run, name, is_working)):
         run.host(name).save_block(replace(block, started=time.time()))
     return block
 
 
 def is_over(run: Run, name: str, is_working: Callable[[str], bool]) -> bool:
-    """Call it in turn, when there is nothing to take."""
+    """Whether no other host has work left. Call it under the lock, when there is nothing to take."""
     return not _schedule(run, name, is_working).waits_for()
 
 
 def stand_by(run: Run, name: str, is_working: Callable[[str], bool]) -> bool:
-    """Wait for the others. One host is enough for that, so any other is told to leave.
+    """Wait to take over a failed host's round. One standby is enough, so any other host gets False.
 
-    Only a new task learns of a host's death, so the wait is no longer than a block has been seen to take.
+    Only a new task learns that a host has failed, so wait no longer than the longest block so far.
     """
     with contextlib.ExitStack() as stack:
         try:
@@ -72,7 +72,7 @@ def stand_by(run: Run, name: str, is_working: Callable[[str], bool]) -> bool:
             now, hosts = time.time(), _schedule(run, name, is_working).waits_for()
         blocks = [block for each in hosts for block in run.host(each).blocks]
         until = now + max(_SHORTEST_WAIT, *((it.ended or now) - (it.started or now) for it in blocks), 0)
-        # The host that ends the run says so in the plan.
+        # The last host sets `finished` in the plan.
         plan = run.lead.path / "plan.json"
         while time.time() < until and not read_json(plan, {}).get("finished"):
             time.sleep(_PAUSE)

@@ -46,7 +46,7 @@ def _now(run: Run, host: HostRun) -> str:
 
 
 def _latest(run: Run, host: HostRun) -> str:
-    """The newest sample's value, with all that qualifies it. A metric that a claim names goes first."""
+    """The newest sample's value, flags and point. A metric that a claim names is preferred."""
     sample = next((each for each in reversed(host.samples) if each.status != "skipped"), None)
     if sample is None:
         return ""

@@ -27,7 +27,7 @@ class Earlier:
     given: str  # the path as the user typed it
     folder: Path
     study: Study
-    request: Request | None  # None for a study.json that has lost its run
+    request: Request | None  # None for a study.json without a run.json
 
     @property
     def typed(self) -> Path | None:
@@ -41,11 +41,11 @@ class Earlier:
             return asked
         own = {"rounds": old.rounds if old.fixed_rounds else "", "budget": old.budget, "noise": old.noise}
         own = {name: value for name, value in own.items() if asked[name] in (None, "")}
-        # bench_scale always has a value, and an inventory's is meant for studies that bring none.
+        # bench_scale always has a value. A default or an inventory's value does not override the run's.
         if variables.is_unset(asked["scale"]) or asked.get("scale_is_default"):
             own["scale"] = old.scale
         given = narrow.asked_for(asked["only"])
-        # A value that names nothing, such as `all`, undoes the run's own.
+        # A value that selects nothing in particular, such as `all`, removes the run's own selection.
         kept = old.only if given or not asked["only"] else {}
         anew = {name.lower().removesuffix("s") for name in given}
         only = {name: it for name, it in kept.items() if name.lower().removesuffix("s") not in anew} | given
@@ -57,7 +57,7 @@ class Earlier:
         }
 
     def load(self, asked: Asked, inherited: Asked) -> Study:
-        """What was run, unless another scale or part is asked for: only the typed study has those."""
+        """The stored study, or the typed one if another scale or selection is asked for."""
         scale, only, monitors, noise = (inherited[name] for name in ("scale", "only", "monitors", "noise"))
         old = self.request
         other_scale = old is not None and variables.scale(scale) != old.scale
@@ -79,7 +79,7 @@ class Earlier:
 
 
 def describe(request: Request) -> str:
-    """What a rerun has taken over, since no variable shows it."""
+    """A sentence on the settings that a rerun inherits, since no variable shows them."""
     only = ";".join(f"{name}={','.join(values)}" for name, values in request.only.items())
     parts = [f"the {request.scale} scale", *[only] * bool(only)]
     if request.fixed_rounds or not request.budget:
@@ -91,7 +91,7 @@ def describe(request: Request) -> str:
 
 @contextlib.contextmanager
 def earlier_run(given: str) -> Iterator[Earlier | None]:
-    """None where a study is meant: a shipped one or a file goes before a folder of the same name."""
+    """None if `given` is a study. A shipped study or a file takes precedence over a folder."""
     path = _path_of(given)
     if path is None:
         yield None

@@ -1,4 +1,4 @@
-"""What a study would change on the control node that outlasts fsrig's own devices and cgroups."""
+"""Host settings that a study would change on the control node, beyond fsrig's devices and cgroups."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +11,7 @@ from ..study.model import Study
 
 
 def refusals(study: Study, targets: Sequence[TargetSpec]) -> Iterator[str]:
-    """For a host that is this very machine, so its settings are read here."""
+    """For a host that is the control node itself, so its settings are read locally."""
     for name, workload in study.workloads.items():
         for key, typed in conditions.by_key(workload.host).items():
             axis = conditions.axis_in(typed)

@@ -29,7 +29,7 @@ class HostRun(HostFolder):
 
     @cached_property
     def plan(self) -> Plan:
-        """A pool has one, which its lead keeps."""
+        """A pool has one plan, which is stored in its lead host's folder."""
         run = self._run
         if run.request.pool and run.lead is not self:
             return run.lead.plan
@@ -100,17 +100,17 @@ class HostRun(HostFolder):
 
     @property
     def lacking(self) -> int:
-        """How many samples are gone from a plan that was carried out."""
+        """How many samples of a finished plan are missing."""
         if not self.plan.get("finished"):
             return 0
         if self._run.request.pool and self._run.lead is not self:
             return self._run.pool_lacking
         if self._run.request.scale == UNKNOWN and self.plan["checkpoints"]:
-            return len(self._lost())  # without its budget, the schedule cannot be told
+            return len(self._lost())  # without run.json the schedule is unknown
         return planner.lacking(self.schedule(self.plan.get("asked_rounds")))
 
     def schedule(self, rounds: int | None = None) -> Schedule:
-        """For the rounds that are asked for now, unless others are given."""
+        """The schedule for `rounds`, by default the rounds that are asked for now."""
         request = replace(self._run.request, rounds=rounds or self._run.request.rounds)
         run, decisions = self._run, self._decisions(self.plan)
         if request.pool:
@@ -118,7 +118,7 @@ class HostRun(HostFolder):
         return Schedule(run.study, request, self.plan, self.blocks, self.samples, decisions)
 
     def damage(self) -> list[str]:
-        """With a last sentence on the planned samples that are lacking."""
+        """The damaged files, and a last sentence on missing samples."""
         lacking = self.lacking  # first, since reading the plan may find it damaged
         said = f"Planned samples that are lacking: {lacking}. Resuming takes them."
         return super().damage() + [said] * bool(lacking)
@@ -142,7 +142,7 @@ class Run:
         return cls(path, *read_run(path))
 
     def reread(self) -> Run:
-        """With what other hosts have added since."""
+        """The run with what other hosts have added since it was read."""
         return Run(self.path, self.request, self.study, self.damage)
 
     @property
@@ -151,7 +151,7 @@ class Run:
 
     @property
     def lead(self) -> HostRun:
-        """Of a pool: the host that planned first, and so that the others must be like."""
+        """A pool's lead: the host that planned first. The other hosts must match it."""
         planned = (host for host in self._hosts.values() if (host.path / "plan.json").exists())
         return next(planned, None) or next(iter(self.joined or self._hosts.values()))
 
@@ -160,7 +160,7 @@ class Run:
         return self.lead.lacking
 
     def pool(self) -> Pool:
-        """Made anew only when this process has added to the run."""
+        """Cached until this process adds to the run."""
         hosts = self.joined
         state = [(len(it.samples), len(it.blocks), id(it.blocks[-1]) if it.blocks else 0) for it in hosts]
         if self._pool is None or self._pool[0] != state:

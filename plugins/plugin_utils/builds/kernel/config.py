@@ -1,4 +1,4 @@
-"""Changing a kernel's .config, and seeing that the changes took."""
+"""Changing a kernel's .config, and checking that the changes took effect."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -8,7 +8,7 @@ from ....module_utils import layers
 from ....module_utils.targets import KINDS
 from ....module_utils.words import suggest
 
-# A distribution's config names keys that only its builders have, and debug information triples a build.
+# A distribution's config names signing keys that we lack, and debug information triples build time.
 USUAL = {
     "SYSTEM_TRUSTED_KEYS": '""',
     "SYSTEM_REVOCATION_KEYS": '""',

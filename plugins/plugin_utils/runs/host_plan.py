@@ -41,7 +41,7 @@ def describe_host(
 
 
 def make_plan(run: Run, host: HostRun, environment: Environment) -> Plan:
-    """The plan for a host that is as it was when it took its first sample."""
+    """The host's plan. Refuses a host that has changed since its first sample."""
     if run.request.pool and host.plan and run.lead.environment:
         if host.has_measured or host is run.lead:
             consistency.require_same_host(run.request.name, host.environment, environment)
@@ -51,7 +51,7 @@ def make_plan(run: Run, host: HostRun, environment: Environment) -> Plan:
         plan = planner.make_plan(run.study, run.request, run.lead.environment, earlier=host.plan)
     elif host.has_measured:
         consistency.require_same_host(run.request.name, host.environment, environment)
-        # Sizes that follow the host's memory must not move with the few pages by which boots differ.
+        # Use the stored environment: memory differs by a few pages between boots, and sizes depend on it.
         plan = planner.make_plan(run.study, run.request, host.environment, earlier=host.plan)
     else:
         plan = planner.make_plan(run.study, run.request, environment)
@@ -82,8 +82,8 @@ def describe_plan(run: Run, host: HostRun, plan: Plan, environment: Environment)
     return "\n  ".join([f"{host.name}: {samples}, about {format_time(plan['seconds'])}{guess}", *notes])
 
 
-def handed_on(run: Run, block: Block) -> dict[str, object]:
-    """What the tasks of a block need."""
+def block_result(run: Run, block: Block) -> dict[str, object]:
+    """The result that the Ansible tasks of a block need."""
     return {
         "finished": False,
         "target": block.target,
@@ -94,16 +94,16 @@ def handed_on(run: Run, block: Block) -> dict[str, object]:
 
 
 def skip_block(host: HostRun, block: Block, reason: str) -> None:
-    """For a filesystem that this kernel or device cannot give."""
+    """Skip a block whose filesystem this kernel or device does not support."""
     block.outcome, block.ended = "done", time.time()
     add_unmeasured(host, block, block.tasks, "skipped", reason)
     host.save_block(block)
 
 
 def job_for(run: Run, host: HostRun, block: Block, max_failures: int) -> RunnerJob:
-    # A streak of failures reaches across blocks, but starts anew once the user has resumed after one.
-    # Retakes have no part in it: a point that fails for good would stop the run whenever it is resumed.
-    # Nor have the blocks of a kernel that was given up, which were never mounted.
+    # Consecutive failures are counted across blocks. The count restarts when a stopped run is resumed.
+    # Retakes are not counted: a point that always fails would stop the run at every resume.
+    # Nor are the blocks of a kernel that failed to boot, which were never mounted.
     retaken = _retaken(host.blocks)
     resets = [n for n, each in enumerate(host.blocks, 1) if each.outcome == "stopped" or each.id in retaken]
     recent = {each.id for each in host.blocks[max(resets, default=0) :] if each.mounted}
