@@ -109,14 +109,13 @@ def of_claim(study: Study, claim: Claim, result: Verdict, backings: Mapping[str,
 
 def of_results(cells: Cells, workload: str) -> Iterator[tuple[str, Why]]:
     """The widest gaps between variants, each with its metric. The intervals allow for how many were tried."""
-    study, axes = cells.study, cells.axes(workload)
-    own = variants.split(study, axes)[1]
+    study, own = cells.study, cells.own_axes(workload)
     metrics = study.workloads[workload].metrics
     tried = [
         (cells.ratio(workload, point | pair[0], point | pair[1], name), name, pair, point)
         for name in main_metrics(study, workload)
         if _is_timing(metrics[name])
-        for pair in variants.compared(study, variants.among(study, axes))
+        for pair in variants.compared(study, cells.variants(workload))
         if len(pair) == 2
         for point in points(own)
     ]

@@ -9,7 +9,7 @@ from ..analysis.findings import Place
 from ..records.model import Sample
 from ..stats import intervals
 from ..study import variants
-from ..study.axes import FILESYSTEM, Variant
+from ..study.axes import FILESYSTEM
 from ..study.model import Figure, Value
 from ..study.select import points
 from ..verdicts import wording
@@ -35,12 +35,6 @@ def figures_of(place: Place) -> list[Figure]:
     study = place.run.study
     drawn = {figure.workload for figure in study.figures}
     return study.figures + [_default(place, name) for name in place.cells.workloads if name not in drawn]
-
-
-def variants_and_axes(place: Place, workload: str) -> tuple[list[Variant], Axes]:
-    """The variants that a workload has samples of, and its own axes."""
-    study, axes = place.run.study, place.cells.axes(workload)
-    return variants.among(study, axes), variants.split(study, axes)[1]
 
 
 def samples_at(place: Place, workload: str, axes: Axes) -> list[Sample]:
@@ -114,7 +108,8 @@ def percentiles(place: Place, workload: str) -> dict[str, dict[str, str]]:
 
 def draw_latency(place: Place, workload: str) -> Layout | None:
     """Percentiles at the top of the longest numeric axis, which is the heaviest load."""
-    calls, (ran, axes) = percentiles(place, workload), variants_and_axes(place, workload)
+    calls = percentiles(place, workload)
+    ran, axes = place.cells.variants(workload), place.cells.own_axes(workload)
     labels = sorted({label for metrics in calls.values() for label in metrics})
     numeric = [name for name, values in axes.items() if len(values) > 4 and all(map(is_number, values))]
     if longest := max(numeric, key=lambda name: len(axes[name]), default=None):
@@ -142,7 +137,7 @@ def draw_latency(place: Place, workload: str) -> Layout | None:
 
 
 def _default(place: Place, workload: str) -> Figure:
-    axes = {name: values for name, values in variants_and_axes(place, workload)[1].items() if len(values) > 1}
+    axes = {name: values for name, values in place.cells.own_axes(workload).items() if len(values) > 1}
     x = max(axes, key=lambda name: (all(map(is_number, axes[name])), len(axes[name])), default=FILESYSTEM)
     return Figure(title=workload, workload=workload, metrics=main_metrics(place.run.study, workload), x=x)
 

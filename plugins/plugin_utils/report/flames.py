@@ -11,7 +11,6 @@ from ..study.select import points
 from ..verdicts import wording
 from . import vega
 from .chart import Caption, Layout
-from .figures import variants_and_axes
 from .vega import CHARACTER, COLUMN, LINE, PAGE, Spec
 
 # Percent of the width. A narrower frame could not be pointed at.
@@ -64,7 +63,7 @@ def _frames(names: list[str], own: list[Shares]) -> Iterator[Spec]:
 def draw(place: Place, workload: str, pair: tuple[Variant, Variant]) -> Layout | None:
     """Draw the graph at the point where the two variants differ most."""
     found = []
-    for point in points(variants_and_axes(place, workload)[1]):
+    for point in points(place.cells.own_axes(workload)):
         sides = [place.cells.samples(workload, point | variant) for variant in pair]
         one, other = (_shares(place, side) for side in sides)
         if one and other:

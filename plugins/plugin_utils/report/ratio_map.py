@@ -16,7 +16,6 @@ from ..verdicts.cells import main_metrics
 from ..verdicts.scope import is_number
 from . import vega
 from .chart import Caption, Layout
-from .figures import variants_and_axes
 from .vega import COLUMN, INK, PAGE, Spec, marks, wrapped
 
 # Blue against orange, which the colour-blind can tell apart. Each cell also carries its number.
@@ -59,7 +58,7 @@ def pairs_of(place: Place) -> list[tuple[Variant, Variant]]:
 
 def draw(place: Place, pair: tuple[Variant, Variant]) -> Layout | None:
     first, second = (variant.name for variant in pair)
-    both = [name for name in place.cells.workloads if set(pair) <= set(variants_and_axes(place, name)[0])]
+    both = [name for name in place.cells.workloads if set(pair) <= set(place.cells.variants(name))]
     sections = [_section(place, name, pair) for name in both]
     if not sections:
         return None
@@ -85,7 +84,7 @@ def draw(place: Place, pair: tuple[Variant, Variant]) -> Layout | None:
 
 
 def _section(place: Place, workload: str, pair: tuple[Variant, Variant]) -> Section:
-    study, (_, axes) = place.run.study, variants_and_axes(place, workload)
+    study, axes = place.run.study, place.cells.own_axes(workload)
     first, second = pair
     metrics = main_metrics(study, workload)
     across = max(axes, key=lambda name: (len(axes[name]), is_number(axes[name][0])), default="")

@@ -39,7 +39,7 @@ class _Row:
 def results(place: Place) -> Iterator[Results]:
     study = place.run.study
     for workload in place.cells.workloads:
-        ran = variants.among(study, place.cells.axes(workload))
+        ran = place.cells.variants(workload)
         for metric in main_metrics(study, workload):
             for sides in variants.compared(study, ran):
                 if found := _results(place, workload, metric, sides):
@@ -48,7 +48,7 @@ def results(place: Place) -> Iterator[Results]:
 
 def _results(place: Place, workload: str, name: str, sides: tuple[Variant, ...]) -> Results | None:
     study, metric = place.run.study, place.run.study.workloads[workload].metrics[name]
-    own = variants.split(study, place.cells.axes(workload))[1]
+    own = place.cells.own_axes(workload)
     varied = [axis for axis, values in own.items() if len(values) > 1]
     rows = []
     for point in points(own):

@@ -9,7 +9,7 @@ from ..analysis.ranking import Ranking
 from ..causes.profiles import shifts
 from ..study.select import points
 from ..verdicts import wording
-from .figures import percentiles, variants_and_axes
+from .figures import percentiles
 from .ratio_map import pairs_of
 
 SYMBOLS = 15
@@ -53,7 +53,7 @@ def ranking(found: Ranking) -> Table:
 
 def latencies(place: Place, workload: str) -> Table | None:
     """Every point's percentiles, as geometric means over rounds."""
-    study, (ran, axes) = place.run.study, variants_and_axes(place, workload)
+    study, ran = place.run.study, place.cells.variants(workload)
     labels = {
         name: f"{call} {label}".strip()
         for call, metrics in percentiles(place, workload).items()
@@ -61,7 +61,7 @@ def latencies(place: Place, workload: str) -> Table | None:
     }
     columns, metrics = list(itertools.product(labels, ran)), study.workloads[workload].metrics
     rows = []
-    for point in points(axes):
+    for point in points(place.cells.own_axes(workload)):
         levels = [place.cells.level(workload, point | variant, name) for name, variant in columns]
         if any(levels):
             cells = [
@@ -78,7 +78,7 @@ def profiles(place: Place) -> Iterator[Table]:
     for workload in place.cells.workloads:
         if not any(sample.monitors for sample in place.samples if sample.workload == workload):
             continue
-        for pair, point in itertools.product(pairs_of(place), points(variants_and_axes(place, workload)[1])):
+        for pair, point in itertools.product(pairs_of(place), points(place.cells.own_axes(workload))):
             one, other = (place.cells.samples(workload, point | variant) for variant in pair)
             first, second = (variant.name for variant in pair)
             if found := shifts(one, other)[:SYMBOLS]:

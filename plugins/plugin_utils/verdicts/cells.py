@@ -8,6 +8,8 @@ from ...module_utils.tools.base import COMMON_METRICS
 from ..records.model import PointKey, Sample, key_of
 from ..stats import intervals
 from ..stats.intervals import Mean
+from ..study import variants
+from ..study.axes import Variant
 from ..study.model import Study, Value
 from .groups import value_of
 from .scope import Axes, axes_of
@@ -32,6 +34,13 @@ class Cells:
             seen = dict.fromkeys(point.get(axis, "") for point in points)
             found[axis] = [value for value in dict.fromkeys([*values, *seen]) if value in seen]
         return found
+
+    def variants(self, workload: str) -> list[Variant]:
+        return variants.among(self.study, self.axes(workload))
+
+    def own_axes(self, workload: str) -> Axes:
+        """Without the axes of the variants."""
+        return variants.split(self.study, self.axes(workload))[1]
 
     def samples(self, workload: str, point: Mapping[str, Value]) -> list[Sample]:
         return self._samples.get(workload, {}).get(key_of(workload, point), [])
