@@ -13,6 +13,7 @@ from ..analysis.findings import Place
 from ..records.model import Sample
 from ..verdicts import wording
 from .rendering import COLUMNS
+from .shell import in_order, quoted
 
 INDENT = "    "
 MOST_COMMANDS, MOST_WORDS = 12, 60
@@ -35,7 +36,7 @@ def listings(places: Sequence[Place]) -> Iterator[Listing]:
         for block in place.host.blocks:
             name, commands = block.filesystem, block.mounted.get("commands")
             if block.target == place.name and commands and name not in made:
-                lines = [_words(argv, block.mounted.get("device")) for argv in commands]
+                lines = [quoted(argv, block.mounted.get("device")) for argv in commands]
                 made[name] = Listing(f"{name}, made anew in each round{on}:", shell(lines))
         for workload in place.cells.workloads:
             usable = [it for it in place.samples if it.workload == workload and it.status == "ok"]
@@ -51,7 +52,7 @@ def _of_sample(place: Place, sample: Sample, on: str) -> Iterator[Listing]:
     point = wording.point_label(study, sample.workload, sample.point)
     around = study.workloads[sample.workload].model_dump(include={"cache", "host"}, exclude_defaults=True)
     title = f"{sample.workload}, one sample on {sample.variant.name}{point and f' at {point}'}{on}"
-    commands = sorted(sample.commands + sample.steps, key=lambda command: command.get("started", 0))
+    commands = in_order(sample)
     timed = [index for index, command in enumerate(commands) if command.get("timed")]
     shown = sorted([*timed, *(n for n in range(len(commands)) if n not in timed)][:MOST_COMMANDS])
     lines, last, folder = [], "", ""
@@ -80,17 +81,12 @@ def _command(command: CommandRecord, device: str | None) -> str:
     if len(arguments) > MOST_WORDS:
         return f"# {posixpath.basename(program)} with {len(arguments)} arguments: see report.html"
     argv = [*pinned * bool(command.get("timed")), posixpath.basename(program), *arguments]
-    line = " ".join([*settings, _words(argv, device)])
+    line = " ".join([*settings, quoted(argv, device)])
     if "stdin" in command:
         line = f"printf %s {shlex.quote(command['stdin'])} | {line}"
     elif "stdin_file" in command:
         line += f" <{shlex.quote(command['stdin_file'])}"
     return line
-
-
-def _words(argv: Sequence[object], device: str | None) -> str:
-    """The device is replaced by a placeholder, so that a pasted line cannot format a disk by accident."""
-    return " ".join('"$DEVICE"' if word == device else shlex.quote(str(word)) for word in argv)
 
 
 def shell(commands: Sequence[str]) -> str:

@@ -40,21 +40,25 @@ def script(block: Block | None, sample: Sample, borrowed: Sequence[CommandRecord
     folders = [f"{mounted['scratch']}/{name}" for name in ("sample", "shared") if "scratch" in mounted]
     folders += [command["cwd"] for command in sample.commands if command.get("cwd")]
     folders += map(posixpath.dirname, sample.files)
-    own = sorted(sample.commands + sample.steps, key=lambda command: command.get("started", 0))
     template = templates().get_template("reproducer.sh.j2")
     text = template.render(
         mounted=mounted,
         folders=[folder for folder in dict.fromkeys(folders) if folder],
         files=sample.files,
         used={step["argv"][0] for step in sample.steps} & {"tune", "tune_queue", "limit_memory"},
-        steps=_steps([*borrowed, *own]),
+        steps=_steps([*borrowed, *in_order(sample)]),
         quote=shlex.quote,
-        words=partial(_words, device=mounted.get("device") or None),
+        words=partial(quoted, device=mounted.get("device") or None),
     )
     return text.removesuffix("\n")
 
 
-def _words(argv: Sequence[object], device: str | None) -> str:
+def in_order(sample: Sample) -> list[CommandRecord]:
+    return sorted(sample.commands + sample.steps, key=lambda command: command.get("started", 0))
+
+
+def quoted(argv: Sequence[object], device: str | None) -> str:
+    """The device is replaced by a placeholder, so that a pasted line cannot format a disk by accident."""
     return " ".join('"$DEVICE"' if word == device else shlex.quote(str(word)) for word in argv)
 
 
