@@ -7,6 +7,7 @@ from ansible.module_utils.common.yaml import yaml_load
 
 from ...module_utils import layers
 from ...module_utils.errors import FsrigError
+from . import variables
 
 DEFAULTS = Path(__file__).resolve().parents[3] / "roles/filesystem/defaults/main.yml"
 Recipes = dict[str, dict[str, Any]]
@@ -24,10 +25,8 @@ def table(overrides: Any = None) -> Recipes:
         if name not in found and "type" not in keys:
             raise FsrigError(f"filesystem_recipes: {typed} needs a `type`. It is none of {', '.join(found)}.")
         found[name] = found.get(name, {}) | dict(keys)
-        try:
+        with variables.about(f"filesystem_recipes: {typed}"):
             layers.parse(found[name])
-        except FsrigError as error:
-            raise FsrigError(f"filesystem_recipes: {typed}: {error}") from None
     return found
 
 
