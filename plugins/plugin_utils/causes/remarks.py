@@ -13,6 +13,7 @@ from ..study.schema import Source
 from ..verdicts import wording
 from ..verdicts.groups import Group, by_side, mean_of, value_of
 from ..verdicts.judging import Verdict
+from ..verdicts.scope import Scope
 from .profiles import hotter
 
 # Differences smaller than these explain nothing.
@@ -30,7 +31,7 @@ def remarks(
     sides = by_side((it for group in result.groups for it in group.samples), result.scope, backings)
     names = wording.labels_of(study, claim, result.scope.sides) or [""]
     found = [
-        *_coverage(study, claim, result),
+        *_coverage(study, claim, result, result.scope),
         *_opposition(study, claim, result),
         *_hosts(study, claim, result),
     ]
@@ -83,12 +84,10 @@ def as_published(source: Source, group: Group, better: str | None) -> float | No
     return mean.centre if mean else None
 
 
-def _coverage(study: Study, claim: Claim, result: Verdict) -> Iterator[str]:
-    if not result.scope:
-        return
-    for axis, values in result.scope.kept.items():
+def _coverage(study: Study, claim: Claim, result: Verdict, scope: Scope) -> Iterator[str]:
+    for axis, values in scope.kept.items():
         tried = {point[axis] for group in result.groups for point in group.points + group.gaps}
-        left_out = [value for value in values + result.scope.absent.get(axis, []) if value not in tried]
+        left_out = [value for value in values + scope.absent.get(axis, []) if value not in tried]
         if tried and left_out and axis not in claim.each and axis != "backing":
             labels = [
                 wording.value_label(study, claim.workload, axis, value) for value in values if value in tried
@@ -155,12 +154,15 @@ def _page_sizes(claim: Claim, names: list[str], sides: list[list[Sample]]) -> li
     return [f"The page size differs: {names[0]} got {described[0]}, and {names[1]} got {described[1]}."]
 
 
+def _means(sides: list[list[Sample]], metric: str) -> list[float]:
+    """Empty unless every side has a value."""
+    values = [[v for s in samples if (v := value_of(s, metric)) is not None] for samples in sides]
+    return [statistics.fmean(side) for side in values] if all(values) else []
+
+
 def _device_reads(names: list[str], sides: list[list[Sample]]) -> list[str]:
-    reads = [[v for s in samples if (v := value_of(s, "device_read")) is not None] for samples in sides]
-    if not all(reads):
-        return []
-    means = [statistics.fmean(values) for values in reads]
-    if max(means) < max(READ_BYTES, READ_FACTOR * min(means)):
+    means = _means(sides, "device_read")
+    if not means or max(means) < max(READ_BYTES, READ_FACTOR * min(means)):
         return []
     first, second = (wording.amount(mean, "B") for mean in means)
     return [
@@ -169,10 +171,9 @@ def _device_reads(names: list[str], sides: list[list[Sample]]) -> list[str]:
 
 
 def _profile(names: list[str], sides: list[list[Sample]], metric: str, better: str | None) -> list[str]:
-    values = [[v for s in samples if (v := value_of(s, metric)) is not None] for samples in sides]
-    if not better or not all(values):
+    if not better or not (means := _means(sides, metric)):
         return []
-    if (statistics.fmean(values[0]) > statistics.fmean(values[1])) == (better == "higher"):
+    if (means[0] > means[1]) == (better == "higher"):
         names, sides = names[::-1], sides[::-1]
     if not (shift := hotter(*sides)):
         return []
