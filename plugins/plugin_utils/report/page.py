@@ -1,9 +1,10 @@
 """report.html, and the charts in it."""
 
 import base64
+import contextlib
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -78,34 +79,32 @@ class Page:
                 gallery.latency_tables.append(table)
         return gallery
 
+    @contextlib.contextmanager
+    def _drawing(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # whatever is wrong with one chart, the rest of the page is still wanted
+            self.problems.append(f"{what} could not be drawn: {error!r}")
+
     def _chart(self, place: Place, title: str, lay_out: Callable[[], Layout | None]) -> list[Chart]:
         words = re.findall(r"[a-z0-9]+", f"{place.label} {title}".lower())
-        try:
-            if (layout := lay_out()) is None:
-                return []
-            self.charts.append(Chart(f"{len(self.charts) + 1:02}-{'-'.join(words)[:80]}", layout))
-        except Exception as error:  # whatever is wrong with one chart, the rest of the page is still wanted
-            self.problems.append(f'The chart "{title}" for {place.label} could not be drawn: {error!r}')
-            return []
-        return self.charts[-1:]
+        with self._drawing(f'The chart "{title}" for {place.label}'):
+            if layout := lay_out():
+                self.charts.append(Chart(f"{len(self.charts) + 1:02}-{'-'.join(words)[:80]}", layout))
+                return self.charts[-1:]
+        return []
 
     def _timeline(self, why: Why, host_name: str) -> int | None:
         """The number of its picture, which is drawn when the page first links to it."""
         key = (host_name, *((it.sample.id, *it.phases) for it in why.typical))
         if key not in self._timelines and len(self._timelines) < MOST_TIMELINES:
             host = next(it for it in self.summary.run.judged if it.name == host_name)
-            try:
+            with self._drawing(f"The timelines of {why.typical[0].sample.id}"):
                 if picture := timelines.draw(why, host):
                     self._timelines[key] = why, picture
-            except Exception as error:
-                self.problems.append(
-                    f"The timelines of {why.typical[0].sample.id} could not be drawn: {error!r}"
-                )
         return list(self._timelines).index(key) + 1 if key in self._timelines else None
 
     def _strips(self, entry: Entry) -> Picture | None:
-        try:
+        with self._drawing(f'The strips of "{entry.finding.id}"'):
             return strips.draw(entry) if entry.lines else None
-        except Exception as error:
-            self.problems.append(f'The strips of "{entry.finding.id}" could not be drawn: {error!r}')
-            return None
+        return None
