@@ -1,7 +1,6 @@
 """A run as one archive to hand on, with a fresh report and a page on how to rerun and compare it."""
 
 import shlex
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from ..records import archive
 from ..records.folder import MEASURED, TYPED
 from ..runs import opening
 from ..runs.run import Run
+from ..study.typed import copy_file
 from . import anonymous_copy
 from .anonymous import Scrubber
 from .build import write_report
@@ -65,10 +65,7 @@ def _copy(source: Path, folder: Path) -> None:
         # Locks, half-written files, and this export or an earlier one.
         is_passing = "/." in f"/{name}" or name.endswith(archive.SUFFIX) or name == archive.CHECKSUMS
         if name.startswith(f"{TYPED}/") or not is_passing:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source / name, folder / name)
-            if (source / name).stat().st_mode & 0o100:
-                (folder / name).chmod(0o755)
+            copy_file(source / name, folder / name)
 
 
 def _notes(scrub: Scrubber, left_out: list[str]) -> list[str]:

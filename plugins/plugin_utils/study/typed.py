@@ -24,12 +24,16 @@ def copy(path: Path, into: Path) -> str:
     places = {os.path.normpath(place): source for place, source in files.items()}
     top = os.path.commonpath([Path(place).parent for place in places])
     for place, source in places.items():
-        kept = into / os.path.relpath(place, top)
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, kept)
-        if source.stat().st_mode & 0o100:
-            kept.chmod(0o755)
+        copy_file(source, into / os.path.relpath(place, top))
     return os.path.relpath(path, top)
+
+
+def copy_file(source: Path, target: Path) -> None:
+    """Of the source's mode, keep only whether it is executable."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, target)
+    if source.stat().st_mode & 0o100:
+        target.chmod(0o755)
 
 
 def _job_files(job: str, folder: Path) -> dict[Path, Path]:
