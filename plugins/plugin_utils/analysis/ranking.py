@@ -132,9 +132,8 @@ def _ranking(place: Place, claim: Claim, scope: Scope, group: Group, unranked: l
     strict = intervals.corrected(confidence, len(group.points))
     for one, other in ahead:
         if at := [it for n, it in enumerate(group.points) if leads(other, one, slice(n, n + 1), strict)]:
-            where = wording.point_label(study, claim.workload, at[0]) + f" and {len(at) - 1} more" * (
-                len(at) > 1
-            )
+            where = wording.point_label(study, claim.workload, at[0])
+            where += f" and {len(at) - 1} more" if len(at) > 1 else ""
             remarks.append(f"{names[other]} is ahead of {names[one]} at {where}.")
     first = group.points[0]
     return Ranking(

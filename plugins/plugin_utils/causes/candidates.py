@@ -158,12 +158,10 @@ class Attribution:
         user = self._extra("user_time")
         if self._excess("kernel_time"):
             slow, fast = ([side.sample for side in sides] for sides in zip(*self._pairs, strict=True))
-            hotter = profiles.hotter(slow, fast)
-            where = (
-                f"; {hotter.symbol} had {hotter.shares(1)[0]}% of its profile, against {hotter.shares(1)[1]}%"
-                if hotter
-                else ""
-            )
+            where = ""
+            if hotter := profiles.hotter(slow, fast):
+                own, other = hotter.shares(1)
+                where = f"; {hotter.symbol} had {own}% of its profile, against {other}%"
             yield Cause(
                 "kernel", system, f"The kernel took {self._both('kernel_time', 's', ' of CPU time')}{where}."
             )

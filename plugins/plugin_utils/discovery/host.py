@@ -53,18 +53,12 @@ class Host:
             if is_disk and each["state"] != HOLDS and not each["what"].startswith("partition"):
                 alike[each["what"], each["size"]].append((str(target["device"]), each))
         sets = [disks[: len(disks) // 2 * 2] for disks in alike.values() if len(disks) >= _FEWEST_FOR_RAID_10]
-        return [
-            (
-                {
-                    "name": f"array{number or ''}",
-                    "kind": "raid",
-                    "level": 10,
-                    "devices": [it[0] for it in disks],
-                },
-                [it[1] for it in disks],
-            )
-            for number, disks in enumerate(sets)
-        ]
+        arrays = []
+        for number, disks in enumerate(sets):
+            devices = [device for device, _ in disks]
+            entry: Entry = {"name": f"array{number or ''}", "kind": "raid", "level": 10, "devices": devices}
+            arrays.append((entry, [found for _, found in disks]))
+        return arrays
 
     def record(self) -> Record:
         storage: dict[str, Capacity] = {

@@ -36,9 +36,8 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 def _flow(value: object) -> str:
     """Any value as YAML, on one line."""
-    return yaml.dump([value], Dumper=_Dumper, default_flow_style=True, sort_keys=False, width=2**30).strip()[
-        1:-1
-    ]
+    in_a_list = yaml.dump([value], Dumper=_Dumper, default_flow_style=True, sort_keys=False, width=2**30)
+    return in_a_list.strip()[1:-1]
 
 
 def render(hosts: list[Host]) -> str:
@@ -81,10 +80,8 @@ def read(path: str, name: str | None, dax: bool) -> tuple[Environment, str]:
         targets: list[Any] = parse(hosts[name].get("storage_targets"))
         note = ""
         if not targets and (assumed := likeliest(record, dax)):
-            targets, note = (
-                [assumed],
-                f'No target is uncommented in {path}, so this is for "{assumed["name"]}".',
-            )
+            targets = [assumed]
+            note = f'No target is uncommented in {path}, so this is for "{assumed["name"]}".'
         found = environment(record, targets)
         if dax and not any(target["dax"] for target in found["targets"].values()):
             raise FsrigError("the study needs DAX, which no target has. Add a pmem or memmap target.")

@@ -35,15 +35,10 @@ def change_and_interval(ratio: float | None, low: float | None, high: float | No
 
 def ranking(found: Ranking) -> Table:
     """The change is from the first row."""
-    rows = [
-        [
-            it.rank,
-            it.name,
-            wording.amount(it.level, found.unit),
-            *change_and_interval(it.ratio, it.low, it.high),
-        ]
-        for it in found.standings
-    ]
+    rows = []
+    for it in found.standings:
+        level = wording.amount(it.level, found.unit)
+        rows.append([it.rank, it.name, level, *change_and_interval(it.ratio, it.low, it.high)])
     rows[0][-2:] = "", ""
     header = ["rank", "", found.metric, "change", f"{wording.percent(found.confidence)} interval"]
     return Table(
