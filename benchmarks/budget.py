@@ -163,7 +163,7 @@ def simulate(
         )
         decisions += decide(schedule)
         waited = now - (blocks[host][-1].ended or now) if blocks[host] else 0
-        if isinstance(schedule, PoolSchedule) and (left := schedule.patience() - waited) >= WAIT_STEP:
+        if isinstance(schedule, PoolSchedule) and (left := schedule.decision_wait() - waited) >= WAIT_STEP:
             news = min((when for when, _, coming in free if coming), default=now)
             heapq.heappush(free, (min(news + WAIT_STEP, now + left), host, []))
         elif block := next_block(schedule):

@@ -18,7 +18,7 @@ class ActionModule(Action):
         return ({"waited": True} if has_waited else {}) | self._choose(opened, arguments)
 
     def _choose(self, opened: Run, arguments: Arguments) -> Result:
-        with pooling.in_turn(opened) as run:
+        with pooling.locked(opened) as run:
             host = run.host(self.host_name)
             while block := self._next(run):
                 block.started, record = time.time(), kernels.record_for(host, block)

@@ -15,7 +15,7 @@ class ActionModule(Action):
             return self._plan(run, arguments, variables)
         # The first host to get here plans for them all, and that takes a folder.
         opening.claim(run, Path(variables["bench_opened"]["staging"]))
-        with pooling.in_turn(run) as current:
+        with pooling.locked(run) as current:
             return self._plan(current, arguments, variables)
 
     def _plan(self, run: Run, arguments: Arguments, variables: Variables) -> Result:

@@ -42,7 +42,7 @@ class PaperPool:
         return name not in self.dead
 
     def step(self, name, ends=True):
-        with pooling.in_turn(self.run) as run:
+        with pooling.locked(self.run) as run:
             host = run.host(name)
             if not (block := pooling.take(run, name, self.is_working)):
                 if pooling.is_over(run, name, self.is_working):
@@ -157,7 +157,7 @@ def test_a_host_waits_for_a_look_only_if_it_is_due_within_a_tenth_of_a_block(tmp
         step(name)
     step("rack1", ends=False)
     schedule = pool.run.reread().host("rack2").schedule()
-    assert schedule.patience() == pytest.approx(patience)
+    assert schedule.decision_wait() == pytest.approx(patience)
     assert schedule.spent == 400
 
 

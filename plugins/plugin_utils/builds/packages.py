@@ -15,7 +15,7 @@ from ..study import variables
 from ..study.dependencies import BY_NAME
 from ..study.problems import pick
 
-# Its keys are the needs that a user may override.
+# Its keys are the requirements whose packages a user may override.
 _DEBIAN = Path(__file__).resolve().parents[3] / "roles/fsrig/vars/Debian.yml"
 _FILESYSTEMS = {name: kind.packages for name, kind in FILESYSTEMS.items()}
 _FILESYSTEMS |= {name: layer.packages for name, layer in LAYERS.items() if layer.place}

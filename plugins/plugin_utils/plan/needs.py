@@ -14,7 +14,7 @@ from .points import PlannedPoint, points_on
 
 
 def study_needs(study: Study) -> dict[str, object]:
-    """`space` is the least that any target needs: what follows the host stands at its smallest."""
+    """`space` is a lower bound: a size that depends on the host is taken at its minimum."""
     smallest = points_on(study, TargetCapacity("", cores=1, size=0, memory=0))
     needs: set[Needs] = set()
     for workload in study.workloads.values():
@@ -42,12 +42,12 @@ def space_for(study: Study, points: list[PlannedPoint]) -> int:
 
 
 def ample_size(study: Study, target: TargetCapacity) -> int:
-    """Whole GiB that hold the study's files and a filesystem's own."""
+    """A size in whole GiB that holds the study's files and the filesystem's metadata."""
     return -(-space_for(study, points_on(study, target)) * 11 // (10 * GIB)) * GIB
 
 
 def cores_named(study: Study) -> int | None:
-    """Enough cores for every count that the study or a claim names. None where they name only one."""
+    """Enough cores for every thread count in the study and its claims. None if there is only one."""
     named = [study.needs.cores, *(claim.needs.cores for claim in study.claims.values())]
     for workload in study.workloads.values():
         for value in (value for axis in workload.per_core for value in workload.matrix[axis]):

@@ -131,7 +131,7 @@ class PoolSchedule(Schedule):
                 return rounds[key][0]
         return None
 
-    def patience(self) -> float:
+    def decision_wait(self) -> float:
         """How long this host should wait before a new round, for an interim decision that is imminent.
 
         Similar hosts end their rounds together, and all but the last would measure what it settles.

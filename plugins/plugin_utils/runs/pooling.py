@@ -16,7 +16,7 @@ _SHORTEST_WAIT, _PAUSE = 10.0, 1.0
 
 
 @contextlib.contextmanager
-def in_turn(run: Run) -> Iterator[Run]:
+def locked(run: Run) -> Iterator[Run]:
     """Take the pool's lock and reread the run. A run without a pool needs neither."""
     if not run.request.pool:
         yield run
@@ -38,8 +38,8 @@ def await_decision(run: Run, name: str, is_working: Callable[[str], bool]) -> bo
     """Wait for an imminent interim decision, and return whether it did. Do not hold the lock."""
     began, has_waited = time.monotonic(), False
     while run.request.pool and run.request.budget:
-        with in_turn(run) as now:
-            if time.monotonic() - began + WAIT_STEP > _schedule(now, name, is_working).patience():
+        with locked(run) as now:
+            if time.monotonic() - began + WAIT_STEP > _schedule(now, name, is_working).decision_wait():
                 break
         time.sleep(WAIT_STEP)
         has_waited = True
@@ -68,7 +68,7 @@ def stand_by(run: Run, name: str, is_working: Callable[[str], bool]) -> bool:
             stack.enter_context(opened(run.path / "run.json", lock=fcntl.LOCK_EX | fcntl.LOCK_NB))
         except BlockingIOError:
             return False
-        with in_turn(run) as run:
+        with locked(run) as run:
             now, hosts = time.time(), _schedule(run, name, is_working).waits_for()
         blocks = [block for each in hosts for block in run.host(each).blocks]
         until = now + max(_SHORTEST_WAIT, *((it.ended or now) - (it.started or now) for it in blocks), 0)
