@@ -300,13 +300,9 @@ def check_points(workload: Workload, place: KeyPath, problems: Problems) -> None
 
 
 def _least(workload: Workload, axis: str, value: Value | Span) -> Value:
-    return (
-        value.first
-        if isinstance(value, Span)
-        else 1
-        if value == CORES and axis in workload.per_core
-        else value
-    )
+    if isinstance(value, Span):
+        return value.first
+    return 1 if value == CORES and axis in workload.per_core else value
 
 
 def is_cores(workload: Workload, option: str) -> bool:
