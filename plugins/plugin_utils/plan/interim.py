@@ -27,8 +27,8 @@ def decide(schedule: Schedule) -> list[Decision]:
                 seen = [block.id for block in retakes[key] if block.round <= number]
                 decision = schedule.decisions.get((*key, number))
                 if decision is None or not set(seen) <= set(decision.retakes):
-                    decision = schedule.decisions[*key, number] = _take(schedule, *key, number, previous)
-                    decision.retakes = seen
+                    decision = _take(schedule, *key, number, previous, seen)
+                    schedule.decisions[*key, number] = decision
                     taken.append(decision)
                 unsettled[key] = decision
                 if not decision.needed:
@@ -36,7 +36,9 @@ def decide(schedule: Schedule) -> list[Decision]:
     return taken
 
 
-def _take(schedule: Schedule, target: str, name: str, number: int, previous: Decision | None) -> Decision:
+def _take(
+    schedule: Schedule, target: str, name: str, number: int, previous: Decision | None, retakes: list[str]
+) -> Decision:
     needed = previous.cells if previous else schedule.parts[target].wanted([name])
     result = _judge(schedule, target, name, number)
     outcome = result.verdict if result else INCONCLUSIVE
@@ -63,16 +65,8 @@ def _take(schedule: Schedule, target: str, name: str, number: int, previous: Dec
             *(own for it, own in zip(groups, cells, strict=True) if it["outcome"] == INCONCLUSIVE)
         )
     level = result.confidence if result else schedule.plan["confidence"]
-    return Decision(
-        target,
-        name,
-        number,
-        level,
-        outcome,
-        by_variant(needed if outcome == INCONCLUSIVE else ()),
-        [],
-        groups,
-    )
+    still_needed = by_variant(needed if outcome == INCONCLUSIVE else ())
+    return Decision(target, name, number, level, outcome, still_needed, retakes, groups)
 
 
 def _judge(schedule: Schedule, target: str, name: str, number: int) -> Verdict | None:
