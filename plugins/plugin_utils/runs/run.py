@@ -31,14 +31,13 @@ class HostRun(HostFolder):
     def plan(self) -> Plan:
         """A pool has one plan, which is stored in its lead host's folder."""
         run = self._run
-        if run.request.pool and run.lead is not self:
-            return run.lead.plan
-        sharing = run.joined if run.request.pool else [self]
-        if (plan := super().plan) or not any(host.has_measured for host in sharing):
+        if self._keeper is not self:
+            return self._keeper.plan
+        if (plan := super().plan) or not any(host.has_measured for host in self._sharing):
             return plan
         self._damage.setdefault(self.path / "plan.json", "is missing")
-        blocks = [block for host in sharing for block in host.blocks]
-        samples = [sample for host in sharing for sample in host.samples]
+        blocks = [block for host in self._sharing for block in host.blocks]
+        samples = [sample for host in self._sharing for sample in host.samples]
         return planner.recover_plan(
             run.study, run.request, self.environment, blocks, samples, self._decisions
         )
@@ -47,6 +46,11 @@ class HostRun(HostFolder):
     def _keeper(self) -> HostRun:
         """The host whose folder has this host's plan and decisions."""
         return self._run.lead if self._run.request.pool else self
+
+    @property
+    def _sharing(self) -> list[HostRun]:
+        """The hosts that share this host's plan."""
+        return self._run.joined if self._run.request.pool else [self]
 
     def _decisions(self, plan: Plan) -> list[Decision]:
         if (stored := self._keeper.stored_decisions) is not None or not (plan["checkpoints"] or [])[1:]:
@@ -71,9 +75,7 @@ class HostRun(HostFolder):
             # Infer them before any block is added, while the old plan still says whether the run had ended.
             keeper.save_decisions(self._decisions(self.plan or plan))
         if finished and plan["checkpoints"]:
-            blocks = [
-                it for host in (self._run.joined if self._run.request.pool else [self]) for it in host.blocks
-            ]
+            blocks = [block for host in self._sharing for block in host.blocks]
             plan = plan | {"completed": sorted({block.slot for block in blocks if block.outcome == "done"})}
         HostFolder.save_plan(keeper, plan, finished)
         self.plan = keeper.plan
@@ -103,7 +105,7 @@ class HostRun(HostFolder):
         """How many samples of a finished plan are missing."""
         if not self.plan.get("finished"):
             return 0
-        if self._run.request.pool and self._run.lead is not self:
+        if self._keeper is not self:
             return self._run.pool_lacking
         if self._run.request.scale == UNKNOWN and self.plan["checkpoints"]:
             return len(self._lost())  # without run.json the schedule is unknown
