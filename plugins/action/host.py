@@ -47,7 +47,7 @@ class ActionModule(Action):
         module_args: Arguments = {"control_boot_id": boot_id()}
         if arguments["hold"]:
             if not arguments["state_dir"]:
-                raise FsrigError("A hold is kept in the host's state folder. Give state_dir as well.")
+                raise FsrigError("The lock is kept in the host's state folder. Give state_dir as well.")
             is_ours = variables.get("bench_opened", {}).get("playbook") == playbook_id.playbook()
             run = self.opened_run() if is_ours else None
             play = variables["ansible_play_name"]
