@@ -74,12 +74,12 @@ class Stack:
                 self.records.get(self.name).get("mount_folders", []),
             )
             folders = sorted({*earlier, *missing_folders(folder)})
-            self.records.update(self.name, mount=str(folder), mount_folders=folders, kind=kind)
+            self.records.update(self.name, mount=str(folder), mount_folders=folders)
             make_folder(folder)
         try:
             for layer in self.layers:
                 journal.append({**layer.record, "below": [Device.at(path).identity for path in below]})
-                self.records.update(self.name, stack=journal)
+                self.records.update(self.name, stack=journal, kind=kind)
                 layer.up(is_new or layer.place == "over")
                 below, journal[-1] = layer.record["devices"], {**journal[-1], **layer.record}
             if wants_dax and not has_dax(journal[-1]["folder"]):
