@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils import layers
 from ansible_collections.fsrig.testbed.plugins.module_utils.layers.base import Layer, MountLayer
-from ansible_collections.fsrig.testbed.plugins.module_utils.linux.devices import Device
 from ansible_collections.fsrig.testbed.plugins.module_utils.units import parse_size
 
 from tests.support.native import wait_until
@@ -24,13 +23,14 @@ class Shift(Layer):
 
     @classmethod
     def plan(cls, settings, below, target):
-        device = sh("losetup", "--find")
+        # Far from the first free one, which another test may take before this one is attached.
+        device = f"/dev/loop{900 + int(below['devices'][0][len('/dev/loop') :] or 0)}"
         attach = ["losetup", "--offset", str(settings["by"]), device, below["devices"][0]]
         return {"commands": [attach], "devices": [device]}
 
     def is_up(self):
         *_, device, below = self.record["commands"][0]
-        return Device.at(device).backing_file == below
+        return f"{device}: " in on_top_of(below)
 
     def up(self, is_new):
         self.run(self.record["commands"][0])
