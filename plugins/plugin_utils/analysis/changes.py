@@ -214,8 +214,8 @@ def _definition(workload: Workload, others: Sequence[Workload]) -> dict[str, obj
 def _settings(place: Place, workload: str) -> dict[str, object]:
     """One definition can give two settings: a size follows the host, and a budget shortens a sample."""
     found: dict[str, set[str]] = {}
-    for block in place.host.blocks:
-        for task in block.tasks if block.target == place.name else []:
+    for block in place.blocks:
+        for task in block.tasks:
             for name in task.settings.keys() - task.point.keys() if task.workload == workload else []:
                 label = wording.value_label(place.run.study, workload, name, task.settings[name])
                 found.setdefault(f"{workload} {name}", set()).add(label)
@@ -235,8 +235,8 @@ def _environment(place: Place) -> dict[str, object]:
     facts |= machine.host_facts(environment)
     facts |= {f"target {name}": value for name, value in machine.target_facts(place.target).items()}
     facts |= _recipes(place)
-    for block in place.host.blocks:
-        if block.target == place.name and block.mounted.get("options"):
+    for block in place.blocks:
+        if block.mounted.get("options"):
             facts[f"mount options of {block.variant.name}"] = block.mounted["options"]
     return facts | {f"mitigation {name}": value for name, value in machine.mitigations(environment).items()}
 

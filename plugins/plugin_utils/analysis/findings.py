@@ -10,7 +10,7 @@ from ..causes.remarks import remarks
 from ..causes.why import Why, of_claim
 from ..records import migrate
 from ..records.measured import Measured, MeasuredHost
-from ..records.model import UNKNOWN, Sample
+from ..records.model import UNKNOWN, Block, Sample
 from ..stats.looks import looks_of
 from ..study.matrix import TargetCapacity, settings_of
 from ..study.model import Claim
@@ -56,6 +56,10 @@ class Place:
         return [sample for sample in self.host.counted if sample.target == self.name]
 
     @cached_property
+    def blocks(self) -> list[Block]:
+        return [block for block in self.host.blocks if block.target == self.name]
+
+    @cached_property
     def corrected(self) -> dict[tuple[object, ...], str]:
         """Why an earlier fsrig measured something else, by variant and the key of the point."""
         return migrate.corrected(self.run.request, self.run.study, self._points())
@@ -70,13 +74,12 @@ class Place:
 
     @cached_property
     def settings(self) -> dict[str, str]:
-        return machine.settings([block for block in self.host.blocks if block.target == self.name])
+        return machine.settings(self.blocks)
 
     @cached_property
     def features(self) -> dict[str, dict[str, str]]:
         """What mkfs chose, by filesystem."""
-        own = (block for block in self.host.blocks if block.target == self.name)
-        return {block.filesystem: found for block in own if (found := block.surroundings.get("mkfs"))}
+        return {it.filesystem: found for it in self.blocks if (found := it.surroundings.get("mkfs"))}
 
     @cached_property
     def facts(self) -> dict[str, str]:

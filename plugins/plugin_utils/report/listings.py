@@ -33,9 +33,9 @@ def listings(places: Sequence[Place]) -> Iterator[Listing]:
     ran: dict[str, list[Listing]] = {}
     for place in places:
         on = f", on {place.label}" * (len(places) > 1)
-        for block in place.host.blocks:
+        for block in place.blocks:
             name, commands = block.filesystem, block.mounted.get("commands")
-            if block.target == place.name and commands and name not in made:
+            if commands and name not in made:
                 lines = [quoted(argv, block.mounted.get("device")) for argv in commands]
                 made[name] = Listing(f"{name}, made anew in each round{on}:", shell(lines))
         for workload in place.cells.workloads:
