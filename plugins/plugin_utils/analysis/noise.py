@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..stats import intervals
 from ..stats.intervals import MIN_ROUNDS, Mean
-from ..study import select, variants
+from ..study import select
 from ..verdicts.cells import main_metrics
 from .findings import Place
 
@@ -41,12 +41,11 @@ def resolutions(place: Place) -> Iterator[Resolution]:
     study, cells = place.run.study, place.cells
     checks = [(workload, metric) for workload in cells.workloads for metric in main_metrics(study, workload)]
     for workload, metric in checks:
-        axes = cells.axes(workload)
-        copies = variants.among(study, axes)
+        copies = cells.variants(workload)
         if len(copies) != 2:
             continue
         points: list[dict[int, tuple[float, float]]] = []
-        for point in select.points(variants.split(study, axes)[1]):
+        for point in select.points(cells.own_axes(workload)):
             first, second = (cells.values(workload, point | copy, metric) for copy in copies)
             pairs = {number: (first[number], second[number]) for number in first if number in second}
             if len(pairs) >= MIN_ROUNDS and min(map(min, pairs.values())) > 0:
