@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 from ..records.decisions import Decision
@@ -121,7 +120,7 @@ class PoolSchedule(Schedule):
         rounds: dict[Round, list[PlannedBlock]] = defaultdict(list)
         for planned in self.planned_blocks():
             rounds[self._pool.round_of(planned)].append(planned)
-        owed = {key: [it for it in self._owing(blocks) if it.points] for key, blocks in rounds.items()}
+        owed = {key: list(self._owing(blocks)) for key, blocks in rounds.items()}
         owners = {key: self._pool.owners.get(key) for key, blocks in owed.items() if blocks}
         if own := next((key for key, owner in owners.items() if owner == self._host), None):
             return owed[own][0]
@@ -139,7 +138,7 @@ class PoolSchedule(Schedule):
         checkpoints, mine = self.plan["checkpoints"] or [], self.next_planned()
         if not mine or not checkpoints[1:] or mine.round <= checkpoints[0]:
             return 0
-        owing = [it for it in self._owing(list(self.planned_blocks())) if it.points]
+        owing = list(self._owing(self.planned_blocks()))
         first, owners = self._pool.round_of(owing[0]), self._pool.owners
         if self._pool.round_of(mine) in owners or first not in owners or not self.is_working(owners[first]):
             return 0
@@ -148,12 +147,9 @@ class PoolSchedule(Schedule):
         due, most = (theirs.ended or theirs.started or 0) + left, _WAIT_SHARE * self.pace.block(mine)
         return most if own and due <= (own[-1].ended or 0) + most else 0
 
-    def _owing(self, blocks: list[PlannedBlock]) -> Iterator[PlannedBlock]:
-        return (replace(planned, points=self.owed(planned)) for planned in blocks)
-
     def waits_for(self) -> set[str]:
         """The other working hosts whose rounds are incomplete."""
-        owing = (it for it in self._owing(list(self.planned_blocks())) if it.points)
+        owing = self._owing(self.planned_blocks())
         owners = {self._pool.owners.get(self._pool.round_of(planned)) for planned in owing}
         return {name for name in owners if name and name != self._host and self.is_working(name)}
 

@@ -58,8 +58,11 @@ class Schedule:
         return 1
 
     def next_planned(self) -> PlannedBlock | None:
-        waiting = (replace(planned, points=self.owed(planned)) for planned in self.planned_blocks())
-        return next((planned for planned in waiting if planned.points), None)
+        return next(self._owing(self.planned_blocks()), None)
+
+    def _owing(self, blocks: Iterable[PlannedBlock]) -> Iterator[PlannedBlock]:
+        """The blocks that still have points to take, with only those points."""
+        return (replace(planned, points=points) for planned in blocks if (points := self.owed(planned)))
 
     def attempt_at(self, planned: PlannedBlock) -> int:
         return self.last[planned.id].attempt + 1 if planned.id in self.last else 1
