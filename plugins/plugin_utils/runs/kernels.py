@@ -12,7 +12,7 @@ from ...module_utils.units import format_time
 from ..builds.kernel import build
 from ..builds.kernel.sources import Sources
 from ..records.model import Block, Plan
-from ..study import cpus
+from ..study import cpus, variables
 from ..study.axes import REBOOT_SECONDS
 from ..study.model import Kernel, Study
 from ..verdicts.wording import count
@@ -37,12 +37,10 @@ def identify(study: Study, sources: Sources) -> None:
     seen: dict[tuple[str, ...], str] = {}
     for name, kernel in study.kernels.items():
         origin = (kernel.source, kernel.ref, *kernel.file)
-        try:
+        with variables.about(f'kernel "{name}"'):
             # A rerun uses the earlier run's sources. Prebuilt files are not cached, so they are hashed again.
             if origin not in seen and (kernel.file or not kernel.identity):
                 seen[origin] = sources.identify(kernel)
-        except FsrigError as error:
-            raise FsrigError(f'kernel "{name}": {error}') from None
         kernel.identity = seen.get(origin, kernel.identity)
 
 
