@@ -17,11 +17,10 @@ def study_needs(study: Study) -> dict[str, object]:
     """`space` is a lower bound: a size that depends on the host is taken at its minimum."""
     smallest = points_on(study, TargetCapacity("", cores=1, size=0, memory=0))
     needs: set[Needs] = set()
+    widest = TargetCapacity("", cores=cores_named(study) or 2, size=0, memory=0)
     for workload in study.workloads.values():
         record = record_of(workload)
-        for _, settings in settings_of(
-            workload, TargetCapacity("", cores=cores_named(study) or 2, size=0, memory=0)
-        ):
+        for _, settings in settings_of(workload, widest):
             needs.add(TOOLS[workload.tool].needs(record, settings))
     needs |= {MONITORS[name].needs for workload in study.workloads.values() for name in workload.monitors}
     types = {need for it in study.filesystems.values() for need in layers.parse(it.model_dump()).needs}
