@@ -58,9 +58,8 @@ def make_plan(run: Run, host: HostRun, environment: Environment) -> Plan:
     consistency.require_same_meaning(run.request, run.study, plan)
     again = host.plan.get("retakes", {})
     # Retakes are chosen once for each playbook run, and not when it plans again after a crash.
-    if (host.has_measured or (run.request.pool and host.plan)) and host.plan.get(
-        "playbook"
-    ) != playbook_id.playbook():
+    has_begun = host.has_measured or (run.request.pool and host.plan)
+    if has_begun and host.plan.get("playbook") != playbook_id.playbook():
         again = retakes.choose(host.schedule(host.plan["asked_rounds"]))
     plan["max_blocks"] += len(again)
     return plan | {"asked_rounds": run.request.rounds, "retakes": again, "playbook": playbook_id.playbook()}
