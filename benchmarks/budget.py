@@ -32,6 +32,7 @@ from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import
     Sample,
     Task,
 )
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.looks import Looks
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.model import Claim, Study
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.select import allows
@@ -179,8 +180,8 @@ def simulate(
     everything = [sample for own_samples in samples.values() for sample in own_samples]
     verdicts, expected = {}, {}
     for name, claim in claims.items():
-        looks = (plan["checkpoints"], plan["confidence"])
-        verdicts[name] = judge_at_checkpoints(study, claim, everything, CORES, *looks, by_group=True).verdict
+        looks = Looks(plan["checkpoints"], plan["confidence"], by_group=True)
+        verdicts[name] = judge_at_checkpoints(study, claim, everything, CORES, looks).verdict
         expected[name] = "holds" if ratios[name] == published(claim, rng) else "contradicted"
     return Outcome(now + REPORT, verdicts, expected, [it for each in blocks.values() for it in each])
 

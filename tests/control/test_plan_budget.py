@@ -8,6 +8,7 @@ import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
 from ansible_collections.fsrig.testbed.plugins.module_utils.units import parse_time
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.planner import make_plan, progress
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.looks import Looks
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.judging import judge_at_checkpoints
 
 from benchmarks import budget as simulation
@@ -77,11 +78,8 @@ def test_a_budget_thins_and_shortens_keeps_the_named_counts_and_says_so(study):
 def test_a_settled_claim_is_measured_no_further_and_the_report_agrees(study):
     run = noisy(PaperRun(study, HOST, budget=2 * HOUR)).finish()
     assert [last_round(run, rw) for rw in ("randread", "write", "read")] == [3, 4, 24]
-    looks = (16, run.plan["checkpoints"], run.plan["confidence"])
-    verdicts = [
-        judge_at_checkpoints(study, claim, run.samples, *looks, by_group=True)
-        for claim in study.claims.values()
-    ]
+    looks = Looks(run.plan["checkpoints"], run.plan["confidence"], by_group=True)
+    verdicts = [judge_at_checkpoints(study, claim, run.samples, 16, looks) for claim in study.claims.values()]
     assert [(it.verdict, it.rounds) for it in verdicts] == [("holds", 4), ("inconclusive", 24)]
     assert progress(run.schedule) == {"done": len(run.samples), "total": len(run.samples), "seconds_left": 0}
 
@@ -95,8 +93,8 @@ def test_a_settled_group_is_measured_no_further_though_its_claim_is_open(study):
     run.value = value
     reads = [sample for sample in run.finish().samples if sample.point["rw"] == "read"]
     assert {sample.filesystem: sample.round for sample in reads} == {"ext4": 4, "xfs": 24}
-    looks = (16, run.plan["checkpoints"], run.plan["confidence"])
-    groups = judge_at_checkpoints(study, study.claims["reads"], run.samples, *looks, by_group=True).groups
+    looks = Looks(run.plan["checkpoints"], run.plan["confidence"], by_group=True)
+    groups = judge_at_checkpoints(study, study.claims["reads"], run.samples, 16, looks).groups
     assert [(it.verdict, it.rounds) for it in groups] == [("inconclusive", 24), ("holds", 4)]
 
 

@@ -7,7 +7,7 @@ import random
 from collections import Counter
 
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import Request, Sample
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.looks import looks_of
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.looks import Looks, looks_of
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.axes import Variant
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.model import Study
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.judging import judge_at_checkpoints
@@ -81,7 +81,7 @@ def simulate(kind, truth, shape, size, rounds, groups=1, trials=1000, checkpoint
             level = 1 if side else truths[group]
             sample.metrics["rate"] = level * math.exp(errors[group][number][side] + slope * when)
         verdicts[
-            judge_at_checkpoints(study, study.claims["c"], samples, 2, checkpoints, confidence).verdict
+            judge_at_checkpoints(study, study.claims["c"], samples, 2, Looks(checkpoints, confidence)).verdict
         ] += 1
     return {verdict: verdicts[verdict] / trials for verdict in ("holds", "contradicted", "inconclusive")}
 
@@ -113,8 +113,7 @@ class GrowingRun:
                         )
                     )
         looks = looks_of(self.request, {"finished": self.taken == self.request.rounds})
-        rule = looks.checkpoints, looks.confidence, None, looks.is_unfinished
-        result = judge_at_checkpoints(self.study, self.study.claims["c"], self.samples, 2, *rule)
+        result = judge_at_checkpoints(self.study, self.study.claims["c"], self.samples, 2, looks)
         result.next_confidence = looks.next_confidence
         return result
 

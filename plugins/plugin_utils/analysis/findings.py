@@ -150,17 +150,9 @@ def _judge(run: Measured, name: str, claim: Claim, places: tuple[Place, ...]) ->
         result = Verdict(NOT_TESTABLE, reason)
     else:
         looks = looks_of(run.request, host.plan)
-        result = judge_at_checkpoints(
-            study,
-            claim,
-            [sample for place in places for sample in place.samples],
-            min(cores_of(place.target, workload) for place in places),
-            looks.checkpoints,
-            looks.confidence,
-            backings,
-            looks.is_unfinished,
-            looks.by_group,
-        )
+        samples = [sample for place in places for sample in place.samples]
+        cores = min(cores_of(place.target, workload) for place in places)
+        result = judge_at_checkpoints(study, claim, samples, cores, looks, backings)
         result.next_confidence = looks.next_confidence
     if not run.request.judges_timings and not mechanism and result.verdict != NOT_TESTABLE:
         result.verdict, result.obstacle = NOT_TESTABLE, NO_SCALE if run.request.scale == UNKNOWN else SMOKE

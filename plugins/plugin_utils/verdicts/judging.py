@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..records.model import Sample
-from ..stats import looks, prospects
+from ..stats import prospects
 from ..stats.intervals import MIN_ROUNDS, Mean, ceiling, corrected
+from ..stats.looks import SHARED_CAUTION, Looks, unfinished
 from ..stats.prospects import Candidate
 from ..stats.regions import DIRECTED, Region, region_of
 from ..study.model import Claim, Study
@@ -90,7 +91,7 @@ def judge(
     region = region_of(claim.expect, claim.margin, metric.better, scope.sides)
     confidence, strict, strictest = _levels_for(confidence, scope, groups)
     if settled is not None and strict > confidence:
-        strict, strictest = (corrected(level, looks.SHARED_CAUTION) for level in (strict, strictest))
+        strict, strictest = (corrected(level, SHARED_CAUTION) for level in (strict, strictest))
     for group in groups:
         if group.mean and group.key not in kept:
             group.verdict = _of_group(group, group.mean, region, confidence, strict)
@@ -130,35 +131,32 @@ def judge_at_checkpoints(
     claim: Claim,
     samples: Sequence[Sample],
     cores: int,
-    checkpoints: Sequence[int] | None,
-    confidence: float,
+    looks: Looks,
     backings: Mapping[str, str] | None = None,
-    is_unfinished: bool = False,
-    by_group: bool = False,
 ) -> Verdict:
     """Run an interim analysis at each checkpoint, and keep the first decision.
 
     A run that ends between two checkpoints uses up the later one, so it gets no extra analysis.
     An unfinished run may be analysed again, so it is judged more strictly.
     """
-    if not checkpoints:
-        return judge(study, claim, samples, cores, confidence, backings)
+    if not looks.checkpoints:
+        return judge(study, claim, samples, cores, looks.confidence, backings)
     samples = [sample for sample in samples if sample.workload == claim.workload]
-    settled: list[Group] | None = [] if by_group else None
-    for checkpoint in sorted(checkpoints):
+    settled: list[Group] | None = [] if looks.by_group else None
+    for checkpoint in sorted(looks.checkpoints):
         seen = [sample for sample in samples if sample.round <= checkpoint]
-        result = judge(study, claim, seen, cores, confidence, backings, settled)
+        result = judge(study, claim, seen, cores, looks.confidence, backings, settled)
         if result.verdict != INCONCLUSIVE or len(seen) == len(samples):
             break
-        settled = result.held if by_group else None
-    if is_unfinished and result.rounds:
+        settled = result.held if looks.by_group else None
+    if looks.is_unfinished and result.rounds:
         earlier = {group.key for group in settled or ()}
         taken = Counter(
             it.round for group in result.groups if group.key not in earlier for it in group.samples
         )
         if taken[checkpoint] < max(taken.values(), default=0) and len(seen) == len(samples):
             most = max(group.rounds for group in result.groups)
-            result = judge(study, claim, seen, cores, looks.unfinished(most), backings, settled)
+            result = judge(study, claim, seen, cores, unfinished(most), backings, settled)
             result.is_early = True
     return result
 
