@@ -5,6 +5,7 @@ module: filesystem
 short_description: Build a stack of storage on each target, such as a mounted filesystem
 description: Wipes under the safety rule, builds each layer, and proves DAX on a file.
 author: The fsrig developers (!UNKNOWN)
+extends_documentation_fragment: [fsrig.testbed.storage]
 options:
   devices:
     description: The fact storage_devices.
@@ -38,13 +39,6 @@ options:
     type: str
     choices: [present, absent]
     default: present
-  erase:
-    description: Consent tokens, as a list or with commas.
-    type: raw
-  state_dir:
-    description: Where fsrig keeps its records on the host.
-    type: path
-    required: true
 """
 
 EXAMPLES = """

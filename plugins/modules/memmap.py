@@ -5,11 +5,9 @@ module: memmap
 short_description: Reserve DRAM as persistent memory, through the boot loader
 description: Never reboots. Where a reboot is needed, it returns the reason.
 author: The fsrig developers (!UNKNOWN)
+extends_documentation_fragment: [fsrig.testbed.storage, fsrig.testbed.storage.targets]
 options:
   state: {description: Absent gives back all., type: str, default: present, choices: [present, absent]}
-  targets: {description: The host's storage_targets., type: raw}
-  state_dir: {description: Where fsrig keeps its records., type: path, required: true}
-  erase: {description: Consent tokens., type: raw}
   control_node: {description: Whether the host is the control node., type: bool, default: false}
   rebooted_for:
     description: The targets that were pending, if the host has just been rebooted for them.

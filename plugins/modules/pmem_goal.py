@@ -7,16 +7,13 @@ description:
   - The host's side of the role C(ipmctl). It makes a goal only where the layout differs, and does not reboot.
   - The namespaces that a goal would destroy are first put to fsrig's safety rule.
 author: The fsrig developers (!UNKNOWN)
+extends_documentation_fragment: [fsrig.testbed.storage, fsrig.testbed.storage.targets]
 options:
   state:
     description: With V(absent), withdraw the goals that fsrig has made and that are still pending.
     type: str
     choices: [present, absent]
     default: present
-  targets:
-    description: The host's C(storage_targets). Those of other kinds are passed over.
-    type: raw
-    default: []
   retry:
     description: Make a goal although the BIOS has ignored the same one before.
     type: bool
@@ -25,13 +22,6 @@ options:
     description: If ipmctl warns of a goal, return that in RV(notes), and destroy and make nothing.
     type: bool
     default: false
-  erase:
-    description: Consent tokens, as a list or with commas.
-    type: raw
-  state_dir:
-    description: Where fsrig keeps its records.
-    type: path
-    required: true
 """
 
 EXAMPLES = """
@@ -73,7 +63,7 @@ from ..module_utils.targets.pmem.specs import namespace_specs
 
 ARGUMENTS = {
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
-    "targets": {"type": "raw", "default": []},
+    "targets": {"type": "raw"},
     "retry": {"type": "bool", "default": False},
     "pause": {"type": "bool", "default": False},
     "erase": {"type": "raw"},

@@ -6,23 +6,13 @@ short_description: Give each pmem or memmap target one fsdax namespace
 description:
   - The host's side of the role C(ndctl). Whatever a change would destroy is first put to fsrig's safety rule.
 author: The fsrig developers (!UNKNOWN)
+extends_documentation_fragment: [fsrig.testbed.storage, fsrig.testbed.storage.targets]
 options:
   state:
     description: With V(absent), remove the namespaces that fsrig has made, whatever O(targets) holds.
     type: str
     choices: [present, absent]
     default: present
-  targets:
-    description: The host's C(storage_targets). Those of other kinds are passed over.
-    type: raw
-    default: []
-  erase:
-    description: Consent tokens, as a list or with commas.
-    type: raw
-  state_dir:
-    description: Where fsrig keeps its records.
-    type: path
-    required: true
 """
 
 EXAMPLES = """
@@ -47,7 +37,7 @@ from ..module_utils.targets.pmem.specs import namespace_specs
 
 ARGUMENTS = {
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
-    "targets": {"type": "raw", "default": []},
+    "targets": {"type": "raw"},
     "erase": {"type": "raw"},
     "state_dir": {"type": "path", "required": True},
 }

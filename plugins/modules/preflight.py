@@ -5,10 +5,8 @@ module: preflight
 short_description: List every problem before anything is changed
 description: Checks the targets, their content, space, privileges and kernel support.
 author: The fsrig developers (!UNKNOWN)
+extends_documentation_fragment: [fsrig.testbed.storage, fsrig.testbed.storage.targets]
 options:
-  targets:
-    description: The targets, as in the variable storage_targets.
-    type: raw
   filesystems:
     description: The recipes that will be used, by name.
     type: dict
@@ -41,13 +39,6 @@ options:
     description: Where the tools are put on the host. It must not be on a target.
     type: path
     default: ''
-  erase:
-    description: Consent tokens, as a list or with commas.
-    type: raw
-  state_dir:
-    description: Where fsrig keeps its records on the host.
-    type: path
-    required: true
 """
 
 EXAMPLES = """
@@ -63,7 +54,7 @@ RETURN = """
 notes: {description: What will be erased or skipped., type: list, elements: str, returned: success}
 """
 
-from ..module_utils.entry import Arguments, Result, serve
+from ..module_utils.entry import serve
 from ..module_utils.targets import preflight
 
 ARGUMENTS = {
@@ -81,8 +72,7 @@ ARGUMENTS = {
 }
 
 
-def work(params: Arguments, check_mode: bool) -> Result:
-    return dict(preflight.check(params, check_mode))
+work = preflight.check
 
 
 if __name__ == "__main__":

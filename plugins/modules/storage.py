@@ -5,22 +5,13 @@ module: storage
 short_description: Turn targets into block devices
 description: Makes loop devices and md arrays, and describes every target, under the safety rule.
 author: The fsrig developers (!UNKNOWN)
+extends_documentation_fragment: [fsrig.testbed.storage, fsrig.testbed.storage.targets]
 options:
-  targets:
-    description: The targets, as in the variable storage_targets.
-    type: raw
   state:
     description: With absent, whatever the records list is removed, and the other options are not needed.
     type: str
     choices: [present, absent]
     default: present
-  erase:
-    description: Consent tokens, as a list or with commas.
-    type: raw
-  state_dir:
-    description: Where fsrig keeps its records on the host.
-    type: path
-    required: true
 """
 
 EXAMPLES = """

@@ -17,7 +17,7 @@ options:
     elements: dict
     required: true
   state_dir:
-    description: fsrig's state folder, whose hold is kept alive during a build.
+    description: fsrig's state folder, whose lock is kept alive during a build.
     type: path
 """
 

@@ -138,7 +138,7 @@ def test_reads_that_come_round_to_the_same_blocks_are_flagged(rig):
 def test_dax_reads_pass_no_device_counter_and_are_not_flagged():
     context, window = SimpleNamespace(flags={}), SimpleNamespace(counts_traffic=False, device_read=0)
     cached.flag_cached(context, "A read", window, asked=MIB)
-    cached.flag_in_memory(context, [window], size=MIB, lookups=100)
+    cached.flag_in_memory(context, window, size=MIB, lookups=100)
     assert not context.flags
 
 

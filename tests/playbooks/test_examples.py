@@ -5,11 +5,16 @@ from importlib import import_module
 import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible_collections.fsrig.testbed.plugins.doc_fragments.storage import ModuleDocFragment
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.actions import typos
 
 from tests.support.native import ROOT, Lab, samples
 
 MODULES = sorted(path.stem for path in ROOT.glob("plugins/modules/*.py"))
+FRAGMENTS = {
+    "fsrig.testbed.storage": ModuleDocFragment.DOCUMENTATION,
+    "fsrig.testbed.storage.targets": ModuleDocFragment.TARGETS,
+}
 EXAMPLES = {
     path.parents[1].name: yaml.safe_load(path.read_text())["argument_specs"]["main"]["examples"]
     for path in sorted(ROOT.glob("roles/*/meta/argument_specs.yml"))
@@ -21,6 +26,8 @@ STUDY = "{title: T, rounds: 1, filesystems: [ext4], workloads: {w: {tool: comman
 def test_a_modules_examples_fit_its_options(name):
     module = import_module(f"ansible_collections.fsrig.testbed.plugins.modules.{name}")
     options = yaml.safe_load(module.DOCUMENTATION.replace("suboptions:", "options:")).get("options", {})
+    for fragment in yaml.safe_load(module.DOCUMENTATION).get("extends_documentation_fragment", []):
+        options |= yaml.safe_load(FRAGMENTS[fragment])["options"]
     assert isinstance(yaml.safe_load(module.RETURN) or {}, dict)
     for task in yaml.safe_load(module.EXAMPLES):
         given = task[f"fsrig.testbed.{name}"] or {}

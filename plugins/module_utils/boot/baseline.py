@@ -23,10 +23,6 @@ def read(staging: Staging, home: str, check_mode: bool) -> Baseline:
         staging.record["loaded"] = known = {home: sorted(line.split()[0] for line in loaded)}
         if not check_mode:
             staging.save()
-    return {"config": _config(home), "modules": known[home]}
-
-
-def _config(release: str) -> str:
-    if text := system.kernel_config(release):
-        return text
-    raise FsrigError(f"A build starts from the host's own config. Put that in /boot/config-{release}.")
+    if not (config := system.kernel_config(home)):
+        raise FsrigError(f"A build starts from the host's own config. Put that in /boot/config-{home}.")
+    return {"config": config, "modules": known[home]}

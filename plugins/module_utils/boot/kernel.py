@@ -191,9 +191,8 @@ def _entry(request: Request, entries: list[Entry], staging: Staging) -> tuple[st
         initrds = entry.initrds
         # A kernel with no modules can use the host's initramfs. Microcode and tuning images stay either way.
         if (staged / "initrd").exists():
-            initrds = [f"{folder}/initrd" if _release(entry) in one else one for one in initrds] or [
-                f"{folder}/initrd"
-            ]
+            initrd = f"{folder}/initrd"
+            initrds = [initrd if _release(entry) in one else one for one in initrds] or [initrd]
         entry = replace(entry, kernel=f"{folder}/vmlinuz", initrds=initrds)
     return release, replace(entry, arguments=arguments(entry.arguments, request))
 

@@ -96,9 +96,8 @@ class Window:
         self.counts = {**last, **{name: last[name] - self._before[name] for name in GAUGES}}
         del self.counts["seconds"]
         self.cpu_seconds = last["user_time"] + last["system_time"]
-        self.device_read, self.device_written = (
-            int(last.get(it, 0)) for it in ("read_bytes", "written_bytes")
-        )
+        self.device_read = int(last.get("read_bytes", 0))
+        self.device_written = int(last.get("written_bytes", 0))
 
     def _so_far(self) -> dict[str, float]:
         seconds, now = time.monotonic() - self._started, self._read()

@@ -116,10 +116,8 @@ class Neighbours:
         traffic = max(total["target"], total["beneath"])
         taken = min(sum(self._traffic.values()) - total["elsewhere"], traffic - total["own_traffic"])
         if taken >= _LEAST_BYTES and total["target"]:
-            found["device"], found["device_by"] = (
-                round(taken / traffic, 3),
-                self._traffic.most_common(1)[0][0],
-            )
+            found["device"] = round(taken / traffic, 3)
+            found["device_by"] = self._traffic.most_common(1)[0][0]
         return found
 
 

@@ -7,15 +7,11 @@ import re
 from pathlib import Path
 from typing import Iterator, Mapping, Sequence
 
-from ..errors import FsrigError
+from ..errors import Skipped
 from ..files import read_text
 from ..process import run
 
 TRACEFS = Path("/sys/kernel/tracing")
-
-
-class Untraceable(FsrigError):
-    """This kernel was built without what is asked for."""
 
 
 @contextlib.contextmanager
@@ -26,7 +22,7 @@ def recording(
     instance = TRACEFS / "instances" / name
     with contextlib.ExitStack() as undo:
         if not TRACEFS.exists():
-            raise Untraceable("This kernel was built without tracing.")
+            raise Skipped("This kernel was built without tracing.")
         if not instance.parent.exists():
             run(["mount", "-t", "tracefs", "tracefs", TRACEFS])
             undo.callback(run, ["umount", TRACEFS])
@@ -37,7 +33,7 @@ def recording(
         undo.callback(instance.rmdir)
         for event in events:
             if not (instance / "events" / event).exists():
-                raise Untraceable(f"This kernel has no tracepoint {event}.")
+                raise Skipped(f"This kernel has no tracepoint {event}.")
         settings = {"buffer_size_kb": buffer_kib, "trace_clock": "mono", "options/overwrite": 0}
         enabled = {f"events/{event}/enable": 1 for event in events}
         for file, value in {**settings, **(more or {}), **enabled}.items():

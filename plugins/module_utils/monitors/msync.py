@@ -65,10 +65,7 @@ class Msync(Monitor):
     def start(self) -> None:
         if not self.context.proof["dax"]:
             raise Skipped("Flushes are traced on DAX only, and the filesystem is mounted without it.")
-        try:
-            self._instance = self._undo.enter_context(tracing.recording("fsrig-msync", EVENTS, _BUFFER_KIB))
-        except tracing.Untraceable as error:
-            raise Skipped(str(error)) from None
+        self._instance = self._undo.enter_context(tracing.recording("fsrig-msync", EVENTS, _BUFFER_KIB))
 
     def stop(self) -> None:
         trace, full_cpus = tracing.stop(self._instance)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 
 from ..linux import mapping
-from ..sample.context import Context
 from ..tools.base import Metric, Skipped
 from .base import Monitor
 
@@ -14,9 +13,7 @@ class PageCache(Monitor):
     name = "page-cache"
     metrics = {"cached_share": Metric("%", mechanism=True)}
 
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self._cached = self._pages = 0
+    _cached = _pages = 0
 
     def start(self) -> None:
         """Nothing to start: the cache is examined after the tool ends."""

@@ -52,12 +52,7 @@ class Syscalls(Monitor):
             "set_event_pid": os.getpid(),
             f"events/{EVENT}/filter": " && ".join(f"id != {number}" for number in UNCOUNTED.values()),
         }
-        try:
-            self._instance = self._undo.enter_context(
-                tracing.recording("fsrig-syscalls", [EVENT], 16, settings)
-            )
-        except tracing.Untraceable as error:
-            raise Skipped(str(error)) from None
+        self._instance = self._undo.enter_context(tracing.recording("fsrig-syscalls", [EVENT], 16, settings))
 
     def stop(self) -> None:
         self._calls += tracing.count(self._instance)

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import itertools
-import os
 from pathlib import Path
-from typing import Iterator
 
 from ..linux import mapping
 from ..sample.context import Context
 from ..tools.base import Invalid, Skipped
+from ..tools.extents import regular_files
 from ..units import MIB, format_size
 from ..words import expand
 
@@ -22,7 +21,8 @@ def bring_about(context: Context) -> None:
     if not state:
         return
     scratch = Path(context.mounted["scratch"])
-    sizes = dict(sorted(itertools.islice(_files(scratch), _LISTED), key=lambda it: -it[1])[:_EXAMINED])
+    with_data = ((path, size) for path, size in regular_files(scratch) if size)
+    sizes = dict(sorted(itertools.islice(with_data, _LISTED), key=lambda it: -it[1])[:_EXAMINED])
     size = sum(sizes.values())
     resident = _empty(context, sizes) if state == "cold" else _fill(context, scratch, sizes)
     context.proof["cache"] = {"state": state, "files": len(sizes), "bytes": size, "resident": resident}
@@ -45,13 +45,6 @@ def prove(context: Context) -> None:
             f"at the start, and the device then read {format_size(read)}. The files may not fit, or the "
             "tool may bypass or empty the cache, as fio does without `invalidate: false`."
         )
-
-
-def _files(folder: Path) -> Iterator[tuple[Path, int]]:
-    for parent, _, names in os.walk(folder):
-        for path in (Path(parent, name) for name in names):
-            if not path.is_symlink() and path.is_file() and (size := path.stat().st_size):
-                yield path, size
 
 
 def _resident(sizes: dict[Path, int]) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Mapping
 
@@ -57,8 +57,8 @@ class Estimate:
 class Needs:
     """Names from the fsrig role's package lists, and from the tools role's builds and downloads."""
 
-    packages: frozenset[str] = field(default_factory=frozenset)
-    tools: frozenset[str] = field(default_factory=frozenset)
+    packages: frozenset[str] = frozenset()
+    tools: frozenset[str] = frozenset()
     dax: bool = False
 
 

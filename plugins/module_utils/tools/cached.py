@@ -16,12 +16,11 @@ def flag_cached(context: Context, what: str, window: Window, *, asked: int) -> N
         )
 
 
-def flag_in_memory(context: Context, windows: list[Window], *, size: int, lookups: int | None = None) -> None:
+def flag_in_memory(context: Context, window: Window, *, size: int, lookups: int | None = None) -> None:
     """Flag a database whose queries read under a tenth of what they would with nothing cached."""
-    read = sum(window.device_read for window in windows)
     cold = size if lookups is None else min(size, lookups * 8192)
-    if all(window.counts_traffic for window in windows) and read < cold / 10:
+    if window.counts_traffic and window.device_read < cold / 10:
         context.flags["in-memory"] = (
-            f"The database fits in memory: its queries read {format_size(read)} from the device, "
-            "so only its writes say anything of the filesystem."
+            f"The database fits in memory: its queries read {format_size(window.device_read)} from the "
+            "device, so only its writes say anything of the filesystem."
         )

@@ -22,16 +22,13 @@ def parse(output: str | TextIO, metrics: Mapping[str, MetricRecord]) -> dict[str
     stream = io.StringIO(output) if isinstance(output, str) else output
     values = {}
     for name, metric in metrics.items():
-        if pattern := metric.get("pattern"):
-            try:
+        try:
+            if pattern := metric.get("pattern"):
                 values[name] = last_number(pattern, stream)
-            except SampleError as error:
-                raise SampleError(f"The pattern of {name} {error}") from None
-        elif path := metric.get("json_path"):
-            try:
+            elif path := metric.get("json_path"):
                 values[name] = json_paths.last_number(path, stream)
-            except SampleError as error:
-                raise SampleError(f"The json_path of {name} {error}") from None
+        except SampleError as error:
+            raise SampleError(f"The {'pattern' if pattern else 'json_path'} of {name} {error}") from None
     return values
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import Mapping
+from typing import Literal, Mapping
 
 from ..linux.counters import Window
 from ..records import GAUGES, PhaseRecord, WorkloadRecord
@@ -49,7 +49,7 @@ def built_in(tool: type[Tool], workload: WorkloadRecord) -> Mapping[str, Metric]
     return {**tool.metrics_of(workload), **COMMON_METRICS, **offered(tool, workload)}
 
 
-def _divisor(name: str) -> str:
+def _divisor(name: str) -> Literal["written", "operations"]:
     return "written" if name == "write_amplification" else "operations"
 
 
@@ -104,6 +104,6 @@ def of_sample(context: Context, tool: Tool) -> dict[str, float]:
         if why := _why_absent(name, window, counts):
             context.proof.setdefault("absent", {}).setdefault(name, why)
         else:
-            done = window.reported["written" if _divisor(name) == "written" else "operations"]
+            done = window.reported[_divisor(name)]
             values[name] = sum(counts[each] for each in _COUNTERS[name]) / done
     return values

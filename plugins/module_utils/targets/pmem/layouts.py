@@ -35,11 +35,11 @@ def provide(specs: list[NamespaceSpec], params: Params, check_mode: bool) -> Goa
     found = erase.findings(doomed, params)
     erase.require(found, plan.problems, plan.cautions)
     changes = [finding.erasure for finding in found] if check_mode else []
-    changes += [" ".join(ipmctl.delete_command(step.goal.socket)) for step in plan.steps if step.withdraw]
-    if not check_mode and any(step.withdraw for step in plan.steps):
-        for step in plan.steps:
-            if step.withdraw:
-                ipmctl.apply(ipmctl.delete_command(step.goal.socket))
+    withdrawals = [ipmctl.delete_command(step.goal.socket) for step in plan.steps if step.withdraw]
+    changes += [" ".join(command) for command in withdrawals]
+    if withdrawals and not check_mode:
+        for command in withdrawals:
+            ipmctl.apply(command)
         # Only now can ipmctl be asked about the goals that take their place.
         plan = goals.plan(specs, state_dir, params["retry"])
         doomed = review.lost_to_goals(specs, plan.replaced)

@@ -33,11 +33,8 @@ class Review:
         return [(spec.name, region) for spec, region in self.remade.items()]
 
 
-def review(
-    specs: list[NamespaceSpec], state_dir: Path, coming: dict[NamespaceSpec, int] | None = None
-) -> Review:
+def review(specs: list[NamespaceSpec], state_dir: Path, coming: dict[NamespaceSpec, int]) -> Review:
     """`coming` has the targets whose regions a reboot will bring, each with its size, or 0 if unknown."""
-    coming = coming or {}
     result = Review(awaited=list(coming))
     taken: dict[str, NamespaceSpec] = {}
     for spec in specs:

@@ -89,5 +89,5 @@ class Oltp(DatabaseTool):
         context.proof["database"]["size"] = size = self.server.size()
         # Each phase is judged alone: one may have read from the device while the other did not.
         for window, lookups in phases:
-            flag_in_memory(context, [window], size=size, lookups=lookups)
+            flag_in_memory(context, window, size=size, lookups=lookups)
         return values

@@ -66,5 +66,5 @@ class Pgbench(DatabaseTool):
         context.proof["database"]["size"] = size = self.server.size()
         lookups = settings["clients"] * settings["transactions"]
         window.reported = {"operations": lookups}
-        flag_in_memory(context, [window], size=size, lookups=lookups)
+        flag_in_memory(context, window, size=size, lookups=lookups)
         return {"init_time": init.seconds, "transaction_rate": rate}

@@ -94,4 +94,4 @@ class SqlBench(DatabaseTool):
     def prove(self, values: Values) -> None:
         # Each test drops its tables, so their size cannot be read afterwards.
         for window in self.context.windows:
-            flag_in_memory(self.context, [window], size=_TYPICAL_TABLE)
+            flag_in_memory(self.context, window, size=_TYPICAL_TABLE)

@@ -1,0 +1,14 @@
+"""The options that the storage modules share."""
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = """
+options:
+  erase: {description: "Consent tokens, as a list or with commas.", type: raw}
+  state_dir: {description: Where fsrig keeps its records on the host., type: path, required: true}
+"""
+
+    TARGETS = """
+options:
+  targets: {description: The variable C(storage_targets). Kinds that do not apply are skipped., type: raw}
+"""
