@@ -102,7 +102,7 @@ def _run(context: Context, step: str, script: str, folder: Path, env: Mapping[st
     with deadline(seconds, late):
         result = context.start([*BASH, script], env=env, cwd=folder, step=step).wait()
         if result.exit:
-            raise SampleError(f"`{step}` ended with {ending(result.exit)}: {result.last_words}".rstrip(": "))
+            raise SampleError(f"`{step}` ended with {ending(result.exit)}: {result.output_tail}".rstrip(": "))
         if left := _left_running(servers):
             raise SampleError(
                 f"`{step}` ended while {', '.join(left)} still ran, whose work would have been measured "

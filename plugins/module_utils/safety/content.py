@@ -44,7 +44,7 @@ def signatures(device: Device) -> list[Signature]:
     with Path(device.path).open("rb", buffering=0) as stream:
         # A filesystem writes past the device's cache, which may then be stale.
         os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-        # wipefs takes a device that it cannot read for one with no signature.
+        # wipefs reports no signature for an unreadable device, so fail on a read error here.
         stream.read(512)
     output = run(["wipefs", "--no-act", "--json", "--output", "OFFSET,TYPE,UUID,LABEL,USAGE", device.path])
     rows = json.loads(output.stdout or "{}", strict=False).get("signatures", [])
@@ -67,7 +67,7 @@ def first_data(device: Device) -> int | None:
         return None
     zeros = bytes(MIB)
     size = device.size
-    # Direct, to leave the host's cache as it is. That takes a buffer that is aligned, as a mapping is.
+    # O_DIRECT leaves the page cache as it is. It needs an aligned buffer, which mmap gives.
     with opened(device.path, os.O_RDONLY | os.O_DIRECT) as descriptor, mmap.mmap(-1, MIB) as buffer:
         for offset in range(0, min(size, ZERO_LIMIT), MIB):
             length = os.readv(descriptor, [buffer])
@@ -77,7 +77,7 @@ def first_data(device: Device) -> int | None:
 
 
 def _is_one_hole(device: Device) -> bool:
-    """Spares reading a loop device whose file has no blocks at all."""
+    """Whether this is a loop device whose file has no blocks, and so need not be read."""
     if not device.backing_file or not Path(device.backing_file).is_file():
         return False
     with Path(device.path).open("rb") as loop, Path(device.backing_file).open("rb") as file:

@@ -41,11 +41,11 @@ def in_folder(root: Path) -> Files:
 
 
 def on_device(device: Device, kind: str, folder: Path, replay: bool) -> Files | None:
-    """The same for one that is not mounted; None if it takes a replay of its log to know.
+    """Like `in_folder`, for an unmounted filesystem. None if its log must be replayed to list the files.
 
-    A read-only mount still writes, so the first look is through a read-only loop device. That fails where
+    A read-only mount still writes, so it is first mounted on a read-only loop device. That fails where
     the log needs replaying, and skipping the replay would hide files that were synced before a crash.
-    Where a type skips it unasked, finding no files proves nothing.
+    Some types skip the replay silently, so for those an empty listing proves nothing.
     """
     folder.mkdir(parents=True, exist_ok=True)
     traits = FILESYSTEMS.get(kind, Recipe)
@@ -65,7 +65,7 @@ def on_device(device: Device, kind: str, folder: Path, replay: bool) -> Files | 
 
 
 def end_look(folder: Path) -> None:
-    """Also clears up after a look that was killed."""
+    """Unmount and remove the folder that `on_device` uses, also after that was killed."""
     if folder.exists():
         if mounted_at(folder):
             run(["umount", folder])

@@ -38,10 +38,10 @@ class Finding:
     subject: str  # target "nvme" (/dev/nvme0n1)
     holds: str = ""  # what erasing would destroy, in words
     refusal: str = ""  # empty if it may be erased
-    token: str = ""  # set if that takes consent, given or not
+    token: str = ""  # set if erasing needs consent, whether or not the user has given it
     owner: str = ""  # the target whose stack must be unwound first
     is_own: bool = False  # nothing but fsrig's own filesystem
-    certain: bool = True  # false if it takes a change, such as replaying a log, to see all of it
+    certain: bool = True  # false if a full check needs a write, such as replaying a log
 
     def require(self) -> Finding:
         if self.refusal:
@@ -69,20 +69,20 @@ def wipe(device: Device) -> None:
 
 
 def record_created(name: str, path: str, params: Params) -> None:
-    """Note storage that fsrig has just created. The note lapses with any write, a reboot, or time."""
+    """Record that fsrig has just created this storage. A write, a reboot or time invalidates the record."""
     device = Device.at(path)
     state = _untouched(device, content.signatures(device), device.identity)
     Records(params["state_dir"]).update(name, cleared={"state": state, "time": time.time()})
 
 
 def is_just_created(path: str, params: Params) -> bool:
-    """Whether a note from `record_created` still holds for the device."""
+    """Whether the device's record from `record_created` is still valid."""
     device = Device.at(path)
     return _just_created(device, content.signatures(device), Records(params["state_dir"]))
 
 
 def forget(name: str, params: Params) -> None:
-    """Drop the claims on a target's content, once its device is gone."""
+    """Drop the records of a target's content, once its device is gone."""
     Records(params["state_dir"]).update(name, filesystem=None, cleared=None)
 
 
@@ -150,7 +150,7 @@ def own_mount(device: Device, record: TargetState) -> str | None:
 
 
 def _top(device: Device, record: TargetState) -> Device:
-    """What fsrig's layers under the filesystem make of a bottom device."""
+    """The device that fsrig's layers under the filesystem put on top of this one, or else this one."""
     under = [layer.record for layer in standing(record) if layer.place == "under"]
     is_bottom = under and device.identities & set(under[0]["below"])
     return Device.at(under[-1]["devices"][0]) if is_bottom else device
@@ -235,7 +235,7 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
                 " (the host restarted during a block that leaves no label, so fsrig cannot tell whose it is)"
             )
 
-    # A mounted filesystem rewrites its first MiB by itself, so that no token for it would ever be current.
+    # A mounted filesystem keeps rewriting its first MiB, so its token must not depend on those bytes.
     token = "erase-" + _digest(_state(device, found, device.identity, not mount), files and files.digest)[:12]
     given = re.findall(r"[^\s,]+", ",".join(_as_list(params.get("erase"))).lower())
     if token in given:

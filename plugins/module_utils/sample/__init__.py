@@ -1,1 +1,1 @@
-"""What an adapter takes one sample with: the context, its commands and the block's volume."""
+"""What an adapter uses to take one sample: the context, its commands and the block's workspace."""

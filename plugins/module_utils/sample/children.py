@@ -23,7 +23,7 @@ from ..records import CommandRecord, RawOutput
 
 # A sample keeps this much of the start of a stream, and as much of its end.
 KEPT = 512 * 1024
-# The most of one stream that an adapter gets as a string. Beyond ASCII, a character may take four bytes.
+# The most bytes of a stream that an adapter gets as a string. Non-ASCII text can take four times the memory.
 WHOLE = 8 * 1024 * 1024
 # Runs a script of the study's.
 BASH = ("bash", "-eo", "pipefail", "-c")
@@ -38,7 +38,7 @@ class Result:
     stderr_path: Path
     seconds: float
     cpus: list[int]  # its affinity as it ended
-    cut: set[Path] = field(default_factory=set)  # the streams that were given out without their middle
+    cut: set[Path] = field(default_factory=set)  # the streams that were returned with their middle cut out
 
     @property
     def stdout(self) -> str:
@@ -49,7 +49,7 @@ class Result:
         return self._text(self.stderr_path)
 
     @property
-    def last_words(self) -> str:
+    def output_tail(self) -> str:
         return (ends(self.stderr_path).strip() or ends(self.stdout_path).strip())[-400:]
 
     def _text(self, path: Path) -> str:
@@ -86,7 +86,7 @@ class Process:
             output.with_suffix(".in").write_text(stdin)
             stdin = output.with_suffix(".in")
         account = pwd.getpwnam(command["user"] or pwd.getpwuid(os.getuid()).pw_name)
-        # To join a cgroup the child may have to wait for the kernel, and that time is not the command's.
+        # Joining a cgroup can block. The child reports that wait, which is left out of the command's time.
         waited = mmap.mmap(-1, struct.calcsize("d"))
 
         def enter() -> None:
@@ -130,7 +130,7 @@ class Process:
         self._started += struct.unpack_from("d", waited)[0]
         self.pid = self._child.pid
 
-    def has_said(self, words: str) -> bool:
+    def stderr_contains(self, words: str) -> bool:
         """Whether the start or the end of its standard error has these words so far."""
         return words in ends(self.stderr_path)
 
@@ -145,7 +145,7 @@ class Process:
 
     def wait(self) -> Result:
         if self._result is None:
-            # Left unreaped for a moment, it still shows where it ran.
+            # Do not reap it yet, so that /proc still has its CPU affinity.
             os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOWAIT)
             seconds = time.monotonic() - self._started
             cpus = parse_list(status(self.pid, "Cpus_allowed_list"))
@@ -153,7 +153,7 @@ class Process:
         return self._result
 
     def finish(self) -> list[str]:
-        """Complete the output of a merged command that ran alone. Ends, and names, what it left running."""
+        """Flush the output of a merged command that ran alone. Kills and names its leftover processes."""
         left = [each.name for each in own_children() if each.pid != self._copier.pid and each.state != "Z"]
         try:
             if self._copier.wait(timeout=1 if left else None):
@@ -177,7 +177,7 @@ def ending(code: int) -> str:
 
 
 def outputs(processes: Sequence[Process]) -> list[RawOutput]:
-    """The raw output of a pass. However many streams are long, together they keep as much as two would."""
+    """The raw output of a pass. All long streams together are cut to the size of two long streams."""
     sizes = [path.stat().st_size for each in processes for path in (each.stdout_path, each.stderr_path)]
     long = sum(size > KEPT // 32 for size in sizes)
     kept = 2 * KEPT // max(2, long)

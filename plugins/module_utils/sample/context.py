@@ -1,4 +1,4 @@
-"""What an adapter is given to take one sample with."""
+"""The context that an adapter gets for one sample."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ class Context:
         self.mounted = job["block"]["mounted"]
         self.filesystem = FILESYSTEMS[self.mounted["type"]]
         self.cpus: list[int] = list(self.target["cpus"])
-        # Bytes that the sample has for itself and its cache: the host's, or the workload's limit.
+        # The bytes of memory for the sample and its page cache: the host's RAM, or the workload's limit.
         self.memory = self.host["memory"]
         self.cgroup: Group | None = None
         self.after_mount: list[Callable[[], None]] = []
@@ -134,7 +134,7 @@ class Context:
         result = process.wait()
         if check and result.exit != 0:
             name = Path(process.argv[0]).name
-            raise SampleError(f"{name} ended with {ending(result.exit)}: {result.last_words}".rstrip(": "))
+            raise SampleError(f"{name} ended with {ending(result.exit)}: {result.output_tail}".rstrip(": "))
         strayed = set(result.cpus) - set(process.cpus)
         if process.timed and strayed:
             raise Invalid(
@@ -208,7 +208,7 @@ class Context:
         self.record_step("sync", "-f", self.folder)
 
     def settle(self) -> None:
-        """Sync, and leave the filesystem nothing to write later."""
+        """Sync, and flush the filesystem's deferred writes too, such as its log."""
         self.record_step(*self._workspace.settle())
 
     def drop_caches(self) -> None:

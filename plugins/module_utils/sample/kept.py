@@ -1,4 +1,4 @@
-"""Files that a tool wrote, packed to travel with the sample's raw output."""
+"""Files that a tool wrote, compressed to be sent back with the sample's raw output."""
 
 from __future__ import annotations
 

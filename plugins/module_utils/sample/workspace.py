@@ -61,7 +61,7 @@ class Workspace:
     def settle(self) -> list[str]:
         """Have the filesystem finish what a sync leaves for later, such as emptying its log.
 
-        It is frozen and thawed, where it can be, which keeps the cache. Returns the command.
+        It is frozen and thawed if it supports that, which keeps the page cache. Returns the command.
         """
         self.prove_mount()
         self.sync()
@@ -81,7 +81,7 @@ class Workspace:
         if "unlabelled" in self.stack.records.get(self.stack.name).get("filesystem", {}):
             unwind(self.stack.name, self.stack.params)
         if not self._mounted["device"]:
-            # What a block left on tmpfs would shrink the cache of the next, on another target.
+            # Files left on tmpfs would take memory from the page cache of the next block.
             self.prove_mount()
             self._remove(self.shared)
 

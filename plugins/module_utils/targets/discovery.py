@@ -21,9 +21,9 @@ from .pmem.erase import why_hidden
 
 # An entry of storage_targets.
 Entry = Dict[str, Union[str, int, bool, List[str]]]
-# From best to worst. A whole is as bad as its worst part.
+# From best to worst. A region has the state of its worst namespace.
 FREE, UNSEEN, HOLDS, IN_USE = STATES = ("free", "unseen", "holds data", "in use")
-# Smaller partitions are a boot loader's, or links of the table.
+# Smaller partitions belong to a boot loader, or are DOS extended partitions.
 _SMALLEST_PARTITION = 16 * MIB
 
 
@@ -60,7 +60,7 @@ def look(state_dir: str) -> Discovery:
 
 
 def disks(devices: list[Device], records: Records) -> list[Found]:
-    """But for a namespace that fills its region, which `pmem` gives."""
+    """The block devices, except namespaces that fill their region: `pmem` lists those."""
     whole_regions = {one.namespaces[0].device for one in nvdimm.regions() if len(one.namespaces) == 1}
     paths: dict[str, Found] = {}
     for device in filter(_is_storage, devices):
@@ -144,7 +144,7 @@ def _content(device: Device, found: list[content.Signature], owner: str | None) 
         return HOLDS, f'holds fsrig\'s filesystem for target "{owner}", and whatever was saved on it'
     if found:
         return HOLDS, f"holds {content.describe(device, found)}"
-    # No amount of reading would clear a large one, and a shelf of them would take an hour.
+    # The safety rule never accepts a device this large as blank, and reading many would take an hour.
     if device.size > content.ZERO_LIMIT:
         return UNSEEN, "has no known signature, but is too large to be proved blank"
     if content.first_data(device) is not None:

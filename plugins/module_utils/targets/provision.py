@@ -39,7 +39,7 @@ def bring_up(params: Params, check_mode: bool) -> Outcome:
             if check_mode and step.startswith(("build", "replace")):
                 actions += [finding.erasure for finding in found[storage]]
     if not check_mode:
-        # What must be attached, assembled or replayed to be seen goes first: it may yet stop the rest.
+        # Storage that can be checked only once it is up goes first, so that a refusal stops the rest.
         unseen = [storage for storage in wanted if not all(each.certain for each in found[storage])]
         seen = [rule.assess(each.name, each.bring_up().path, params, replay=True) for each in unseen]
         refuse(finding.refusal for finding in seen if finding.refusal)

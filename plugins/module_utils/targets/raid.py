@@ -163,7 +163,7 @@ class Raid(Kind[RaidSpec]):
             if array.size and not _is_new(made, array):
                 stack.release(self.name, array.path, self.params)
             _stop(array)
-        # If this is cut short, what remains is part of an array with nothing to keep.
+        # If the removal is interrupted, the next run then knows that the members hold nothing to keep.
         made["unfinished"] = "removing"
         self.records.update(self.name, array=made, filesystem=None, cleared=None)
         for member in members:

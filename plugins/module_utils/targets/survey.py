@@ -1,4 +1,4 @@
-"""What stands in the way of targets of any kind. Changes nothing."""
+"""The checks that apply to targets of any kind. Changes nothing."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Choosing the DRAM that poses as pmem. Nothing here changes the host."""
+"""Choosing the DRAM that emulates pmem. Nothing here changes the host."""
 
 from __future__ import annotations
 
@@ -77,7 +77,7 @@ def _asked(target: MemmapSpec) -> tuple[int, int | None, int | None]:
 
 def _unchanged(target: MemmapSpec, one: Range) -> Range:
     size, start, node = _asked(target)
-    # A reserved range is in no node's list, so it can only be seen to lie amid another's memory.
+    # No node lists a reserved range, so infer its node from the memory on both sides of it.
     spans = {number: Range(parts[0].start, parts[-1].end) for number, parts in ranges.nodes().items()}
     amid = [number for number, span in spans.items() if span.start <= one.start and one.end <= span.end]
     if size != one.size or start not in (None, one.start) or (node is not None and amid and node not in amid):

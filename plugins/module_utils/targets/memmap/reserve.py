@@ -91,11 +91,11 @@ def release(params: Params, check_mode: bool, rebooted: bool) -> MemmapResult:
         )
     if not known:
         return {"changed": False, "pending": [], "reason": ""}
-    doomed = [(name, device) for name, one in active.items() for device in _probeable(name, one)]
-    findings = [rule.assess(name, device, params) for name, device in doomed]
+    to_erase = [(name, device) for name, one in active.items() for device in _probeable(name, one)]
+    findings = [rule.assess(name, device, params) for name, device in to_erase]
     refuse(finding.refusal for finding in findings if finding.refusal)
     if not check_mode:
-        for name, device in doomed:
+        for name, device in to_erase:
             stack.release(name, device, params)
         boot = loader.find()
         if not boot.has([], former):

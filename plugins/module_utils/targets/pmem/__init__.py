@@ -80,8 +80,8 @@ class Pmem(Fsdax):
         except FsrigError as error:
             return [*found, str(error)]
         seen = review.review(specs, state_dir, coming)
-        doomed = review.lost_to_goals(specs, plan.replaced) + seen.doomed
-        refusals = erase.refusals(erase.findings(doomed, params), plan.cautions)
+        to_erase = review.lost_to_goals(specs, plan.replaced) + seen.to_erase
+        refusals = erase.refusals(erase.findings(to_erase, params), plan.cautions)
         return list(dict.fromkeys([*found, *plan.problems, *seen.problems, *refusals]))
 
     @staticmethod

@@ -12,14 +12,14 @@ from ...safety import rule
 from ...safety.rule import Finding, Params
 from ...units import GIB, format_size
 
-# A target's name, and a region whose content must go for its sake.
-Doomed = Tuple[str, Region]
+# A target's name, and a region that must be erased to set that target up.
+RegionToErase = Tuple[str, Region]
 
 
-def findings(doomed: Iterable[Doomed], params: Params) -> list[Finding]:
+def findings(to_erase: Iterable[RegionToErase], params: Params) -> list[Finding]:
     """What each region holds, and whether it may be erased. Changes nothing."""
     found = []
-    for name, region in doomed:
+    for name, region in to_erase:
         hidden = why_hidden(region)
         if hidden:
             subject = f'target "{name}" ({region.name})'
@@ -35,7 +35,7 @@ def require(found: list[Finding], problems: Iterable[str] = (), cautions: Iterab
 
 
 def refusals(found: list[Finding], cautions: Iterable[str]) -> list[str]:
-    """Whoever is asked for consent is first told what ipmctl has against the goal."""
+    """The refusals, preceded by ipmctl's warnings, which the user should read before giving consent."""
     refused = [finding.refusal for finding in found if finding.refusal]
     return [*cautions, *refused] if refused else []
 

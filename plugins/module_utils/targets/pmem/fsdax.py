@@ -32,7 +32,7 @@ def provide(specs: list[NamespaceSpec], params: Params, check_mode: bool) -> Nam
     # Check mode has not made the goals or reserved the memory that a real run would have by now.
     coming = review.foresee(specs, state_dir)[1] if check_mode else {}
     seen = review.review(specs, state_dir, coming)
-    found = erase.findings(seen.doomed, params)
+    found = erase.findings(seen.to_erase, params)
     erase.require(found, seen.problems)
     changes = [finding.erasure for finding in found] if check_mode else []
     changes += [f"{spec}: {' '.join(_create_command(spec, one))}" for spec, one in seen.remade.items()]
@@ -41,7 +41,7 @@ def provide(specs: list[NamespaceSpec], params: Params, check_mode: bool) -> Nam
         for spec, region in seen.kept.items():
             _remember(spec, region, state_dir, {})
         for spec, region in seen.remade.items():
-            _remake(spec, _afresh(region), params)
+            _remake(spec, _reread(region), params)
     return {"changed": bool(changes), "changes": changes}
 
 
@@ -56,13 +56,13 @@ def remove(params: Params, check_mode: bool) -> NamespaceResult:
         for namespace in region.namespaces
         if namespace.uuid and namespace.uuid in made and not region.from_memmap
     ]
-    doomed = [(name, replace(region, namespaces=(one,), unseen=0)) for name, region, one in own]
-    found = erase.findings(doomed, params)
+    to_erase = [(name, replace(region, namespaces=(one,), unseen=0)) for name, region, one in own]
+    found = erase.findings(to_erase, params)
     erase.require(found)
     changes = [finding.erasure for finding in found] if check_mode else []
     changes += [f'target "{name}": remove {namespace.name}' for name, _, namespace in own]
     if not check_mode:
-        for name, region in doomed:
+        for name, region in to_erase:
             erase.clear(name, region, params)
             if not region.has_labels:
                 _make_raw(region)
@@ -72,7 +72,7 @@ def remove(params: Params, check_mode: bool) -> NamespaceResult:
     return {"changed": bool(changes), "changes": changes}
 
 
-def _afresh(region: Region) -> Region:
+def _reread(region: Region) -> Region:
     for one in nvdimm.regions():
         if one.identity == region.identity:
             return one
@@ -94,7 +94,7 @@ def _remake(spec: NamespaceSpec, region: Region, params: Params) -> None:
     rule.forget(spec.name, params)
     command = _create_command(spec, region)
     change(command)
-    namespace = namespaces.ready(spec, _afresh(region))
+    namespace = namespaces.ready(spec, _reread(region))
     if namespace is None:
         raise FsrigError(
             f"{spec}: `{' '.join(command)}` did not fill {region.name} with one fsdax namespace. "
@@ -115,7 +115,7 @@ def _remember(spec: NamespaceSpec, region: Region, state_dir: Path, made: Namesp
 def _make_raw(region: Region) -> None:
     """Leave a region without labels as delivered: one raw namespace, blank if that can be proved."""
     change(["ndctl", "create-namespace", "-m", "raw", *_reconfigure(region)])
-    namespace = _afresh(region).namespaces[0]
+    namespace = _reread(region).namespaces[0]
     if not namespace.device or namespace.size > ZERO_LIMIT:
         return
     # What is left of fsrig's filesystem would look like somebody's data to the next run.

@@ -31,8 +31,8 @@ def provide(specs: list[NamespaceSpec], params: Params, check_mode: bool) -> Goa
     if not has_tool and not check_mode:
         return {"changed": False, "changes": [], "needs_tool": needs_tool, "pending": "", "notes": []}
     plan = goals.plan(specs, state_dir, params["retry"]) if has_tool else goals.guess(specs)
-    doomed = review.lost_to_goals(specs, plan.replaced)
-    found = erase.findings(doomed, params)
+    to_erase = review.lost_to_goals(specs, plan.replaced)
+    found = erase.findings(to_erase, params)
     erase.require(found, plan.problems, plan.cautions)
     changes = [finding.erasure for finding in found] if check_mode else []
     withdrawals = [ipmctl.delete_command(step.goal.socket) for step in plan.steps if step.withdraw]
@@ -42,15 +42,15 @@ def provide(specs: list[NamespaceSpec], params: Params, check_mode: bool) -> Goa
             ipmctl.apply(command)
         # Only now can ipmctl be asked about the goals that take their place.
         plan = goals.plan(specs, state_dir, params["retry"])
-        doomed = review.lost_to_goals(specs, plan.replaced)
-        erase.require(erase.findings(doomed, params), plan.problems, plan.cautions)
+        to_erase = review.lost_to_goals(specs, plan.replaced)
+        erase.require(erase.findings(to_erase, params), plan.problems, plan.cautions)
     notes = plan.warnings + plan.cautions
     result = GoalResult(changed=bool(changes), changes=changes, needs_tool=needs_tool, notes=notes)
     if plan.cautions and params.get("pause") and not check_mode:
         return {**result, "pending": "", "paused": True}
     changes += [" ".join(_create_command(step.goal)) for step in plan.steps if step.create]
     if not check_mode:
-        for name, region in doomed:
+        for name, region in to_erase:
             erase.clear(name, region, params)
             if region.has_labels:
                 changes += [f'target "{name}": removed {one.name}' for one in region.namespaces]

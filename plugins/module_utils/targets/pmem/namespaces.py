@@ -67,7 +67,7 @@ def candidates(spec: NamespaceSpec, state_dir: Path) -> list[Region]:
         one = reservations(state_dir).get(spec.name)
         return [region for region in regions if one and (region.start, region.size) == (one.start, one.size)]
     if spec.region:
-        # A name means the region that bore it when fsrig first used it.
+        # Region names can change at a reboot, so use the region that had this name on fsrig's first run.
         record: NamespaceRecord = journal.read(record_path(state_dir, spec.name), {})
         known = record.get("identity") if record.get("region") == spec.region else None
         same = [region for region in regions if region.identity == known]

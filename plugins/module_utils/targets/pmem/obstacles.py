@@ -9,7 +9,7 @@ from ...units import GIB, format_size
 from . import ipmctl
 from .ipmctl import Socket
 
-# ipmctl's ConfigurationStatus, after the BIOS's codes that it stands for.
+# The causes of each ConfigurationStatus of ipmctl, from the BIOS codes behind it.
 _CAUSES = {
     "Failed - Bad configuration": "it is corrupt, was not mapped, or is more than the processor can map",
     "Failed - Broken interleave": "a module of the set is missing, or has been moved",

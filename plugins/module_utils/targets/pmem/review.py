@@ -12,7 +12,7 @@ from ...linux.facts import memory
 from ...linux.nvdimm import Region
 from ...units import format_size
 from . import goals, ipmctl, namespaces
-from .erase import Doomed
+from .erase import RegionToErase
 from .specs import NamespaceSpec
 
 # The kernel keeps 64 bytes for each page of 4096.
@@ -29,7 +29,7 @@ class Review:
     problems: list[str] = field(default_factory=list)
 
     @property
-    def doomed(self) -> list[Doomed]:
+    def to_erase(self) -> list[RegionToErase]:
         return [(spec.name, region) for spec, region in self.remade.items()]
 
 
@@ -74,7 +74,7 @@ def foresee(specs: list[NamespaceSpec], state_dir: Path) -> tuple[goals.Plan, di
     return plan, coming
 
 
-def lost_to_goals(specs: list[NamespaceSpec], sockets: Collection[int]) -> list[Doomed]:
+def lost_to_goals(specs: list[NamespaceSpec], sockets: Collection[int]) -> list[RegionToErase]:
     """The regions that new goals replace, each under the name of the first target on its socket."""
     names = {spec.socket: spec.name for spec in reversed(specs)}
     regions = [region for region in nvdimm.regions() if not region.from_memmap]

@@ -71,9 +71,9 @@ class Server:
         # The socket asks for no password, so only its folder's owner and root may reach it.
         context.run(["install", "-d", "-m", "700", "-o", self.user, self.data, self.sockets])
         self._process = process = context.start(self._install(), user=self.user)
-        while not process.has_said(self.ready):
+        while not process.stderr_contains(self.ready):
             if not process.running():
-                said = context.wait(process, check=False).last_words
+                said = context.wait(process, check=False).output_tail
                 raise SampleError(f"{self.title} did not start: {said}")
             time.sleep(0.05)
         facts = self._describe()
