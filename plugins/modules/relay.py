@@ -19,6 +19,13 @@ options:
 
 EXAMPLES = """
 # Playbooks do not call this module. fsrig's action plugins do.
+- name: What a task of fsrig.testbed.cpu_tuning sends to a locked host
+  fsrig.testbed.relay:
+    module: cpu_tuning
+    arguments: {state_dir: /var/lib/fsrig, tuning: null}
+    version: 9f86d081884c7d65
+    state_dir: /var/lib/fsrig
+    playbook: "{{ fsrig_playbook }}"
 """
 
 RETURN = """
