@@ -66,6 +66,7 @@ class Rig:
         self.mounted = mounted
         self.tools = {}
         self.node = None
+        self.state_dir = None
         self.host = facts.gather(processes.boot_id())
 
     def job(self, tool, points, timeout=120, max_failures=5, watches_others=False, **workload):
@@ -116,7 +117,7 @@ class Rig:
         pid = os.fork()
         if pid == 0:
             try:
-                run_block(job, folder, folder)
+                run_block(job, folder, self.state_dir or folder)
             except BaseException:
                 traceback.print_exc()
             finally:

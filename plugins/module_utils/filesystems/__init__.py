@@ -8,8 +8,9 @@ from .ext2 import Ext2
 from .ext3 import Ext3
 from .ext4 import Ext4
 from .f2fs import F2fs
+from .none import NoFilesystem
 from .tmpfs import Tmpfs
 from .xfs import Xfs
 
-_ALL: tuple[type[Recipe], ...] = (Xfs, Ext4, Ext3, Ext2, Btrfs, F2fs, Tmpfs)
+_ALL: tuple[type[Recipe], ...] = (Xfs, Ext4, Ext3, Ext2, Btrfs, F2fs, Tmpfs, NoFilesystem)
 FILESYSTEMS = {each.type: each for each in _ALL}

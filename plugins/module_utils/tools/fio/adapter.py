@@ -47,7 +47,7 @@ class Fio(FioPreparation):
         if self.layout:
             # No effect here. It makes fio write the files first when the command is rerun by hand.
             arguments.append("--overwrite=1")
-        return arguments + drifting.arguments(self.file, self.context.temp)
+        return arguments + self.on_device + drifting.arguments(self.file, self.context.temp)
 
     def measure(self) -> Values:
         context, self.placement = self.context, Placement()
@@ -88,7 +88,7 @@ class Fio(FioPreparation):
                 )
 
     def _page_size(self) -> dict[str, float]:
-        if not any(job.engine in MAPPING_ENGINES for job in self.file.jobs):
+        if self.on_device or not any(job.engine in MAPPING_ENGINES for job in self.file.jobs):
             return {}
         names = self.layout.lengths if self.layout else datafiles.identify(self.folder)
         with self._pages():
@@ -117,6 +117,12 @@ class Fio(FioPreparation):
                     f"fio {did} {format_size(direct + buffered)}, of which the device {device_did} "
                     f"{format_size(moved)}."
                 )
+        # Closing a device flushes it, after fio has stopped its clock.
+        syncs = ("fsync", "fdatasync", "end_fsync", "sync")
+        if self.on_device and any(
+            job.writes and not job.direct and not any(map(job.on, syncs)) for job in self.file.jobs
+        ):
+            sentences.append("fio's buffered writes reached the device only as fio closed it.")
         if sentences and self.window.counts_traffic:
             self.context.flags["cached"] = " ".join(sentences)
 

@@ -20,7 +20,7 @@ from .jobfile import Job, JobFile, Unknowable, split_paths
 from .options import DATA_ENGINES, LOGS, MAPPING_ENGINES
 
 # With these, making or removing the files is part of what the job measures.
-_OWN_LAYOUT = ("create_on_open", "file_append", "fill_device", "unlink", "unlink_each_loop", "create_only")
+OWN_LAYOUT = ("create_on_open", "file_append", "fill_device", "unlink", "unlink_each_loop", "create_only")
 # With these, fio writes other data than the random bytes that fsrig does.
 _CONTENT = ("buffer_compress_percentage", "buffer_pattern", "dedupe_percentage", "zero_buffers")
 _LOG = re.compile(r"_(bw|iops|[cs]?lat|clat_hist)(\.\d+)?\.log(\.fz)?$")
@@ -93,7 +93,7 @@ def shared_layout(file: JobFile, settings: Settings) -> Layout | None:
         return None
     if asked is False or (asked is None and any(map(_measures_allocation, file.jobs))):
         return None
-    if any(job.engine not in DATA_ENGINES or any(map(job.on, _OWN_LAYOUT)) for job in file.jobs):
+    if any(job.engine not in DATA_ENGINES or any(map(job.on, OWN_LAYOUT)) for job in file.jobs):
         return None
     lengths: dict[str, int] = {}
     try:
@@ -125,6 +125,18 @@ def space(file: JobFile) -> int:
         with contextlib.suppress(Unknowable):
             lengths.update(_files(job))
     return sum(lengths.values())
+
+
+def reach(file: JobFile) -> int | None:
+    """How far the jobs go into a device that they share. None if that cannot be told."""
+    try:
+        return max(length for job in file.jobs for _, length in _files(job))
+    except Unknowable:
+        return None
+
+
+def writes_own_content(file: JobFile) -> bool:
+    return any(job.writes and any(map(job.on, (*_CONTENT, "verify_pattern"))) for job in file.jobs)
 
 
 def folders(file: JobFile) -> set[str]:

@@ -7,24 +7,27 @@ from pathlib import Path
 
 from ...errors import FsrigError
 from ...linux import caches, mapping
+from ...linux.devices import Device
 from ...linux.topology import parse_list
 from ...records import WorkloadRecord
+from ...units import MIB, format_size
 from ..base import Estimate, Invalid, Needs, SampleError, Setting, Settings, Skipped, Tool
 from ..laying_out import time_to_write
 from ..skipping import direct_unit, require_direct
 from . import datafiles, parser, rules
 from .composition import compose, setting_behind, usable_settings
 from .jobfile import JobFile
-from .options import MAPPING_ENGINES, OWN, TYPED
+from .options import DATA_ENGINES, MAPPING_ENGINES, OWN, TYPED
 
 START_SECONDS = 0.3
 # Every fio has these, and libpmem is required when fio is deployed.
 _SURE_ENGINES = ("sync", "psync", "mmap", "libpmem")
+_OF_FILES = ("filename", "filename_format", "directory", "nrfiles", "filesize", *datafiles.OWN_LAYOUT)
 
 
 class FioPreparation(Tool):
     settings = {**TYPED, **OWN}
-    takes_other_settings = True
+    takes_other_settings = on_devices = True
     duration = "runtime"
     warm_up = "ramp_time"
     path: Path | None = None
@@ -62,6 +65,9 @@ class FioPreparation(Tool):
         if refusals := rules.refusals(self.file):
             raise SampleError(" ".join(refusals))
         self.layout = datafiles.layout_for(context.workload, self.file, context.settings)
+        self.on_device: list[str] = []  # fio's arguments, where the stack has no filesystem
+        if not context.filesystem.has_files:
+            self._take_device()
         self._skip_if_impossible()
         self.folder = context.shared / self.layout.key if self.layout else context.folder
         if "FSRIG_SHARED" in self.file.variables:
@@ -69,8 +75,10 @@ class FioPreparation(Tool):
         for name in (".", *datafiles.folders(self.file)):
             (self.folder / name).mkdir(parents=True, exist_ok=True)
         self.path = context.write_file("job.fio", context.job_text)
-        self.has_files = bool(self.layout)  # before fio starts
-        if self.layout:
+        self.has_files = bool(self.layout or self.on_device)  # before fio starts
+        if self.on_device:
+            self._write_device()
+        elif self.layout:
             self._write_files(self.layout)
         else:
             self._leave_files_to_fio()
@@ -81,6 +89,37 @@ class FioPreparation(Tool):
     def clean_up(self) -> None:
         for log in datafiles.logs(self.file, self.folder) if self.path else ():
             self.context.keep(log)
+
+    def _take_device(self) -> None:
+        """Every job runs on the device, as with `filename=DEVICE` by hand."""
+        named = [name for name, _ in self.file.lines if name in _OF_FILES]
+        named += [f"ioengine={job.engine}" for job in self.file.jobs if job.engine not in DATA_ENGINES]
+        if named:
+            raise Skipped(f"fio's {named[0]} needs a filesystem, and this stack has none.")
+        device = Device.at(self.context.mounted["device"])
+        reach = datafiles.reach(self.file) or device.size
+        if reach > device.size:
+            raise Skipped(
+                f"The job reaches {format_size(reach)} into a device of {format_size(device.size)}."
+            )
+        # A device answers a read of blocks that were never written without touching its media.
+        needs_data = self.layout or any(job.reads for job in self.file.jobs)
+        self.filled = min(-(-reach // MIB) * MIB, device.size) if needs_data else 0
+        self.on_device, self.layout = ["--allow_file_create=0", "--filename", device.path], None
+
+    def _write_device(self) -> None:
+        context, size = self.context, self.filled
+        argv = [context.tools["fio"]["path"], "--name=prewrite", *self.on_device, f"--size={size}"]
+        argv += ["--rw=write", "--bs=64k" if size % MIB else "--bs=1m", "--direct=1", "--refill_buffers"]
+        if size > context.memo.get("filled", 0):
+            with time_to_write(size):
+                context.run(argv)
+            context.memo["filled"] = size
+        elif size:
+            context.record_step(*argv)
+        if datafiles.writes_own_content(self.file):
+            context.memo["filled"] = 0
+        context.proof["files"] = {"prewritten": bool(size), "bytes": size}
 
     def _leave_files_to_fio(self) -> None:
         context, jobs = self.context, self.file.jobs
