@@ -12,9 +12,10 @@ from ..records import Target
 from ..words import suggest
 from .base import Layer
 from .filesystem import Filesystem
+from .overlay import Overlay
 from .tmpfs import Tmpfs
 
-_ALL: tuple[type[Layer], ...] = (Filesystem, Tmpfs)
+_ALL: tuple[type[Layer], ...] = (Filesystem, Tmpfs, Overlay)
 LAYERS = {each.name: each for each in _ALL}
 
 
