@@ -7,12 +7,17 @@ import mmap
 import os
 import re
 import stat
+import struct
 import tempfile
 from pathlib import Path
 from typing import TypedDict
 
 _MAP_SHARED_VALIDATE, _MAP_SYNC = 0x03, 0x80000
-_AT_EMPTY_PATH, _STATX_ATTR_DAX = 0x1000, 0x200000
+_AT_FDCWD, _AT_EMPTY_PATH, _AT_STATX_DONT_SYNC = -100, 0x1000, 0x4000
+_STATX_TYPE_AND_INODE, _STATX_ATTR_DAX = 0x101, 0x200000
+# Of struct statx: the attributes, the mode, the inode, and the major and minor numbers of rdev and of dev.
+_STATX = struct.Struct("=8xQ12xH2xQ88x4I112x")
+_LIBC = ctypes.CDLL(None)
 
 
 class Mount(TypedDict):
@@ -23,6 +28,8 @@ class Mount(TypedDict):
     type: str
     options: list[str]
     path: str
+    root: str  # the folder of its filesystem that it shows
+    propagation: list[str]  # shared, master, both or neither
 
 
 def unescape(text: str) -> str:
@@ -37,6 +44,18 @@ def block_number(path: str | Path) -> str | None:
     except OSError:
         return None
     return f"{os.major(status.st_rdev)}:{os.minor(status.st_rdev)}" if stat.S_ISBLK(status.st_mode) else None
+
+
+def file_id(path: str | Path) -> str | None:
+    """The same text for every name of a file: a block device's number, or else the filesystem and inode.
+
+    Unlike stat, this does not ask a network filesystem's server, and so does not hang on a dead one.
+    """
+    result = ctypes.create_string_buffer(_STATX.size)
+    if _LIBC.statx(_AT_FDCWD, os.fsencode(path), _AT_STATX_DONT_SYNC, _STATX_TYPE_AND_INODE, result) != 0:
+        return None
+    _, mode, inode, major, minor, *filesystem = _STATX.unpack(result.raw)
+    return f"{major}:{minor}" if stat.S_ISBLK(mode) else f"inode {inode} on {filesystem}"
 
 
 def parse_mountinfo(text: str) -> list[Mount]:
@@ -59,6 +78,8 @@ def parse_mountinfo(text: str) -> list[Mount]:
                 "type": kind,
                 "options": list(dict.fromkeys(unescape(f"{fields[5]},{options}").split(","))),
                 "path": unescape(fields[4]),
+                "root": unescape(fields[3]),
+                "propagation": re.findall(r"(shared|master):", " ".join(fields[6:])),
             }
         )
     return found
@@ -73,7 +94,9 @@ def mount_of(path: str | Path) -> Mount:
     """The mount that holds a path."""
     real = Path(os.path.realpath(path))
     above = {str(folder) for folder in (real, *real.parents)}
-    visible = Mount(id="", parent="", device_number="", source="", type="", options=[], path="/")
+    visible = Mount(
+        id="", parent="", device_number="", source="", type="", options=[], path="/", root="/", propagation=[]
+    )
     for mount in mounts():
         if mount["path"] in above and len(mount["path"]) >= len(visible["path"]):
             visible = mount
@@ -119,8 +142,7 @@ def has_dax(folder: str | Path) -> bool:
 
 def _statx_shows_dax(descriptor: int) -> bool:
     """For devices that have DAX but no synchronous faults, such as virtio-pmem."""
-    statx = getattr(ctypes.CDLL(None), "statx", None)
-    result = (ctypes.c_uint64 * 32)()
-    if statx is None or statx(descriptor, b"", _AT_EMPTY_PATH, 0, result) != 0:
+    result = ctypes.create_string_buffer(_STATX.size)
+    if _LIBC.statx(descriptor, b"", _AT_EMPTY_PATH, 0, result) != 0:
         return False
-    return bool(result[1] & _STATX_ATTR_DAX)
+    return bool(_STATX.unpack(result.raw)[0] & _STATX_ATTR_DAX)

@@ -13,13 +13,16 @@ from ..errors import FsrigError
 from ..files import read_text
 from ..process import run
 from .devices import Device, loops_on
-from .mounts import Mount, block_number, mounts, unescape
+from .mounts import Mount, block_number, file_id, mounts, unescape
 from .processes import pids
 
 # udev opens a device for a moment after each change to it.
 _PATIENCE = (0.05, 0.1, 0.2, 0.4, 0.8, 1.5)
 # A service that systemd starts on demand has a mount namespace of its own, and ends after 30 idle seconds.
 NAMESPACE_SECONDS = 60
+CONFIGFS = Path("/sys/kernel/config")
+# Where the kernel's storage targets name the devices that they export. They open those without a claim.
+_EXPORTS = {"nvmet": "nvmet/subsystems/*/namespaces/*/device_path", "LIO": "target/core/*/*/udev_path"}
 
 
 def users(device: Device, own_mounts: Collection[str] = (), own_array: Device | None = None) -> list[str]:
@@ -47,11 +50,7 @@ def await_namespaces(device: Device, own_mounts: Collection[str] = ()) -> None:
     while time.monotonic() < deadline:
         # fsrig looks into its filesystem through a loop device.
         numbers = {each.number for each in (device, *loops_on(device.path))}
-        holders = {
-            process.name
-            for process, mount in _every_mount()
-            if mount["device_number"] in numbers and mount["path"] not in own_mounts
-        }
+        holders = {process.name for process, _ in _other_mounts(numbers, own_mounts)}
         if not holders or "self" in holders:
             return
         time.sleep(0.5)
@@ -66,23 +65,26 @@ def left_over(device: Device) -> list[str]:
 
 
 def unmount(subject: str, folder: str) -> None:
-    """Unmount one of fsrig's own mounts, never lazily."""
-    done = run(["umount", folder], ok=None)
-    if done.returncode != 0:
-        cause = ", ".join(processes_in(folder))
-        cause = f"it is in use by {cause}" if cause else done.stderr.strip().rstrip(".")
-        raise FsrigError(
-            f"{subject} cannot be unmounted from {folder}: {cause}. Nothing was erased. "
-            "Release it, and run again."
-        )
+    """Unmount one of fsrig's own mounts, never lazily. A monitoring agent can keep it busy for a moment."""
+    for pause in (0, *_PATIENCE):
+        time.sleep(pause)
+        if (done := run(["umount", folder], ok=None)).returncode == 0:
+            return
+    cause = ", ".join(processes_in(folder))
+    cause = f"it is in use by {cause}" if cause else done.stderr.strip().rstrip(".")
+    raise FsrigError(
+        f"{subject} cannot be unmounted from {folder}: {cause}. Nothing was erased. "
+        "Release it, and run again."
+    )
 
 
 def processes_in(folder: str) -> list[str]:
-    """The processes that keep a mount busy."""
+    """The processes that keep a mount busy, also through a copy of it."""
+    folders = (f"{folder}/", *(f"{mount['path']}/" for mount in _with_copies([folder], _every_mount())))
     return [
         _process_name(process)
         for process in _processes()
-        if any(f"{path}/".startswith(f"{folder}/") for path in _open_paths(process))
+        if any(f"{name}/".startswith(folders) for name, _ in _open_files(process))
     ]
 
 
@@ -90,7 +92,7 @@ def lasting_uses(
     device: Device, own_mounts: Collection[str] = (), own_array: Device | None = None
 ) -> list[str]:
     parts = [device, *device.partitions]
-    return [*_mounted(parts, own_mounts), *_swapping(parts), *_held(parts, own_array)]
+    return [*_mounted(parts, own_mounts), *_swapping(parts), *_held(parts, own_array), *_exported(parts)]
 
 
 def _other_paths(device: Device) -> list[Device]:
@@ -109,25 +111,51 @@ def _say(parts: list[Device], part: Device, state: str) -> str:
     return f"is {state}" if part == parts[0] else f"has a partition, {part.path}, that is {state}"
 
 
-def _every_mount() -> Iterator[tuple[Path, Mount]]:
+def _every_mount() -> list[tuple[Path, Mount]]:
     """The mounts of every namespace, this one first, each with a process that sees it."""
-    seen = set()
+    seen, found = set(), []
     for process in (Path("/proc/self"), *_processes()):
         with contextlib.suppress(OSError):
             namespace = os.readlink(process / "ns/mnt")
             if namespace not in seen:
-                visible = mounts(process.name)
+                found += [(process, mount) for mount in mounts(process.name)]
                 seen.add(namespace)
-                yield from ((process, mount) for mount in visible)
+    return found
+
+
+def _with_copies(folders: Collection[str], every: list[tuple[Path, Mount]]) -> list[Mount]:
+    """The mounts on these folders, and the copies that propagation has made of them, as in a container.
+
+    A copy is on the same folder of the same filesystem, under any path, and its parent mount receives
+    unmounts. So it goes with the original, which `left_over` verifies.
+    """
+    by_id = {mount["id"]: mount for _, mount in every}
+
+    def place(mount: Mount) -> tuple[str, str, Path] | None:
+        parent = by_id.get(mount["parent"])
+        if not parent or not parent["propagation"]:
+            return None
+        folder = Path(parent["root"], os.path.relpath(mount["path"], parent["path"]))
+        return mount["device_number"], parent["device_number"], folder
+
+    originals = [mount for mount in by_id.values() if mount["path"] in folders]
+    places = set(filter(None, map(place, originals)))
+    numbers = {number for number, _, _ in places}
+    return originals + [it for it in by_id.values() if it["device_number"] in numbers and place(it) in places]
+
+
+def _other_mounts(numbers: Collection[str], own_mounts: Collection[str]) -> list[tuple[Path, Mount]]:
+    """The mounts of these devices in any namespace, except fsrig's own and their copies."""
+    every = _every_mount()
+    own = _with_copies(own_mounts, every)
+    return [(process, it) for process, it in every if it["device_number"] in numbers and it not in own]
 
 
 def _mounted(parts: list[Device], own_mounts: Collection[str]) -> list[str]:
     numbers = {part.number: part for part in parts}
     found: dict[str, str] = {}
-    for process, mount in _every_mount():
-        part = numbers.get(mount["device_number"])
-        if part is None or (part == parts[0] and mount["path"] in own_mounts):
-            continue
+    for process, mount in _other_mounts(numbers, own_mounts):
+        part = numbers[mount["device_number"]]
         state = f"mounted on {mount['path']}"
         if process.name != "self":
             state += f" in the mount namespace of {_process_name(process)}"
@@ -174,16 +202,33 @@ def _looped(device: Device) -> list[str]:
     return found
 
 
+def _file_ids(devices: list[Device]) -> set[str]:
+    """Of the devices, and of the files behind those that are loop devices."""
+    files = (file_id(device.backing_file) for device in devices if device.backing_file)
+    return {*(device.number for device in devices), *filter(None, files)}
+
+
+def _exported(parts: list[Device]) -> list[str]:
+    exports = {
+        file_id(read_text(path)): f"exported by {server} ({path.parent})"
+        for server, pattern in _EXPORTS.items()
+        for path in CONFIGFS.glob(pattern)
+        if read_text(path.with_name("enable")) != "0"
+    }
+    return [
+        _say(parts, part, exports[name]) if part in parts else f"is on {part.path}, which is {exports[name]}"
+        for part in _same_bytes(parts[0])
+        for name in _file_ids([part]) & exports.keys()
+    ]
+
+
 def _opened(device: Device) -> list[str]:
-    numbers = {part.number for part in _same_bytes(device)}
-    file = device.disk.backing_file
+    """By number, since a container has names of its own for devices."""
+    wanted = _file_ids(_same_bytes(device))
     return [
         f"is held open by {_process_name(process)}"
         for process in _processes()
-        if any(
-            path == file or (path.startswith("/dev/") and block_number(path) in numbers)
-            for path in _open_paths(process)
-        )
+        if any(file_id(link) in wanted for _, link in _open_files(process))
     ]
 
 
@@ -206,11 +251,14 @@ def _process_name(process: Path) -> str:
     return f"process {process.name} ({read_text(process / 'comm', 'ended')})"
 
 
-def _open_paths(process: Path) -> Iterator[str]:
-    """By name, because a stat of every open file would hang on a dead network mount."""
+def _open_files(process: Path) -> Iterator[tuple[str, str]]:
+    """The files that a process has open or mapped: its name for each, and a link to it in /proc."""
     with contextlib.suppress(OSError):
         for link in (process / "cwd", *(process / "fd").iterdir()):
             with contextlib.suppress(OSError):
-                yield os.readlink(link)
+                if (name := os.readlink(link)).startswith("/"):
+                    yield name, str(link)
     mappings = (line.partition(" /") for line in read_text(process / "maps").split("\n"))
-    yield from {f"/{name}" for _, found, name in mappings if found}
+    for name, fields in {name: fields for fields, found, name in mappings if found}.items():
+        start, end = (int(address, 16) for address in fields.split()[0].split("-"))
+        yield f"/{name}", f"{process}/map_files/{start:x}-{end:x}"

@@ -287,7 +287,7 @@ def test_a_second_mount_of_fsrigs_filesystem(machine):
     assert f"is mounted on {folder}. Nothing" in refusal(machine.provision, disk(device), fresh=True)
 
 
-def test_a_busy_mount_is_not_unmounted_lazily(machine):
+def test_a_busy_mount_is_not_unmounted_lazily(machine, impatient):
     device = machine.loop()
     mounted = machine.provision(disk(device))
     process = machine.start("sh", "-c", 'cd "$0" && echo ready && exec cat', mounted["scratch"])
