@@ -21,7 +21,7 @@ from ..runs.progress import current_task
 from ..runs.run import HostRun, add_unmeasured, as_sample
 from . import crash_log
 
-# Runs a script on the host, waiting for the host if it is away, and returns the output.
+# Runs a script on the host, again and again until it reaches its end, and returns the output.
 Shell = Callable[[str], str]
 _MARK = "fsrig-poll"
 _STILL_LOCKED = "75"
@@ -84,11 +84,16 @@ class Follower:
         stored = self._block.tasks.index(waiting) if waiting else len(self._block.tasks)
         lock, held = (quote(str(self._state_dir / name)) for name in (host_lock.RUNNER, host_lock.HOLD))
         folder = quote(str(self._folder))
+        results = f"{folder}/{RESULTS}"
+        # A poll that fails says nothing about the runner. It exits early, and so is sent again.
         poll = parse_poll(
             self._shell(
-                f"flock -s -w {interval} -E {_STILL_LOCKED} {lock} touch -c {held}; locked=$?; "
-                f"read boot < {BOOT_ID}; test -d {folder}; echo {_MARK} $locked $? $boot; "
-                f"tail -n +{stored + 1} {folder}/{RESULTS} 2>/dev/null"
+                f"read boot < {BOOT_ID} || exit; "
+                f"flock -s -w {interval} -E {_STILL_LOCKED} {lock} true; locked=$?; "
+                f"case $locked in 0) touch -c {held};; {_STILL_LOCKED}) ;; "
+                f"*) [ $boot != {quote(self._block.boot_id)} ] || exit;; esac; "
+                f"test -d {folder}; echo {_MARK} $locked $? $boot; "
+                f"[ ! -e {results} ] || tail -n +{stored + 1} {results} || exit"
             )
         )
         tasks = {task.id: task for task in self._block.tasks}

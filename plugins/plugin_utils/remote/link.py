@@ -35,14 +35,15 @@ class Link:
         while True:
             try:
                 with deadline(self._limit, _Silent()):
-                    output = str(self._execute(f"{script}; echo; echo fsrig-end")["stdout"])
-                # Discard output that a lost connection has truncated.
-                answer, complete, _ = output.replace("\r\n", "\n").rpartition("\nfsrig-end")
+                    done = self._execute(f"export LC_ALL=C; echo fsrig-begin; {script}; echo; echo fsrig-end")
+                # Discard what the login printed, and output that a lost connection has truncated.
+                output = str(done["stdout"]).replace("\r\n", "\n").partition("fsrig-begin\n")[2]
+                answer, complete, _ = output.rpartition("\nfsrig-end")
                 if complete:
                     if lost:
                         self._say("is back")
                     return answer
-                cause = output.strip()[-200:] or "no output"
+                cause = (str(done["stderr"]).strip() or output.strip())[-200:] or "no output"
             except (AnsibleError, _Silent) as error:
                 cause = str(error).strip() or "no answer"
             if lost is None:
