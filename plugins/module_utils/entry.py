@@ -8,7 +8,7 @@ from typing import Any, Callable, Dict, Mapping
 
 from .errors import FsrigError
 from .host_lock import busy
-from .process import COMMANDS
+from .process import COMMANDS, reset_limits, standard_umask
 
 # What Ansible gives a task, or takes from it. Each plugin's documentation has the keys.
 Arguments = Dict[str, Any]
@@ -17,11 +17,12 @@ Work = Callable[[Any, bool], Mapping[str, object]]
 
 
 def outcome(work: Work, params: Arguments, check_mode: bool = False) -> Result:
-    """Of work(params, check_mode). With a `state_dir`, the host's hold cannot expire meanwhile."""
+    """The result of work(params, check_mode). With a `state_dir`, the host's lock cannot expire meanwhile."""
     state_dir = None if check_mode else params.get("state_dir")
     COMMANDS.clear()
+    reset_limits()
     try:
-        with busy(Path(state_dir)) if state_dir else contextlib.nullcontext():
+        with standard_umask(), busy(Path(state_dir)) if state_dir else contextlib.nullcontext():
             result = dict(work(params, check_mode))
     except (FsrigError, OSError) as error:
         result = {"failed": True, "msg": str(error)}

@@ -14,8 +14,8 @@ from typing import Any, BinaryIO, Iterable, Iterator
 def read_text(path: str | Path, default: str = "") -> str:
     """The stripped content of a sysfs or proc file, or the default where it cannot be read."""
     try:
-        # A look at every process reads thousands, and to make a Path takes as long as to read one.
-        with open(path, errors="replace") as stream:  # noqa: PTH123
+        # Listing the processes reads thousands of files, and making a Path costs as much as one read.
+        with open(path, encoding="utf-8", errors="replace") as stream:  # noqa: PTH123
             return stream.read().strip()
     except OSError:
         return default

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import resource
 import shlex
 import signal
 import subprocess
@@ -13,6 +14,27 @@ from .errors import FsrigError
 
 # The commands that changed the host, or would in check mode. Every module returns them as `commands`.
 COMMANDS: list[str] = []
+# systemd's defaults, since the hard limit would mean core dumps on the target, another layout of memory,
+# or a billion descriptors for a program to close.
+_SOFT_LIMITS = {resource.RLIMIT_CORE: 0, resource.RLIMIT_STACK: 8 << 20, resource.RLIMIT_NOFILE: 512 << 10}
+
+
+def reset_limits() -> None:
+    """Replace the soft limits that this process inherited. Most are raised to the hard limit."""
+    for limit in (value for name, value in vars(resource).items() if name.startswith("RLIMIT_")):
+        hard = resource.getrlimit(limit)[1]
+        soft = _SOFT_LIMITS.get(limit, hard)
+        resource.setrlimit(limit, (soft if hard == resource.RLIM_INFINITY else min(soft, hard), hard))
+
+
+@contextlib.contextmanager
+def standard_umask() -> Iterator[None]:
+    """For files that other users must read: a database, for one, runs under its own account."""
+    before = os.umask(0o022)
+    try:
+        yield
+    finally:
+        os.umask(before)
 
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:

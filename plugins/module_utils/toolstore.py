@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import fcntl
-import os
 import re
 import shutil
 import tempfile
@@ -134,13 +133,8 @@ def install(prefix: Path, item: Request) -> Answer:
 def serve(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     """Install the items that come with an upload, and look for the others."""
     prefix = Path(params["prefix"])
-    # Databases and the like run these files as other users.
-    umask = os.umask(0o022)
-    try:
-        results = [
-            install(prefix, item) if item.get("upload") and not check_mode else {"record": look(prefix, item)}
-            for item in params["tools"]
-        ]
-    finally:
-        os.umask(umask)
+    results = [
+        install(prefix, item) if item.get("upload") and not check_mode else {"record": look(prefix, item)}
+        for item in params["tools"]
+    ]
     return {"changed": any(item.get("upload") for item in params["tools"]), "tools": results}

@@ -42,6 +42,33 @@ def test_each_sample_starts_in_an_empty_folder(rig):
     assert [record["raw"][0]["stdout"] for record in records[:2]] == ["", ""]
 
 
+# 1,100 folders deep, with a path of over twice the length that the kernel takes.
+DEEP = """python3 -c 'import os
+for _ in range(1100): os.mkdir("level-x"); os.chdir("level-x")
+open("file", "w").write("x" * 8192); os.system("sync file; chattr +i file")'"""
+
+
+@pytest.mark.parametrize(
+    ("rig", "script"),
+    [
+        ("ext4", DEEP),
+        ("ext4", "mkdir d; touch f d/log; mkfifo p; ln -s nowhere l; chattr +a d/log; chattr +i f d ."),
+        ("btrfs", "btrfs subvolume create v; touch v/f; btrfs subvolume snapshot -r v read-only"),
+    ],
+    ids=["deep", "immutable", "snapshot"],
+    indirect=["rig"],
+)
+def test_whatever_a_sample_leaves_is_removed(rig, script):
+    first, second, end = rig.block("command", [{}, {}], run=f'test -z "$(ls -A)"; {script}')
+    assert (first["status"], second["status"], end["outcome"]) == ("ok", "ok", "done")
+
+
+def test_a_deep_tree_is_examined_to_its_end(rig):
+    sample = rig.sample("command", before=DEEP, run="true", cache="warm", monitors=["page-cache"])
+    assert sample["proof"]["cache"] == {"state": "warm", "files": 1, "bytes": 8192, "resident": 8192}
+    assert sample["metrics"]["cached_share"] == 100
+
+
 @pytest.mark.parametrize(
     ("script", "status", "cause"),
     [

@@ -11,6 +11,7 @@ from typing import Iterator, Sequence
 
 from ..errors import FsrigError
 from ..units import MIB, format_size
+from . import trees
 from .extents import Extent, read_extents
 
 PAGE, HUGE_PAGE = mmap.PAGESIZE, 2 * MIB
@@ -50,10 +51,10 @@ def without_huge_pages() -> Iterator[None]:
 
 def cached_pages(path: Path) -> tuple[int, int]:
     """How many of a file's pages are in the page cache, and how many it has. None of them is touched."""
-    if not (length := path.stat().st_size):
-        return 0, 0
-    states = ctypes.create_string_buffer(-(-length // PAGE))
-    with path.open("rb") as file:
+    with trees.open_file(path) as file:
+        if not (length := os.fstat(file.fileno()).st_size):
+            return 0, 0
+        states = ctypes.create_string_buffer(-(-length // PAGE))
         start = _checked(_libc.mmap(None, length, mmap.PROT_READ, mmap.MAP_SHARED, file.fileno(), 0))
         try:
             _checked(_libc.mincore(start, length, states))

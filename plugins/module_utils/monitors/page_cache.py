@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ..linux import mapping
+from ..linux import mapping, trees
 from ..tools.base import Metric, Skipped
 from .base import Monitor
 
@@ -20,8 +20,8 @@ class PageCache(Monitor):
 
     def stop(self) -> None:
         folders = {process.record()["cwd"] for process in self.context.processes if process.timed}
-        paths = [path for folder in folders for path in Path(folder).rglob("*")]
-        found = [mapping.cached_pages(path) for path in paths if path.is_file() and not path.is_symlink()]
+        paths = [path for folder in folders for path, _ in trees.regular_files(Path(folder))]
+        found = [mapping.cached_pages(path) for path in paths]
         self._cached, self._pages = sum(cached for cached, _ in found), sum(pages for _, pages in found)
 
     def result(self) -> tuple[dict[str, float], dict[str, object]]:

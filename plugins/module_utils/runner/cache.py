@@ -5,10 +5,9 @@ from __future__ import annotations
 import itertools
 from pathlib import Path
 
-from ..linux import mapping
+from ..linux import mapping, trees
 from ..sample.context import Context
 from ..tools.base import Invalid, Skipped
-from ..tools.extents import regular_files
 from ..units import MIB, format_size
 from ..words import expand
 
@@ -21,7 +20,7 @@ def bring_about(context: Context) -> None:
     if not state:
         return
     scratch = Path(context.mounted["scratch"])
-    with_data = ((path, size) for path, size in regular_files(scratch) if size)
+    with_data = ((path, size) for path, size in trees.regular_files(scratch) if size)
     sizes = dict(sorted(itertools.islice(with_data, _LISTED), key=lambda it: -it[1])[:_EXAMINED])
     size = sum(sizes.values())
     resident = _empty(context, sizes) if state == "cold" else _fill(context, scratch, sizes)
@@ -68,7 +67,9 @@ def _empty(context: Context, sizes: dict[Path, int]) -> int:
 
 
 def _fill(context: Context, scratch: Path, sizes: dict[Path, int]) -> int:
-    context.run(["find", scratch, "-type", "f", "-exec", "cat", "{}", "+"], keep_output=False)
+    # -execdir reaches any depth, but starts a process for each folder.
+    action = "-execdir" if any(len(bytes(path)) > trees.LONG_PATH for path in sizes) else "-exec"
+    context.run(["find", scratch, "-type", "f", action, "cat", "{}", "+"], keep_output=False)
     # Reading has changed access times.
     context.settle()
     return _resident(sizes)

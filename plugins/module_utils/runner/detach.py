@@ -13,6 +13,7 @@ from typing import NoReturn
 from .. import host_lock
 from ..errors import FsrigError
 from ..files import sync_folder
+from ..linux import session
 from ..records import RunnerJob
 from .block import run_block
 
@@ -33,6 +34,11 @@ def start(job: RunnerJob, state_dir: Path) -> None:
     # After a crash, the folder is the evidence that the block had begun.
     for each in (folder, folder.parent, folder.parent.parent, state_dir):
         sync_folder(each)
+    try:
+        session.leave("fsrig-runner")
+    except FsrigError as error:
+        # Most hosts kill nothing at logout. If this one does, the log is shown as the cause.
+        os.write(log, f"It could not leave the login session, so a logout can kill it: {error}\n".encode())
     if os.fork() == 0:
         _be_runner(job, folder, state_dir, lock, log)
     os.close(lock)
@@ -44,7 +50,6 @@ def _be_runner(job: RunnerJob, folder: Path, state_dir: Path, lock: int, log: in
     try:
         os.setsid()
         os.chdir("/")
-        os.umask(0o022)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(log, 1)
         os.dup2(log, 2)

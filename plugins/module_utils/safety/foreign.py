@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import stat
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator
@@ -11,6 +12,7 @@ from typing import Iterator
 from ..errors import FsrigError
 from ..filesystems import FILESYSTEMS
 from ..filesystems.base import Recipe
+from ..linux import trees
 from ..linux.devices import Device
 from ..linux.mounts import mounted_at
 from ..process import run
@@ -33,8 +35,7 @@ def in_folder(root: Path) -> Files:
     """All that a mounted filesystem holds outside the scratch folder."""
     tops = [entry for entry in sorted(root.iterdir()) if not _is_expected(entry)]
     digest = hashlib.sha256()
-    for path in _walk(tops):
-        status = path.lstat()
+    for path, status in _walk(tops):
         facts = (str(path.relative_to(root)), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         digest.update(ascii(facts).encode())
     return Files([entry.name for entry in tops], digest.hexdigest())
@@ -81,10 +82,12 @@ def _is_expected(entry: Path) -> bool:
     return entry.name == SCRATCH or (entry.name == "lost+found" and not any(entry.iterdir()))
 
 
-def _walk(tops: list[Path]) -> Iterator[Path]:
+def _walk(tops: list[Path]) -> Iterator[tuple[Path, os.stat_result]]:
+    """In a fixed order, since an erase token depends on it."""
     pending = list(tops)
     while pending:
         path = pending.pop()
-        yield path
-        if not path.is_symlink() and path.is_dir():
-            pending += sorted(path.iterdir())
+        with trees.shortened(path) as short:
+            yield path, (status := short.lstat())
+            if stat.S_ISDIR(status.st_mode):
+                pending += sorted(path / child.name for child in short.iterdir())

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import shutil
 import signal
 from pathlib import Path
 
 from ..errors import Invalid, Skipped
-from ..linux import caches, usage
+from ..linux import caches, trees, usage
 from ..linux.devices import Device
 from ..linux.mounts import has_dax, mounts
 from ..process import run
@@ -53,7 +52,7 @@ class Workspace:
             for mount in mounts():
                 if f"{mount['path']}/".startswith(f"{folder.resolve()}/"):
                     raise Invalid(f"The tool left {mount['path']} mounted. Unmount it.")
-            shutil.rmtree(folder)
+            trees.remove(folder)
 
     def sync(self) -> None:
         caches.sync_filesystem(self._scratch)

@@ -5,12 +5,11 @@ from __future__ import annotations
 import contextlib
 import errno
 import itertools
-import os
-import stat
 from pathlib import Path
-from typing import Iterable, Iterator
+from typing import Iterable
 
 from ..linux.extents import Extent, read_extents
+from ..linux.trees import open_file, regular_files
 from .base import Invalid, Metric, Skipped
 
 METRICS = {
@@ -21,7 +20,7 @@ _GLANCE_FILES, _GLANCE_EXTENTS = 128, 1024
 
 
 def extents_of(path: Path) -> list[Extent]:
-    with path.open("rb", buffering=0) as stream:
+    with open_file(path) as stream:
         try:
             found = list(read_extents(stream.fileno()))
         except OSError as error:
@@ -42,22 +41,12 @@ def count_fragments(extents: Iterable[Extent]) -> int:
     return fragments
 
 
-def regular_files(folder: Path) -> Iterator[tuple[Path, int]]:
-    """Each regular file under a folder, with its size. Links are not followed."""
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            path = Path(parent, name)
-            status = path.lstat()
-            if stat.S_ISREG(status.st_mode):
-                yield path, status.st_size
-
-
 def fragment_size(folder: Path) -> int | None:
     """The mean length of a contiguous piece, read from the first few files without syncing."""
     fragments = length = 0
     with contextlib.suppress(OSError):
         for path, _ in itertools.islice(regular_files(folder), _GLANCE_FILES):
-            with path.open("rb", buffering=0) as stream:
+            with open_file(path) as stream:
                 first = itertools.islice(read_extents(stream.fileno(), sync=False), _GLANCE_EXTENTS)
                 found = [extent for extent in first if extent.placed]
             fragments += count_fragments(found)

@@ -13,6 +13,7 @@ from ansible.module_utils.common.yaml import yaml_load
 from ansible.utils.display import Display
 
 from ...module_utils.errors import FsrigError
+from ...module_utils.process import reset_limits
 from ..builds import packages
 from ..records.model import Request
 from ..runs.run import Run
@@ -64,6 +65,7 @@ class Action(Relaying):
         if self.writes_run:
             # A worker outlives a killed playbook, and would then fetch alongside the resumed run.
             ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+        reset_limits()
         # Freeze the GC to avoid copy-on-write after fork.
         gc.freeze()
         self._variables = dict(task_vars or {})

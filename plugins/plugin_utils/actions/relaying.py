@@ -53,6 +53,10 @@ def _validated(module: str, arguments: Values) -> Values | None:
 
 
 class Relaying(ActionBase):
+    def _compute_environment_string(self, raw_environment_out: Values | None = None) -> str:
+        """Whatever the host's locale, fsrig's modules get English messages and use UTF-8."""
+        return f"{super()._compute_environment_string(raw_environment_out)} LC_ALL=C PYTHONUTF8=1"
+
     def relay(self, module: str, arguments: Values, variables: Values) -> Values | None:
         """The module's result, or None if it has not run and must be sent as usual."""
         # This fact may be stale. The relay checks the lock itself.

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...module_utils.files import locked, read_json, sha256_of, write_json
+from ...module_utils.process import standard_umask
 from ...module_utils.records import InstalledTool
 
 RECORD = "record.json"
@@ -50,7 +51,7 @@ class Cache:
             entry = self.peek(name)
             if entry and entry.path.is_file() and sha256_of(entry.path) == entry.sha256:
                 return entry
-            with tempfile.TemporaryDirectory(prefix=".new-", dir=self.folder) as work:
+            with standard_umask(), tempfile.TemporaryDirectory(prefix=".new-", dir=self.folder) as work:
                 made, record = make(Path(work))
                 entry = Entry(self.folder / name / made.name, {**record, "sha256": sha256_of(made)})
                 entry.path.parent.mkdir(exist_ok=True)

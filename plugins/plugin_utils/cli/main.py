@@ -5,6 +5,7 @@ import io
 import sys
 
 from ...module_utils.errors import FsrigError
+from ...module_utils.process import reset_limits
 from . import bisect, compare, export, init, plan, report, status, studies
 
 COMMANDS = (init, studies, plan, status, report, compare, export, bisect)
@@ -24,6 +25,7 @@ def main(argv: list[str] | None = None) -> int:
         module.configure(command)
         command.set_defaults(carry_out=module.run)
     arguments = parser.parse_args(argv)
+    reset_limits()
     try:
         return int(arguments.carry_out(arguments))
     except BrokenPipeError:

@@ -11,11 +11,11 @@ import time
 from pathlib import Path
 from typing import ClassVar
 
+from ...linux.trees import regular_files
 from ...process import environment
 from ...sample.children import Process
 from ...sample.context import Context
 from ..base import Invalid, SampleError, Tool
-from ..extents import regular_files
 
 
 def postgresql_programs(root: Path = Path("/")) -> Path:

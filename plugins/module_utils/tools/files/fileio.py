@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-import shutil
 from pathlib import Path
 
+from ...linux import trees
 from ...linux.counters import Window
 from ...records import WorkloadRecord
 from ...units import GIB, KIB, format_size
@@ -202,7 +202,7 @@ class FileIo(FileSet):
             self.folder = context.shared / key
             if key in context.memo:
                 return
-            shutil.rmtree(self.folder, ignore_errors=True)
+            trees.remove(self.folder)
             self.folder.mkdir()
         with time_to_write(context.settings["size"]):
             self.lay_out()

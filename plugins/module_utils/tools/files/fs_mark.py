@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
+from ...linux.trees import regular_files
 from ...records import WorkloadRecord
 from ...units import GIB, KIB, MIB
 from ..base import Estimate, Invalid, Metric, Needs, SampleError, Setting, Settings, Tool, Values
-from ..extents import regular_files
 
 # Its methods 2, 4 and 6 call sync(), which also waits for the host's other filesystems.
 _SYNC = {"never": 0, "each": 1, "after": 5, "after-reversed": 3}

@@ -5,10 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 
 from ...files import sha256_of
+from ...linux.trees import regular_files
 from ...records import WorkloadRecord
 from ...units import GIB, MIB
 from ..base import Estimate, Invalid, Needs, SampleError, Setting, Settings, Tool
-from ..extents import regular_files
 
 # The downloads of the tools role, and the room that each takes when unpacked.
 _TREES = {"kernel-tree": 2 * GIB, "kernel-tree-part": 32 * MIB}

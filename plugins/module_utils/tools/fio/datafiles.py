@@ -6,12 +6,14 @@ import contextlib
 import hashlib
 import os
 import re
+import stat
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator, Sequence
 
+from ...linux import trees
 from ...linux.mapping import allocate_aligned
 from ...records import WorkloadRecord
 from ...units import GIB, MIB
@@ -187,12 +189,8 @@ def _files(job: Job) -> Iterator[tuple[str, int]]:
 
 def identify(folder: Path) -> dict[str, tuple[int, int]]:
     """The inode and length of each data file, which a sample must leave as they are."""
-    found = {}
-    for parent, _, names in os.walk(folder):
-        for path in (Path(parent, name) for name in names):
-            status = path.stat()
-            found[str(path.relative_to(folder))] = (status.st_ino, status.st_size)
-    return found
+    files = ((path, status) for path, status in trees.walk(folder) if not stat.S_ISDIR(status.st_mode))
+    return {str(path.relative_to(folder)): (status.st_ino, status.st_size) for path, status in files}
 
 
 def write(folder: Path, lengths: dict[str, int], aligned: bool, cpus: Sequence[int], parallel: bool) -> None:

@@ -7,6 +7,7 @@ import math
 from pathlib import Path
 from typing import Iterable, Sequence
 
+from ...linux import trees
 from ...records import TimelineRecord
 from ...units import KIB
 from .jobfile import JobFile
@@ -68,7 +69,8 @@ def of_sample(file: JobFile, temp: Path, folder: Path) -> float | None:
     if not (runtime := _runtime(file)) or runtime > SHORT[1]:
         return None
     kind = "bw" if _adds_log(file) else _own_logs(file)[0]
-    paths = [*temp.glob("drift_bw.*log"), *(folder.rglob(f"*_{kind}.*log") if _own_logs(file) else [])]
+    own = trees.regular_files(folder) if _own_logs(file) else ()
+    paths = [*temp.glob("drift_bw.*log"), *(path for path, _ in own if path.match(f"*_{kind}.*log"))]
     return change(_series(paths, runtime))
 
 
