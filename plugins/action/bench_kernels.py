@@ -22,11 +22,9 @@ class ActionModule(Building):
             )
             for name, kernel in sourced.items():
                 found[name] = kernels.built(name, kernel, host, builder, arguments["unbuilt"] == "skip")
-        releases = [it["built"]["version"] for it in found.values() if "built" in it]
         return {
             "kernels": found,
-            # A host is first described on its own kernel or on one of these, never on a stranger's.
-            "stays": host.has_measured or facts["kernel"] in releases,
+            "stays": kernels.may_stay(host, found.values(), facts),
             "staged": sum(bool(it.get("package") or it.get("file")) for it in found.values()),
         }
 

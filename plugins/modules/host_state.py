@@ -38,7 +38,8 @@ import shutil
 import sys
 from pathlib import Path
 
-from ..module_utils import host_lock
+from ..module_utils import host_lock, journal
+from ..module_utils.boot import once
 from ..module_utils.entry import Arguments, Result, serve
 from ..module_utils.errors import FsrigError
 from ..module_utils.linux import facts, tuning
@@ -65,13 +66,15 @@ def _is_provisioned(state_dir: Path) -> bool:
 def work(params: Arguments, check: bool) -> Result:
     if sys.platform != "linux":
         raise FsrigError(f"fsrig measures Linux hosts only, and this one runs {os.uname().sysname}.")
-    changed, found = False, {}
+    changed, changes, found = False, [], {}
     if params["hold"]:
         if os.geteuid() != 0:
             raise FsrigError("fsrig needs root. Log in as root, or as a user who may sudo.")
         state_dir, owner = Path(params["folder"]), params["owner"]
         if params["hold"] == "released":
             if not check:
+                if journal.read(state_dir / host_lock.HOLD, {}).get("playbook") == owner["playbook"]:
+                    once.cancel(state_dir, check)
                 host_lock.release(state_dir, owner, keep_code=_is_provisioned(state_dir))
                 if params["fetched"]:
                     shutil.rmtree(host_lock.blocks_folder(state_dir, owner["run"]), ignore_errors=True)
@@ -82,9 +85,12 @@ def work(params: Arguments, check: bool) -> Result:
         if held:
             return {"changed": False, "holder": held["playbook"], "msg": held["message"]}
         changed = not host_lock.is_measuring(state_dir) and tuning.restore(state_dir, check)
+        if once.cancel(state_dir, check):
+            changed, changes = True, ["Cancelled the trial boot that an earlier playbook had selected."]
         found["fsrig_held_in"] = str(state_dir.absolute())
     return {
         "changed": changed,
+        "changes": changes,
         "ansible_facts": {**found, "fsrig_host": facts.gather(params["control_boot_id"])},
     }
 

@@ -18,6 +18,7 @@ options:
   args_remove: {description: Arguments to leave out., type: raw}
   state_dir: {description: Where fsrig keeps its records., type: path, required: true}
   control_node: {description: Whether the host is the control node., type: bool, default: false}
+  may_reboot: {description: Whether to select the entry for a reboot that follows., type: bool, default: true}
   rebooted: {description: Whether the host has just been rebooted for this., type: bool, default: false}
   may_fall_back: {description: Whether coming up on its own kernel is no error., type: bool, default: false}
   keep: {description: How many unpacked kernels stay beside this and the running one., type: int, default: 0}
@@ -34,6 +35,7 @@ EXAMPLES = """
 RETURN = """
 reason: {description: What a reboot would bring about; empty if none is needed., type: str, returned: success}
 fresh: {description: The memmap targets that nobody has written to., type: list, returned: before a reboot}
+changes: {description: What the user should know., type: list, returned: before a reboot}
 config: {description: The config of the host's own kernel., type: str, returned: when surveyed}
 modules: {description: The modules that it has loaded., type: list, returned: when surveyed}
 """
@@ -51,6 +53,7 @@ ARGUMENTS = {
     "args_remove": {"type": "raw"},
     "state_dir": {"type": "path", "required": True},
     "control_node": {"type": "bool", "default": False},
+    "may_reboot": {"type": "bool", "default": True},
     "rebooted": {"type": "bool", "default": False},
     "may_fall_back": {"type": "bool", "default": False},
     "keep": {"type": "int", "default": 0},

@@ -6,6 +6,7 @@ import random
 from collections import Counter
 
 import pytest
+from ansible_collections.fsrig.testbed.plugins.module_utils.boot.kernel import Request
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan import costs, order, planner
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import host_plan, kernels
@@ -170,6 +171,17 @@ def test_a_kernel_that_was_given_up_is_a_result_and_is_taken_again_on_resuming(t
 
     resuming.carry_on(resuming.reopen(path, study, ["alpha"]), "alpha", steady(then=faster_on_xfs))
     assert [group["rounds"] for group in report_again(path)[0]["groups"]] == [6, 6]
+
+
+def test_a_run_that_stopped_in_its_first_reboot_resumes_on_that_kernel(tmp_path):
+    study, hosts = small_study(kernels=TWO), {"alpha": synthetic.environment()}
+    host = synthetic.make_run(tmp_path, study, hosts=hosts, blocks=0).host("alpha")
+    asked = [kernels.bootable(it) for it in study.kernels.values()]
+    facts = synthetic.environment(cmdline=f"ro nosmt {Request.of({'args': 'nosmt'}).marks[0]}")
+    assert kernels.may_stay(host, asked, facts)
+    assert not kernels.may_stay(host, asked, facts | {"cmdline": "ro fsrig.kernel=another"})
+    assert not kernels.may_stay(host, asked, facts | {"memory": facts["memory"] // 2})
+    assert not kernels.may_stay(host, asked, facts | {"cpu": {"cpus": [{"cpu": 0}]}})
 
 
 def test_a_name_stands_for_one_kernel_throughout(tmp_path):

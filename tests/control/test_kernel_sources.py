@@ -80,6 +80,14 @@ def test_a_tarball(tmp_path, tree, sources):
             pinned(sources, wrong)
 
 
+def test_a_file_that_only_the_distribution_has_is_left_out_of_its_config(tree):
+    """Fedora's kernel.spec makes kernel.sbat, and writes its name into the config."""
+    kept = ['CONFIG_MODPROBE_PATH="/usr/sbin/modprobe"', 'CONFIG_BOOT_CONFIG_EMBED_FILE="a.c"']
+    theirs = ['CONFIG_EFI_SBAT_FILE="kernel.sbat"', 'CONFIG_SYSTEM_BLACKLIST_HASH_LIST="certs/revoked"']
+    lines = config.starting_point("\n".join([*theirs, *kept, ""]), tree).splitlines()
+    assert [line for line in lines if line in theirs + kept] == kept
+
+
 def test_a_change_that_did_not_take_or_names_nothing_is_a_fault(tree):
     text = config.changed("CONFIG_A=y\n# CONFIG_B is not set\nCONFIG_AB=m\n", {"A": "n", "B": "m"})
     assert text == "CONFIG_AB=m\n# CONFIG_A is not set\nCONFIG_B=m\n"

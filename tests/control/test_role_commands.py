@@ -13,7 +13,6 @@ FILES = {
     "storage": ["targets/base.py", "targets/loop.py", "targets/raid.py"],
     "ndctl": ["targets/pmem/erase.py", "targets/pmem/fsdax.py"],
     "ipmctl": ["targets/pmem/erase.py", "targets/pmem/ipmctl.py", "targets/pmem/layouts.py"],
-    "memmap": ["boot/loader.py", "targets/memmap/reserve.py"],
     "kernel": ["boot/loader.py", "boot/once.py", "boot/staging.py", "boot/kernel.py"],
 }
 

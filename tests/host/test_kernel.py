@@ -1,12 +1,10 @@
-import re
-import shlex
 import subprocess
 
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.boot import images, kernel
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
 
-from tests.support.boot import RELEASE, Host, bzimage
+from tests.support.boot import RELEASE, Host, bzimage, next_boot, prepare
 
 
 @pytest.fixture
@@ -16,12 +14,12 @@ def host(tmp_path, monkeypatch):
 
 @pytest.fixture
 def package(tmp_path):
-    def build(name, release=None, depends="", build="1"):
+    def build(name, release=None, depends="", build="1", padding=0):
         tree = tmp_path / f"{name}-{build}"
         control = f"Package: {name}\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: test\n"
         files = {"DEBIAN/control": (control + (f"Depends: {depends}\n" if depends else "")).encode()}
         if release:
-            files[f"boot/vmlinuz-{release}"] = bzimage(release, build)
+            files[f"boot/vmlinuz-{release}"] = bzimage(release, build) + bytes(padding)
             files[f"boot/config-{release}"] = b"CONFIG"
             files[f"usr/lib/modules/{release}/xfs.ko"] = build.encode()
         for path, content in files.items():
@@ -33,18 +31,6 @@ def package(tmp_path):
         return str(tmp_path / f"{name}.deb")
 
     return build
-
-
-def prepare(host, **asked):
-    return kernel.prepare({**host.params, **asked}, False)
-
-
-def next_boot(host, folder="grub"):
-    """The kernel, arguments and initrds of the entry that GRUB has been told to boot."""
-    assert host.read(f"/boot/{folder}/grubenv") == "next_entry=fsrig-once\n"
-    entry = host.read(f"/boot/{folder}/custom.cfg")
-    image, *arguments = shlex.split(re.search(r"if linux (.*); then\n", entry)[1])
-    return image, arguments, re.search(r"if initrd (.*?); then", entry)[1].split()
 
 
 def test_nothing_is_done_by_default_or_in_check_mode(host):
@@ -154,6 +140,35 @@ def test_the_hosts_own_modules_are_never_replaced_or_removed(host, package):
     assert host.read("/lib/modules/7.0/xfs.ko")
 
 
+@pytest.mark.root
+@pytest.mark.parametrize("size", ["32k", "512k"], ids=["image", "initramfs"])
+def test_a_full_boot_folder_keeps_no_partial_file(host, package, size):
+    boot = host.root / "boot"
+    subprocess.run(["cp", "-a", boot, host.root / "kept"], check=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={size}", "small", boot], check=True)
+    try:
+        subprocess.run(["cp", "-aT", host.root / "kept", boot], check=True)
+        host.command("mkinitramfs", 'head -c 1M /dev/zero >"$2"')
+        before = host.files("boot", "lib")
+        with pytest.raises(FsrigError, match=r"have been removed: .*No space left.*/boot now has \d+"):
+            prepare(host, files=[package("linux-image-7.0", "7.0", padding=64 << 10)])
+        assert host.files("boot", "lib") == before
+        assert not (boot / "fsrig").exists()
+    finally:
+        subprocess.run(["umount", boot], check=True)
+
+
+@pytest.mark.parametrize("has_selinux", [True, False])
+def test_staged_modules_are_relabelled_before_the_initramfs_is_made(host, package, has_selinux):
+    """restorecon is a stand-in: no test host has SELinux."""
+    if has_selinux:
+        host.write("/sys/fs/selinux/enforce", "1")
+    host.command("restorecon", 'test -e "$2/xfs.ko" && echo "$@" >"$HOST/labelled"')
+    host.command("mkinitramfs", 'cat "$HOST/labelled" >"$2" || true')
+    prepare(host, files=[package("linux-image-7.0", "7.0")])
+    assert host.read("/boot/fsrig/7.0/initrd") == f"-RF {host.root}/lib/modules/7.0\n" * has_selinux
+
+
 def test_a_boot_folder_that_grub_cannot_write_is_refused(host):
     host.write("/probe-abstraction", "lvm")
     before = host.files()
@@ -170,6 +185,7 @@ def test_a_boot_folder_that_grub_cannot_write_is_refused(host):
         ({"release": "5.4"}, f"It has {RELEASE}"),
         ({"args": 'a="b'}, "not closed"),
         ({"args": '"a\nreboot"'}, "cannot be passed"),
+        ({"args_remove": "quite"}, 'names quite, which .* does not have.*Did you mean "quiet"'),
         ({"args_remove": "memmap"}, "would overwrite"),
         ({"files": [__file__]}, "neither a .deb nor"),
         ({"package": "linux-typo"}, "cannot be fetched: no such package"),

@@ -121,11 +121,12 @@ def test_the_boot_loader_is_edited_once_and_put_back_exactly(host, family):
     assert host.files() == before
 
 
-def test_an_edit_that_another_file_overrides_is_undone(host):
-    host.write("/etc/default/grub.d/zzz.cfg", "GRUB_CMDLINE_LINUX=quiet\n")
-    with pytest.raises(FsrigError, match="did not put memmap=2048M!4096M"):
-        reserve.reserve([target()], host.params, False)
-    assert not host.read("/etc/default/grub.d/zz-fsrig.cfg")
+def test_the_reservation_outlasts_the_users_own_update_grub(host):
+    reserve.reserve([target()], host.params, False)
+    host.configure("nosmt")
+    assert "nosmt memmap=2048M!4096M\n" in host.read("/boot/grub/grub.cfg")
+    reserve.release(host.params, False, False)
+    assert "ro nosmt\n" in host.read("/boot/grub/grub.cfg")
 
 
 def test_a_boot_that_ignored_the_edit_is_an_error(host):

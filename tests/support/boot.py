@@ -1,8 +1,11 @@
 """A made-up host in a folder: its memory map, its boot files, and stand-ins for GRUB's commands."""
 
 import os
+import re
+import shlex
 import struct
 
+from ansible_collections.fsrig.testbed.plugins.module_utils.boot import kernel
 from ansible_collections.fsrig.testbed.plugins.module_utils.linux import system
 
 GIB = 2**30
@@ -13,6 +16,7 @@ COMMANDS = {
         . "$HOST/etc/default/grub"
         for file in "$HOST"/etc/default/grub.d/*.cfg; do [ ! -e "$file" ] || . "$file"; done
         cat >"$HOST/boot/grub/grub.cfg" <<EOF
+set default=\\$next_entry
 menuentry 'Debian' --class debian {{
 	savedefault
 	insmod ext2
@@ -52,6 +56,8 @@ class Host:
             self.write(f"/sys/devices/system/node/node{int(block >= 5)}/memory{block}", "")
         self.write("/boot/grub/grubenv", "")
         self.write(f"/boot/vmlinuz-{RELEASE}", "the host's own")
+        self.write(f"/boot/initrd.img-{RELEASE}", "its initramfs")
+        system.path("/lib/modules").mkdir(parents=True)
         self.configure("quiet")
         self.boot("root=/dev/sda2 ro quiet")
 
@@ -78,9 +84,10 @@ class Host:
 
     def become_red_hat(self, options):
         (self.root / "boot/grub/grub.cfg").unlink()
-        self.write("/boot/grub2/grub.cfg", "blscfg\nsource custom.cfg\n")
+        self.write("/boot/grub2/grub.cfg", "set default=$next_entry\nblscfg\nsource custom.cfg\n")
         self.command("grub2-probe", "")
         self.command("grub2-reboot", 'echo "next_entry=$1" >"$HOST/boot/grub2/grubenv"')
+        self.command("grub2-editenv", COMMANDS["grub-editenv"])
         self.write("/etc/kernel/cmdline", f"{options}\n")
         for release in (RELEASE, "0-rescue"):
             lines = f"linux /vmlinuz-{release}\ninitrd /initramfs-{release}.img $tuned_initrd\n"
@@ -89,6 +96,18 @@ class Host:
     def files(self, *folders):
         found = (path for folder in folders or ("",) for path in (self.root / folder).rglob("*"))
         return {path: path.read_bytes() for path in found if path.is_file()}
+
+
+def prepare(host, **asked):
+    return kernel.prepare({**host.params, **asked}, False)
+
+
+def next_boot(host, folder="grub", file="custom.cfg"):
+    """The kernel, arguments and initrds of the entry that GRUB has been told to boot."""
+    assert host.read(f"/boot/{folder}/grubenv") == "next_entry=fsrig-once\n"
+    entry = host.read(f"/boot/{folder}/{file}")
+    image, *arguments = shlex.split(re.search(r"if linux (.*); then\n", entry)[1])
+    return image, arguments, re.search(r"if initrd (.*?); then", entry)[1].split()
 
 
 def bzimage(release, build="1"):

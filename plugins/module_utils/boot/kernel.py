@@ -14,15 +14,12 @@ from typing import TypedDict
 from ..errors import FsrigError
 from ..linux import system
 from ..process import note
-from . import baseline, loader, once
+from . import arguments, baseline, loader, once
 from .loader import Entry
 from .staging import FOLDER, Staging
 
-# Ends the command line of a trial boot, with a digest of what was asked.
+# Is on the command line of a trial boot, with a digest of what was asked.
 MARK = "fsrig.kernel="
-# A kernel or initramfs that fails must reboot, and so reach the host's own kernel.
-_RECOVERY = ("rd.shell=0", "rd.emergency=reboot")
-_PANIC = "panic=30"
 
 
 class KernelParams(TypedDict, total=False):
@@ -34,6 +31,7 @@ class KernelParams(TypedDict, total=False):
     args: object
     args_remove: object
     control_node: bool
+    may_reboot: bool
     rebooted: bool
     may_fall_back: bool
     keep: int
@@ -44,6 +42,7 @@ class KernelResult(TypedDict, total=False):
     changed: bool
     reason: str  # why to reboot
     fresh: list[str]
+    changes: list[str]
 
 
 @dataclass(frozen=True)
@@ -102,41 +101,50 @@ def prepare(params: KernelParams, check_mode: bool) -> KernelResult:
     """Unless what is asked is running, make it the next boot."""
     request = Request.of(params)
     if _marks() == request.marks:
+        _check_removed(request)
         return {"changed": False, "reason": ""}
     _spare_control_node(params, str(request))
     boot, staging = _loader(), Staging(params["state_dir"], params.get("keep", 0))
-    if request.marks:
-        once.check(boot)
-    if request.release:
-        _installed(boot.entries(), request.release)
     result: KernelResult = {"changed": True, "reason": f"The next boot is of {request}.", "fresh": []}
+    if not request.marks:
+        if not check_mode:
+            once.remove(boot)
+        return result
+    once.check(boot)
+    if not _marks():
+        staging.record.update({"home": system.release(), "arguments": system.command_line()})
+    base = _pattern(request, boot, staging, request.release).arguments
+    result["changes"] = arguments.check(base, request.add, request.remove)
+    # An entry that stayed selected would be booted by whoever next reboots the host, perhaps weeks later.
+    if not (selects := params.get("may_reboot", True)):
+        result["reason"] = f"To boot {request}, first run on the host: {' '.join(once.reboot_command(boot))}."
     if check_mode:
-        if request.marks:
+        if selects:
             note(once.reboot_command(boot))
         return result
-    if request.marks:
-        if not _marks():
-            staging.record["home"] = system.release()
-        staging.save()
-        staging.record["expected"], entry = _entry(request, boot.entries(), staging)
-        staging.save()
-        once.arm(boot, entry)
-    else:
-        once.disarm(boot)
+    staging.save()
+    staging.record["expected"], entry = _entry(request, boot, staging)
+    staging.save()
+    once.add(boot, entry)
+    if selects:
+        once.select(boot)
     return result
 
 
 def verify(params: KernelParams) -> KernelResult:
     """After the reboot. A host that has fallen back to its own kernel is not tried again."""
     request = Request.of(params)
+    once.remove(_loader())
     expected = Staging(params["state_dir"]).record.get("expected") if request.marks else system.release()
-    is_excused = params.get("may_fall_back") and not _marks()
-    if not is_excused and (_marks() != request.marks or system.release() != expected):
+    if params.get("may_fall_back") and not _marks():
+        return {"changed": False, "reason": ""}
+    if _marks() != request.marks or system.release() != expected:
         raise FsrigError(
             f"The host did not come up on {request}: it runs {system.release()} with "
             f'"{" ".join(system.command_line())}". A kernel that cannot be loaded, or that panics, falls '
             "back to the host's own. See its console for the cause; Secure Boot refuses unsigned kernels."
         )
+    _check_removed(request)
     return {"changed": False, "reason": ""}
 
 
@@ -151,21 +159,18 @@ def remove(params: KernelParams, check_mode: bool) -> KernelResult:
             "Remove that from wherever it has been copied to in the boot loader."
         )
     if not check_mode:
-        once.disarm(_loader())
+        once.remove(_loader())
         if not _marks():
             staging.clear()
     return {"changed": True, "reason": "The next boot is of the host's own kernel." if _marks() else ""}
 
 
-def arguments(base: list[str], request: Request) -> list[str]:
-    """The trial's command line, in GRUB's spelling, whose quotes work like a shell's."""
-    kept = [word for word in base if not {word, word.partition("=")[0]} & set(request.remove)]
-    words = kept + [shlex.quote(word) for word in request.add]
-    panics = [word for word in words if word.startswith("panic=")]
-    recovery = [] if panics and panics[-1] != "panic=0" else [_PANIC]
-    if system.installed("dracut"):
-        recovery += _RECOVERY
-    return words + recovery + request.marks
+def _check_removed(request: Request) -> None:
+    if left := arguments.left_over(request.add, request.remove):
+        raise FsrigError(
+            f"The host came up with {' '.join(left)}, which args_remove names. It is built into the kernel "
+            "(CONFIG_CMDLINE), or GRUB adds it in a way that fsrig cannot follow. Remove it there."
+        )
 
 
 def _spare_control_node(params: KernelParams, wanted: str) -> None:
@@ -176,37 +181,41 @@ def _spare_control_node(params: KernelParams, wanted: str) -> None:
         )
 
 
-def _entry(request: Request, entries: list[Entry], staging: Staging) -> tuple[str, Entry]:
+def _entry(request: Request, boot: loader.Loader, staging: Staging) -> tuple[str, Entry]:
     """The release that will run, and the entry that boots it."""
-    home = staging.record.get("home", system.release())
-    release = request.release or home
-    if request.packages or request.files:
+    release = request.release or staging.record.get("home", system.release())
+    if is_brought := bool(request.packages or request.files):
         release = staging.stage(request.source, request.packages, request.files)
     staged = staging.folder(release)
-    if request.release or not (request.packages or request.files) or not staged.exists():
-        entry = _installed(entries, release)
+    if not is_brought or not staged.exists():
+        entry = _pattern(request, boot, staging, release)
     else:
-        entry = next((one for one in entries if _release(one) == home), entries[0])
+        entry = _pattern(request, boot, staging, "")
         folder = posixpath.join(posixpath.dirname(entry.kernel), FOLDER, release)
+        # Beside a link such as /vmlinuz, GRUB's paths start at the root filesystem.
+        if not system.path(f"/boot/{posixpath.basename(entry.kernel)}").exists():
+            folder = f"/boot/{FOLDER}/{release}"
         initrds = entry.initrds
         # A kernel with no modules can use the host's initramfs. Microcode and tuning images stay either way.
         if (staged / "initrd").exists():
             initrd = f"{folder}/initrd"
-            initrds = [initrd if _release(entry) in one else one for one in initrds] or [initrd]
+            initrds = [initrd if entry.release in loader.file_name(it) else it for it in initrds] or [initrd]
         entry = replace(entry, kernel=f"{folder}/vmlinuz", initrds=initrds)
-    return release, replace(entry, arguments=arguments(entry.arguments, request))
+    words = arguments.build(entry.arguments, request.add, request.remove, request.marks)
+    return release, replace(entry, arguments=words)
 
 
-def _release(entry: Entry) -> str:
-    return posixpath.basename(entry.kernel).partition("-")[2]
-
-
-def _installed(entries: list[Entry], release: str) -> Entry:
-    for entry in entries:
-        if _release(entry) == release:
-            return entry
-    known = ", ".join(dict.fromkeys(map(_release, entries)))
-    raise FsrigError(f"The boot loader has no kernel {release}. It has {known}; name one in kernel_release.")
+def _pattern(request: Request, boot: loader.Loader, staging: Staging, release: str) -> Entry:
+    """The host's entry for a release, or else for its own. Of several, that most like its own last boot."""
+    entries, usual = boot.entries(), set(staging.record.get("arguments", []))
+    fitting = [it for it in entries if it.release == (release or staging.record.get("home"))]
+    if release and not fitting:
+        known = ", ".join(dict.fromkeys(it.release for it in entries))
+        raise FsrigError(
+            f"The boot loader has no kernel {release}. It has {known}; name one in kernel_release."
+        )
+    entry = min(fitting or entries, key=lambda it: len(usual.symmetric_difference(it.arguments)))
+    return replace(entry, arguments=arguments.expanded(entry.arguments, boot.variables(), request.remove))
 
 
 def _loader() -> loader.Loader:

@@ -1,7 +1,11 @@
-"""GRUB as the Debian and RHEL families set it up: its entries, and arguments that last."""
+"""GRUB as the Debian and RHEL families set it up: its entries, and arguments that last.
+
+Files are edited in place. update-grub is never run, because it would replace a menu that was written by hand.
+"""
 
 from __future__ import annotations
 
+import posixpath
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -10,7 +14,10 @@ from typing import Collection
 
 from ..errors import FsrigError
 from ..linux import system
-from ..process import change
+
+# The parts of a generated menu that list other systems, Xen and memory tests.
+_OTHER_SYSTEMS = r"### BEGIN (\S*/[23]\d_\S+) ###(?s:.*?)### END \1 ###"
+_END_OF_ARGUMENTS = re.compile(r"[ \t]+(?:--(?!\S)|#|\\$)|;|$")
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,10 @@ class Entry:
     initrds: list[str]
     setup: list[str]
 
+    @property
+    def release(self) -> str:
+        return (file_name(self.kernel) or posixpath.basename(self.kernel)).partition("-")[2]
+
 
 class Loader(ABC):
     prefix: str  # of GRUB's commands and folder
@@ -30,89 +41,86 @@ class Loader(ABC):
     def folder(self) -> Path:
         return system.path(f"/boot/{self.prefix}")
 
+    @property
+    def menu(self) -> str:
+        """grub.cfg without its comments."""
+        return re.sub(r"(?m)^[ \t]*#.*", "", system.content(self.folder / "grub.cfg"))
+
     @abstractmethod
     def entries(self) -> list[Entry]:
-        """The distribution's Linux entries."""
+        """The entries that boot this system."""
 
     @abstractmethod
-    def has(self, wanted: list[str], former: Collection[str]) -> bool:
-        """Whether `keep` would have nothing to do."""
+    def edits(self, wanted: list[str], former: Collection[str]) -> dict[Path, str]:
+        """The text of each file that gives every boot these arguments, in place of fsrig's former ones."""
 
-    @abstractmethod
-    def keep(self, wanted: list[str], former: Collection[str]) -> None:
-        """Give every later boot these arguments, in place of those that fsrig gave before."""
+    def keep(self, wanted: list[str], former: Collection[str], check_mode: bool = False) -> bool:
+        """Make the edits, and return whether there were any."""
+        edits = {file: it for file, it in self.edits(wanted, former).items() if it != system.content(file)}
+        for file, text in () if check_mode else edits.items():
+            system.replace(file, text)
+        return bool(edits)
 
-    @abstractmethod
-    def regenerate(self) -> None:
-        """Make grub.cfg anew, where that is how the family changes it."""
+    def saved(self) -> dict[str, str]:
+        """The variables in GRUB's environment block."""
+        return dict(re.findall(r"(?m)^(\w+)=(.*)", system.content(self.folder / "grubenv")))
 
-    def _entries_have(self, wanted: list[str], former: Collection[str]) -> bool:
-        ours = {*wanted, *former}
-        entries = self.entries()
-        return bool(entries) and all(ours.intersection(entry.arguments) == set(wanted) for entry in entries)
+    def variables(self) -> dict[str, str]:
+        """What GRUB puts in place of $kernelopts, $tuned_params and the like."""
+        assigned = re.findall(r"""(?m)^[ \t]*(?:set )?(\w+)=(["']?)(.*)\2[ \t]*$""", self.menu)
+        return {**{name: value for name, _, value in assigned}, **self.saved()}
+
+    def asks_password(self) -> bool:
+        """Whether GRUB has a password, and no entry that boots without it."""
+        texts = [self.menu, *map(system.content, _bls_files())]
+        has_users = re.search(r"""(?m)^[ \t]*(set )?superusers=["']?\w""", texts[0])
+        return bool(has_users) and not re.search(r"--unrestricted(?! --id fsrig)", "".join(texts))
 
 
 class Debian(Loader):
-    """A file of fsrig's own in /etc/default/grub.d, so that no line of the user's is edited."""
+    """The entries are in grub.cfg. A file in /etc/default/grub.d tells a later update-grub of the edit."""
 
     prefix = "grub"
 
-    @property
-    def drop_in(self) -> Path:
-        return system.path("/etc/default/grub.d/zz-fsrig.cfg")
-
     def entries(self) -> list[Entry]:
-        menu = system.content(self.folder / "grub.cfg")
-        generated = re.search(r"### BEGIN \S*/10_linux ###(.*)### END \S*/10_linux\w* ###", menu, re.DOTALL)
-        bodies = re.findall(
-            r"^\s*menuentry .*\{\n((?:.*\n)*?)\s*\}$", generated[1] if generated else menu, re.M
-        )
+        menu = re.sub(_OTHER_SYSTEMS, "", "\n".join(map(system.content, self._files())))
         found = []
-        for body in bodies:
-            lines = [system.words(line) for line in body.splitlines() if line.strip()]
+        for body in re.findall(r"^\s*menuentry .*\{\s*\n((?:.*\n)*?)\s*\}", menu.replace("\\\n", ""), re.M):
+            lines = [system.words(line.partition(" #")[0]) for line in body.splitlines()]
+            lines = [line for line in lines if len(line) > 1]
             linux = next((line for line in lines if line[0] in ("linux", "linuxefi")), None)
             initrd = next((line for line in lines if line[0] in ("initrd", "initrdefi")), [])
             setup = [
                 " ".join(line) for line in lines if line[0] in ("insmod", "set", "cryptomount", "search")
             ]
-            if linux:
+            if linux and file_name(linux[1]):
                 found.append(Entry(linux[1], linux[2:], initrd[1:], setup))
         return found
 
-    def has(self, wanted: list[str], former: Collection[str]) -> bool:
-        return system.content(self.drop_in) == self._text(wanted) and self._entries_have(wanted, former)
+    def edits(self, wanted: list[str], former: Collection[str]) -> dict[Path, str]:
+        def edit(found: re.Match[str]) -> str:
+            return _edited(found[0], wanted, former) if found[2] and file_name(found[2]) else found[0]
 
-    def keep(self, wanted: list[str], former: Collection[str]) -> None:
-        before = system.content(self.drop_in)
-        system.replace(self.drop_in, self._text(wanted))
-        try:
-            self.regenerate()
-            if not self._entries_have(wanted, ()):
-                raise FsrigError(
-                    f"update-grub did not put {' '.join(wanted)} in {self.folder}/grub.cfg. "
-                    f"Look for a file after {self.drop_in} that sets GRUB_CMDLINE_LINUX anew."
-                )
-        except FsrigError:
-            system.replace(self.drop_in, before)
-            raise
+        lines = re.compile(rf"{_OTHER_SYSTEMS}|^[ \t]*linux(?:efi)?[ \t]+(\S+).*", re.M)
+        edits = {file: lines.sub(edit, system.content(file)) for file in self._files()}
+        drop_in = (
+            "# Written by fsrig; its teardown removes this file.\n"
+            f'GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX {" ".join(wanted)}"\n'
+        )
+        return {**edits, system.path("/etc/default/grub.d/zz-fsrig.cfg"): drop_in if wanted else ""}
 
-    def regenerate(self) -> None:
-        change(["update-grub"])
-
-    @staticmethod
-    def _text(wanted: list[str]) -> str:
-        line = f'GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX {" ".join(wanted)}"\n'
-        return f"# Written by fsrig; its teardown removes this file.\n{line}" if wanted else ""
+    def _files(self) -> list[Path]:
+        return [self.folder / name for name in ("grub.cfg", "custom.cfg")]
 
 
 class RedHat(Loader):
-    """Boot Loader Specification entries, edited in place: grubby would drop the user's own memmap=."""
+    """Boot Loader Specification entries. grubby would drop the user's own memmap=."""
 
     prefix = "grub2"
 
     def entries(self) -> list[Entry]:
         found = []
-        for file in self._files():
+        for file in _bls_files():
             keys: dict[str, list[str]] = {}
             for line in filter(None, map(system.words, system.content(file).splitlines())):
                 keys.setdefault(line[0], []).extend(line[1:])
@@ -120,40 +128,39 @@ class RedHat(Loader):
                 found.append(Entry(keys["linux"][0], keys.get("options", []), keys.get("initrd", []), []))
         return found
 
-    def has(self, wanted: list[str], former: Collection[str]) -> bool:
-        return all(system.content(file) == text for file, text in self._edits(wanted, former).items())
-
-    def keep(self, wanted: list[str], former: Collection[str]) -> None:
-        for file, text in self._edits(wanted, former).items():
-            system.replace(file, text)
-
-    def regenerate(self) -> None:
-        """GRUB reads the entries at boot."""
-
-    def _files(self) -> list[Path]:
-        return sorted(system.path("/boot/loader/entries").glob("*.conf"))
-
-    def _edits(self, wanted: list[str], former: Collection[str]) -> dict[Path, str]:
-        def edit(line: re.Match[str]) -> str:
-            text = line[0]
-            for word in set(former) - set(wanted):
-                text = re.sub(rf"[ \t]{re.escape(word)}(?!\S)", "", text)
-            return text + "".join(f" {word}" for word in wanted if word not in text.split())
-
-        lines = dict.fromkeys(self._files(), r"^options\b.*")
+    def edits(self, wanted: list[str], former: Collection[str]) -> dict[Path, str]:
+        lines = dict.fromkeys(_bls_files(), r"(?m)^options\b.*")
         # Kernels that are installed later take their arguments from here.
-        lines[system.path("/etc/kernel/cmdline")] = r"^[^#\n].*"
+        lines[system.path("/etc/kernel/cmdline")] = r"(?m)^[^#\n].*"
         return {
-            file: re.sub(line, edit, system.content(file), count=1, flags=re.M)
+            file: re.sub(line, lambda found: _edited(found[0], wanted, former), system.content(file), count=1)
             for file, line in lines.items()
         }
 
 
 def find() -> Loader:
     """The host's boot loader."""
-    for loader, program in ((Debian(), "update-grub"), (RedHat(), "grub2-reboot")):
-        if (loader.folder / "grub.cfg").exists() and system.installed(program) and loader.entries():
+    for loader in (Debian(), RedHat()):
+        if loader.menu and system.installed(f"{loader.prefix}-reboot") and loader.entries():
             return loader
     raise FsrigError(
-        "this host has neither /boot/grub with update-grub, nor /boot/grub2 with /boot/loader/entries"
+        "this host has neither /boot/grub with an entry for a kernel in /boot, nor /boot/grub2 with "
+        "/boot/loader/entries"
     )
+
+
+def file_name(grub_path: str) -> str:
+    """The name of the host's boot file, after links such as /vmlinuz. Empty if it has no such file."""
+    files = (system.path(folder) / posixpath.basename(grub_path) for folder in ("/boot", "/"))
+    return next((file.resolve().name for file in files if file.is_file()), "")
+
+
+def _bls_files() -> list[Path]:
+    return sorted(system.path("/boot/loader/entries").glob("*.conf"))
+
+
+def _edited(line: str, wanted: list[str], former: Collection[str]) -> str:
+    for word in set(former) - set(wanted):
+        line = re.sub(rf"[ \t]{re.escape(word)}(?![^\s;])", "", line)
+    added = "".join(f" {word}" for word in wanted if word not in re.split(r"[\s;]", line))
+    return _END_OF_ARGUMENTS.sub(lambda end: added + end[0], line, count=1)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import filecmp
 import shutil
 from pathlib import Path
@@ -10,8 +9,10 @@ from typing import TypedDict
 
 from .. import journal
 from ..errors import FsrigError
+from ..files import remove_empty
 from ..linux import system
 from ..process import change, run
+from ..units import format_size
 from . import images
 
 FOLDER = "fsrig"
@@ -24,6 +25,7 @@ class StagedKernel(TypedDict, total=False):
 
 class KernelRecord(TypedDict, total=False):
     home: str  # the release of the host's own kernel
+    arguments: list[str]  # the command line that it last booted with
     expected: str  # the release of the next boot
     kernels: dict[str, StagedKernel]  # by release, the oldest first
     loaded: dict[str, list[str]]  # the modules that builds keep, by the release of the host's own kernel
@@ -65,8 +67,6 @@ class Staging:
         """Remove every staged kernel, and the record."""
         for release in list(self.record["kernels"]):
             self._remove(release)
-        with contextlib.suppress(OSError):
-            self.folder("").rmdir()
         shutil.rmtree(self.work, ignore_errors=True)
         self.path.unlink(missing_ok=True)
 
@@ -91,7 +91,21 @@ class Staging:
                 self._remove(other)
         self.record["kernels"][release] = {"source": None, "modules": bool(brought)}
         self.save()
+        try:
+            self._install(release, image, tree, brought)
+        except (FsrigError, OSError) as error:
+            self._remove(release)
+            raise FsrigError(
+                f"Kernel {release} cannot be put in place, and its files have been removed: "
+                f"{str(error).rstrip('.')}. /boot now has {_free('/boot')} free, and /lib/modules "
+                f"{_free('/lib/modules')}. If that is too little, make room and run again."
+            ) from None
+        self.record["kernels"][release]["source"] = source
+        self.save()
+        return release
 
+    def _install(self, release: str, image: Path, tree: Path, brought: list[Path]) -> None:
+        modules = _modules(release)
         self.folder(release).mkdir(parents=True, exist_ok=True)
         shutil.copyfile(image, self.folder(release) / "vmlinuz")
         for part in brought:
@@ -102,6 +116,9 @@ class Staging:
         if brought:
             for config in tree.glob(f"boot/config-{release}"):
                 shutil.copyfile(config, _config(release))
+            # A move keeps the SELinux label of the state folder, with which no module may be loaded.
+            if system.path("/sys/fs/selinux/enforce").exists():
+                change(["restorecon", "-RF", modules])
             change(["depmod", release])
         if modules.exists():
             initrd = self.folder(release) / "initrd"
@@ -110,9 +127,6 @@ class Staging:
             else:
                 change(["dracut", "--force", initrd, release])
         run(["sync"])
-        self.record["kernels"][release]["source"] = source
-        self.save()
-        return release
 
     def _remove(self, release: str) -> None:
         # If the user has installed the same release since, its modules are now the package's.
@@ -123,8 +137,13 @@ class Staging:
             shutil.rmtree(_modules(release), ignore_errors=True)
             _config(release).unlink(missing_ok=True)
         shutil.rmtree(self.folder(release), ignore_errors=True)
+        remove_empty([str(self.folder(""))])
         del self.record["kernels"][release]
         self.save()
+
+
+def _free(folder: str) -> str:
+    return format_size(shutil.disk_usage(system.path(folder)).free)
 
 
 def _modules(release: str) -> Path:

@@ -1,11 +1,12 @@
 """A study's kernels on one host: building them, and recording each boot."""
 
+import math
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TypedDict, cast
 
-from ...module_utils.boot.kernel import MARK
+from ...module_utils.boot.kernel import MARK, KernelParams, Request
 from ...module_utils.errors import FsrigError
 from ...module_utils.records import BootedKernel, BuiltKernel, HostFacts, RunningKernel
 from ...module_utils.units import format_time
@@ -58,6 +59,19 @@ def built(name: str, kernel: Kernel, host: HostRun, builder: build.Builder, may_
             raise
         return {"failure": str(error)}
     return bootable(kernel) | {"file": [str(entry.path)], "built": build.record_of(entry)}
+
+
+def may_stay(host: HostRun, kernels: Collection[Bootable], facts: HostFacts) -> bool:
+    """Whether the host can be described and planned as it runs now, with no reboot to its own kernel."""
+    if host.has_measured or facts["kernel"] in [it["built"]["version"] for it in kernels if "built" in it]:
+        return True
+    # The run stopped before its first sample. An argument such as nosmt or mem= would change the plan.
+    before = host.environment
+    if not before or before["cpu"]["cpus"] != facts["cpu"]["cpus"]:
+        return False
+    asked = (Request.of(cast(KernelParams, {**it, "files": it.get("file")})) for it in kernels)
+    is_ours = any(mark in facts["cmdline"].split() for request in asked for mark in request.marks)
+    return is_ours and math.isclose(before["memory"], facts["memory"], rel_tol=0.02)
 
 
 def begin(host: HostRun, kernels: Mapping[str, Bootable]) -> None:

@@ -1,4 +1,9 @@
 ---
+- name: Say what the reboots will end
+  ansible.builtin.import_role:
+    name: fsrig.testbed.fsrig
+    tasks_from: losses
+
 - name: Build the study's kernels
   fsrig.testbed.bench_kernels:
     allow_reboot: "{{ fsrig_allow_reboot }}"
@@ -20,6 +25,7 @@
     files: "{{ item.file }}"
     release: "{{ item.release }}"
     args: "{{ item.args }}"
+    args_remove: "{{ item.args_remove }}"
     state_dir: "{{ fsrig_state_dir }}"
   loop: "{{ __bench_kernels.kernels.values() | rejectattr('failure', 'defined') }}"
   check_mode: true

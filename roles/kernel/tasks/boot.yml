@@ -15,6 +15,7 @@
     args_remove: "{{ kernel_args_remove }}"
     state_dir: "{{ fsrig_state_dir }}"
     control_node: "{{ fsrig_host.control_node }}"
+    may_reboot: "{{ fsrig_allow_reboot }}"
     keep: "{{ __kernel_keep | default(0) }}"
   register: __kernel
 

@@ -9,7 +9,6 @@ from ...boot import loader
 from ...errors import FsrigError, refuse
 from ...linux import nvdimm
 from ...linux.ranges import Range
-from ...process import note
 from ...safety import rule
 from ...safety.rule import Params
 from ...units import format_size
@@ -34,9 +33,7 @@ def reserve(targets: list[TargetSpec], params: Params, check_mode: bool) -> Memm
     wanted = {**known, **chosen}
     pending = [name for name, one in chosen.items() if not placement.is_active(one)]
     boot, arguments, former = loader.find(), _arguments(wanted), _arguments(known)
-    changed = wanted != known or not boot.has(arguments, former)
-    if changed and check_mode and isinstance(boot, loader.Debian):
-        note(["update-grub"])
+    changed = wanted != known or boot.keep(arguments, former, check_mode=True)
     if changed and not check_mode:
         # The record comes first, so that a teardown knows of whatever reaches the boot loader.
         if set(former) - set(arguments):
@@ -97,9 +94,7 @@ def release(params: Params, check_mode: bool, rebooted: bool) -> MemmapResult:
     if not check_mode:
         for name, device in to_erase:
             stack.release(name, device, params)
-        boot = loader.find()
-        if not boot.has([], former):
-            boot.keep([], former)
+        loader.find().keep([], former)
         for name in known.keys() - active.keys():
             rule.forget(name, params)
         _record(params, active)

@@ -117,7 +117,7 @@ class Builder:
 
     def _configure(self, kernel: Kernel, work: Path) -> None:
         file, loaded = self._out / ".config", work / "lsmod"
-        file.write_text(config.changed(self._config, config.USUAL))
+        file.write_text(config.starting_point(self._config, self._tree))
         loaded.write_text("".join(f"{name}\n" for name in self._modules))
         self._make("olddefconfig")
         self._make(f"LSMOD={loaded}", "localmodconfig")

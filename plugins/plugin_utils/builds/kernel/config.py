@@ -18,6 +18,8 @@ USUAL = {
     "DEBUG_INFO_NONE": "y",
     "WERROR": "n",
 }
+# Options whose value names a file that the build reads.
+_INPUT = re.compile(r'^CONFIG_\w+_(?:FILE|KEYS?|SOURCE|LIST|WHITELIST|BOOT_POLICY)="([^"]+)"\n', re.MULTILINE)
 _LINE = re.compile(r"^(?:CONFIG_(\w+)=(.*)|# CONFIG_(\w+) is not set)$\n?", re.MULTILINE)
 
 
@@ -27,6 +29,11 @@ def drivers(recipes: Iterable[object]) -> set[str]:
     own = [(it.recipe.type, *it.recipe.drivers) for it in designs]
     own += [layer.drivers for it in designs for layer, _ in it.layers]
     return set().union(*own, *(kind.drivers for kind in KINDS.values()))
+
+
+def starting_point(text: str, tree: Path) -> str:
+    """The host's config for a plain tree. An option that names a missing file gets its default."""
+    return changed(_INPUT.sub(lambda line: line[0] if (tree / line[1]).exists() else "", text), USUAL)
 
 
 def changed(text: str, changes: Mapping[str, str]) -> str:
