@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import hashlib
+import itertools
 import json
 import os
 from pathlib import Path
@@ -94,6 +95,13 @@ def append_lines(path: Path, records: list[Any]) -> None:
         os.fsync(stream.fileno())
     if is_new:
         sync_folder(path.parent)
+
+
+def set_aside(path: Path) -> None:
+    """Rename a file, if there is one, to the first free name of NAME.1, NAME.2 and so on."""
+    if path.exists():
+        names = (path.with_name(f"{path.name}.{number}") for number in itertools.count(1))
+        path.rename(next(name for name in names if not name.exists()))
 
 
 def missing_folders(folder: Path) -> list[str]:

@@ -5,7 +5,6 @@ import re
 import shutil
 import statistics
 import subprocess
-import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -13,6 +12,7 @@ import pytest
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.build import write_report
 from scipy import stats
 
+from tests.support.native import BIN
 from tests.support.reports import fail, report_again, reported, small_study, steady
 from tests.support.synthetic import environment, make_run, target
 
@@ -135,17 +135,21 @@ def test_a_users_labels_are_printed_as_typed(tmp_path):
 
 def test_no_chart_of_an_earlier_report_keeps_a_hosts_name(tmp_path):
     reported(tmp_path, hosts={"rack9": environment({"t": target()})})
-    (tmp_path / "charts/mine.pdf").write_text("kept")
+    mine = [tmp_path / "charts" / name for name in ("mine.pdf", "01-final.pdf", "2027-paper.svg")]
+    for file in mine:
+        file.write_text("kept")
     write_report(tmp_path, anonymous=True)
     assert not list(tmp_path.glob("charts/*rack9*"))
     assert "rack9" not in (tmp_path / "charts/captions.txt").read_text()
-    assert (tmp_path / "charts/mine.pdf").read_text() == "kept"
+    assert [file.read_text() for file in mine] == ["kept"] * 3
 
 
-def test_without_the_library_the_verdicts_and_the_page_are_still_written(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("limit", "has_charts"), [("-v", False), ("-Sv", True)])
+def test_under_a_memory_limit_the_verdicts_and_the_page_are_still_written(tmp_path, limit, has_charts):
     make_run(tmp_path, small_study(), steady())
-    monkeypatch.setitem(sys.modules, "vl_convert", None)
-    table = write_report(tmp_path)
-    assert "holds" in table
-    assert "vl_convert" in table
-    assert "could not be drawn" in (tmp_path / "report.html").read_text()
+    argv = ["sh", "-c", f'ulimit {limit} 4000000; exec "$@"', "sh", BIN / "fsrig", "report", tmp_path]
+    said = subprocess.check_output(argv, text=True)
+    assert "holds" in said
+    for text in (said, (tmp_path / "report.html").read_text()):
+        assert text.count("could not be drawn") == (not has_charts)
+    assert bool(list(tmp_path.glob("charts/*.pdf"))) == has_charts

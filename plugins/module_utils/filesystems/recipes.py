@@ -77,4 +77,8 @@ def problems(raw: object) -> list[str]:
 
 
 def _text(value: object) -> str:
-    return " ".join(map(str, value)) if isinstance(value, (list, tuple)) else str(value or "")
+    text = " ".join(map(str, value)) if isinstance(value, (list, tuple)) else str(value or "")
+    # The kernel cuts mount options off at one page.
+    if len(text.encode(errors="replace")) > 4000:
+        raise FsrigError(f"{quote(text)} is over 4,000 bytes, which is the limit for mkfs or mount options.")
+    return text

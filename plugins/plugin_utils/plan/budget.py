@@ -168,10 +168,11 @@ def testable(
         if obstacle(study, claim, target) or (is_timing and request.scale == "smoke"):
             continue
         axes = scope.kept | ({scope.axis: list(scope.sides)} if scope.axis else {})
+        used = {axis: set(values) for axis, values in axes.items()}
         numbers = [
             point.number
             for point in plan.points
-            if point.workload == claim.workload and all(v in axes[axis] for axis, v in point.point.items())
+            if point.workload == claim.workload and all(v in used[axis] for axis, v in point.point.items())
         ]
         if numbers and plan.target.backing in axes.get("backing", [plan.target.backing]):
             found[name] = {"filesystems": [it.name for it in variants.among(study, axes)], "points": numbers}

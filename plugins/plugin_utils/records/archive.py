@@ -7,13 +7,19 @@ import tarfile
 import tempfile
 import zlib
 from pathlib import Path, PurePosixPath
+from typing import IO, cast
 
 from ...module_utils.errors import FsrigError
 from ...module_utils.files import replacing, sha256_of
+from ...module_utils.units import MIB, format_size
 from ...module_utils.words import quote
 
 SUFFIX = ".tar.gz"
 CHECKSUMS = "SHA256SUMS"
+# Limits on unpacking. They are far above what a real run needs.
+# Each file and folder counts as _INODE bytes more.
+MOST_RATIO, LEAST_ROOM, MOST_DEPTH, _INODE = 200, 256 * MIB, 100, 4096
+_GZIP = b"\x1f\x8b"
 _LISTED = 5
 
 
@@ -22,7 +28,7 @@ def is_archive(path: Path) -> bool:
     with contextlib.suppress(OSError):
         if path.is_file():
             with path.open("rb") as stream:
-                return stream.read(2) == b"\x1f\x8b" or path.name.endswith((SUFFIX, ".tgz", ".tar"))
+                return stream.read(2) == _GZIP or path.name.endswith((SUFFIX, ".tgz", ".tar"))
     return False
 
 
@@ -49,14 +55,21 @@ def pack(folder: Path, archive: Path) -> None:
 
 def unpack(archive: Path, into: Path) -> Path:
     """Unpack into an empty folder, verify every checksum, and return the run's folder."""
+    room = LEAST_ROOM + MOST_RATIO * archive.stat().st_size
     try:
-        with tarfile.open(archive) as tar:
-            for member in tar:
-                _extract(tar, member, into, archive)
-            # gzip compares its own checksum only at the end of the stream.
-            while tar.fileobj.read(1 << 20):
-                pass
-    except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError) as error:
+        with _opened(archive) as stream:
+            # Read it all before writing anything. gzip compares its own checksum only at the end.
+            while stream.read(MIB):
+                _require_room(archive, stream.tell(), room)
+            stream.seek(0)
+            with tarfile.open(fileobj=stream, mode="r:") as tar:
+                used = 0
+                for member in tar:
+                    used += member.size + _INODE * _checked_depth(member, archive)
+                    _require_room(archive, used, room)
+                for member in tar:
+                    _extract(tar, member, into)
+    except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, RecursionError) as error:
         cause = str(error).partition("\n")[0].rstrip(":")
         raise FsrigError(f"{archive} is damaged or cut short ({cause}). Get another copy.") from None
     folders = list(into.iterdir())
@@ -90,16 +103,41 @@ def unpack_beside(archive: Path) -> Path:
     return folder
 
 
-def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo, into: Path, archive: Path) -> None:
-    if member.isdir():
-        return
-    name = PurePosixPath(member.name)
-    content = tar.extractfile(member) if member.isfile() else None
-    if content is None or name.is_absolute() or ".." in name.parts:
+def _opened(archive: Path) -> IO[bytes]:
+    """A browser may have undone the compression."""
+    with archive.open("rb") as stream:
+        is_compressed = stream.read(2) == _GZIP
+    return cast(IO[bytes], gzip.open(archive) if is_compressed else archive.open("rb"))
+
+
+def _require_room(archive: Path, size: int, room: int) -> None:
+    if size > room:
         raise FsrigError(
-            f"{archive} was not written by `fsrig export`: {quote(member.name)} is not a plain file "
-            "inside its folder. Nothing was unpacked."
+            f"{archive} would take over {format_size(room)} once unpacked. The limit is {MOST_RATIO} times "
+            f"an archive's size, plus {format_size(LEAST_ROOM)}. Nothing was unpacked. If you trust it, "
+            "unpack it with tar and give the folder."
         )
+
+
+def _checked_depth(member: tarfile.TarInfo, archive: Path) -> int:
+    name, fault = PurePosixPath(member.name), ""
+    is_plain = member.isdir() or (member.isfile() and member.size >= 0)
+    if not is_plain or name.is_absolute() or ".." in name.parts or "\0" in member.name:
+        fault = "is not a plain file inside its folder"
+    elif len(name.parts) > MOST_DEPTH:
+        fault = f"lies over {MOST_DEPTH} folders deep, which is the limit"
+    if fault:
+        raise FsrigError(
+            f"{archive} was not written by `fsrig export`: {quote(member.name)} {fault}. "
+            "Nothing was unpacked."
+        )
+    return len(name.parts)
+
+
+def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo, into: Path) -> None:
+    name, content = member.name, tar.extractfile(member)
+    if content is None:
+        return
     (into / name).parent.mkdir(parents=True, exist_ok=True)
     with (into / name).open("wb") as stream:
         shutil.copyfileobj(content, stream)

@@ -3,11 +3,14 @@
 import codecs
 import contextlib
 import csv
+import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from ...module_utils.errors import FsrigError
-from ...module_utils.files import replacing
+from ...module_utils.files import read_text, replacing, set_aside
+from ..records.measured import Measured
 from ..runs.run import Run
 from . import exports
 from .anonymous import anonymous as without_names
@@ -23,6 +26,7 @@ CHARTS, CAPTIONS = "charts", "captions.txt"
 def write_report(path: str | Path, anonymous: bool = False) -> str:
     """Write the derived files, the most valuable first, and return the verdict table."""
     run = Run.open(path).measured()
+    run.hosts[0].damage += _keep_lost_values(run)
     if anonymous:
         run = without_names(run)
     with _writing(run.path / "samples.csv") as stream:
@@ -40,18 +44,49 @@ def write_report(path: str | Path, anonymous: bool = False) -> str:
     return "\n".join([render("verdicts.txt.j2", summary=summary, brief=True).strip(), *problems])
 
 
+def _keep_lost_values(run: Measured) -> list[str]:
+    """samples.csv may be the last copy of values that the records have lost. Returns a sentence if so."""
+    table, notes = run.path / "samples.csv", []
+    samples = [sample for host in run.hosts for sample in host.samples]
+    stored = Counter(str(value) for sample in samples for value in sample.metrics.values())
+    if table.exists() and _values_in(table) - stored:
+        if not samples:
+            raise FsrigError(
+                f"{run.path / 'hosts'} has no samples, so {table} may be the last copy of the values. "
+                "Nothing was changed. Restore hosts/ from a copy."
+            )
+        set_aside(table)
+    for kept in sorted(run.path.glob("samples.csv.[0-9]*")):
+        if lost := (_values_in(kept) - stored).total():
+            notes.append(
+                f"{kept.name} is an earlier samples.csv. {lost} of its values are not in "
+                "hosts/*/samples.jsonl, so one of the two files is damaged."
+            )
+    return notes
+
+
+def _values_in(table: Path) -> Counter[str]:
+    with table.open(encoding="utf-8", errors="replace", newline="") as stream:
+        try:
+            return Counter(filter(None, (row.get("value", "unreadable") for row in csv.DictReader(stream))))
+        except csv.Error:
+            return Counter(["unreadable"])
+
+
 def _write_charts(folder: Path, charts: list[Chart]) -> None:
-    files = {name: content for chart in charts for name, content in chart.files.items()}
-    if charts:
-        files[CAPTIONS] = "".join(captions(charts)).encode()
+    """An earlier report's charts may show other samples or names. Its captions.txt lists them."""
+    for stem in re.findall(r"(?m)^\d{2,}-[a-z0-9-]*$", read_text(folder / CAPTIONS)):
+        for suffix in ("svg", "pdf"):
+            (folder / f"{stem}.{suffix}").unlink(missing_ok=True)
+    if not charts:
+        (folder / CAPTIONS).unlink(missing_ok=True)
+        return
+    # The list comes first, so that a report which is cut short leaves no chart unlisted.
+    files = {CAPTIONS: "".join(captions(charts)).encode()}
+    files |= {name: content for chart in charts for name, content in chart.files.items()}
     for name, content in files.items():
         with _writing(folder / name) as text:
             text.stream.write(content)
-    # An earlier report's charts may show other samples, or the names that this one leaves out.
-    for pattern in ("[0-9][0-9]*-*.svg", "[0-9][0-9]*-*.pdf", CAPTIONS):
-        for old in folder.glob(pattern):
-            if old.name not in files:
-                old.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
@@ -61,6 +96,5 @@ def _writing(path: Path) -> Iterator[codecs.StreamWriter]:
             yield codecs.getwriter("utf-8")(stream, "replace")
     except OSError as error:
         raise FsrigError(
-            f"Could not write {path}: {error.strerror}. "
-            "No sample is lost: put that right, and run `fsrig report`."
+            f"Could not write {path}: {error.strerror}. No sample is lost: fix that, and run `fsrig report`."
         ) from None

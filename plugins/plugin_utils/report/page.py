@@ -13,6 +13,7 @@ from ..analysis.findings import Place
 from ..causes.why import Why
 from . import browser, figures, flames, ratio_map, strips, tables, timelines
 from .chart import Chart, Layout
+from .drawing import LibraryCrashed
 from .rendering import TEMPLATES, render
 from .summary import Entry, Summary
 from .vega import Picture
@@ -83,6 +84,8 @@ class Page:
     def _drawing(self, what: str) -> Iterator[None]:
         try:
             yield
+        except LibraryCrashed as error:
+            self.problems += [str(error)] * (str(error) not in self.problems)
         except Exception as error:  # whatever is wrong with one chart, the rest of the page is still wanted
             self.problems.append(f"{what} could not be drawn: {error!r}")
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 from xml.etree import ElementTree
 
+from . import drawing
 from .rendering import printable
 
 Spec = dict[str, Any]
@@ -47,9 +48,7 @@ class Picture:
     height: float
 
     def pdf(self) -> bytes:
-        import vl_convert
-
-        return vl_convert.svg_to_pdf(self.svg(unit=""))
+        return bytes(drawing.call("svg_to_pdf", self.svg(unit="")))
 
     def svg(self, attributes: str = "", unit: str = "pt") -> str:
         """At a column's width. What came out a little wider is scaled down, so nothing is cut off."""
@@ -61,9 +60,7 @@ class Picture:
 
 
 def draw(spec: Spec, width: int) -> Picture:
-    import vl_convert  # starts a JavaScript engine, which a report without charts does not need
-
-    drawn = vl_convert.vega_to_svg({"config": _CONFIG, **spec}, allowed_base_urls=[])
+    drawn = drawing.call("vega_to_svg", {"config": _CONFIG, **spec}, allowed_base_urls=[])
     root = ElementTree.fromstring(drawn.replace(' xmlns="http://www.w3.org/2000/svg"', "", 1))
     _tidy(root)
     shapes = "".join(ElementTree.tostring(child, encoding="unicode") for child in root)

@@ -17,6 +17,15 @@ def allows(choices: Iterable[Value | Span], value: object) -> bool:
     return any(_inside(choice, value) if isinstance(choice, Span) else choice == value for choice in choices)
 
 
+def chosen(choices: Sequence[Value | Span], values: Iterable[Value]) -> list[Value]:
+    """The values that `allows` accepts, in linear time."""
+    single, spans = (
+        {it for it in choices if not isinstance(it, Span)},
+        [it for it in choices if isinstance(it, Span)],
+    )
+    return [value for value in values if value in single or allows(spans, value)]
+
+
 def _inside(span: Span, value: object) -> bool:
     # A range that ends at `cores` is treated as open, since no planned value lies above the target's cores.
     if isinstance(value, bool) or not isinstance(value, int | float):

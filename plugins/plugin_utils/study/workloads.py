@@ -14,7 +14,7 @@ from ...module_utils.records import WorkloadRecord
 from ...module_utils.tools import TOOLS, costs, json_paths
 from ...module_utils.tools.base import COMMON_METRICS, Metric, Setting
 from ...module_utils.words import quote, suggest
-from . import conditions, schema, steps, values
+from . import conditions, lengths, schema, steps, values
 from .document import Bare, KeyPath
 from .jobs import read_job
 from .model import CORES, Span, Value, Workload
@@ -288,6 +288,7 @@ def defaults(workload: Workload) -> dict[str, Value]:
 
 def check_points(workload: Workload, place: KeyPath, problems: Problems) -> None:
     """Ask the tool about every point. Values that depend on the host's cores are checked at their lowest."""
+    lengths.check(workload, place, problems)
     record = cast(WorkloadRecord, workload.model_dump())
     options = {name: 1 if is_cores(workload, name) else value for name, value in workload.options.items()}
     settings = defaults(workload) | options

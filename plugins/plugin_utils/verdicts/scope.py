@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..study import variants
 from ..study.matrix import axis_values
 from ..study.model import CORES, Claim, Span, Study, Value, Workload
-from ..study.select import allows, label
+from ..study.select import chosen, label
 
 Axes = dict[str, list[Value]]
 
@@ -40,7 +40,7 @@ def axes_of(study: Study, workload: str, cores: int) -> Axes:
 def select(wanted: Sequence[Value | Span], values: Sequence[Value], cores: int) -> list[Value]:
     """Those of an axis's values that a `where` asks for."""
     choices = [item if isinstance(item, Span) else _resolve(item, values, cores) for item in wanted]
-    return [value for value in values if allows(choices, value)]
+    return chosen(choices, values)
 
 
 def scope_of(study: Study, claim: Claim, cores: int, backings: Mapping[str, str]) -> Scope:
@@ -65,8 +65,8 @@ def scope_of(study: Study, claim: Claim, cores: int, backings: Mapping[str, str]
         wanted = claim.where.get(name, whole[name])
         meant[name] = select(wanted, whole[name], cores)
         named = [_resolve(item, whole[name], cores) for item in wanted if not isinstance(item, Span)]
-        kept[name] = [value for value in values if value in meant[name]]
-        lacking = [value for value in dict.fromkeys(meant[name] + named) if value not in values]
+        kept[name], present = chosen(meant[name], values), set(values)
+        lacking = [value for value in dict.fromkeys(meant[name] + named) if value not in present]
         # Each target is judged alone, so a missing backing is not a gap in its verdict.
         if lacking and name != "backing":
             absent[name] = lacking
@@ -90,10 +90,11 @@ def scope_of(study: Study, claim: Claim, cores: int, backings: Mapping[str, str]
 
 
 def _resolve(value: Value, values: Sequence[Value], cores: int) -> Value:
-    if value in values or not values or not all(map(is_number, values)):
+    # Only these words stand for a number. Testing that first keeps a long axis from taking quadratic time.
+    if value not in ("min", "max", CORES) or value in values or not values or not all(map(is_number, values)):
         return value
     words: dict[Value, Value] = {"min": min(values), "max": max(values), CORES: cores}
-    return words.get(value, value)
+    return words[value]
 
 
 def _lacks(workload: Workload, axis: str, wanted: Sequence[Value | Span], values: Sequence[Value]) -> str:
