@@ -15,7 +15,7 @@ JOBS = {
 
 
 def main() -> None:
-    common = {"bs": "4k", "size": "32m", "runtime": 1}
+    common = {"bs": "4k", "size": "32m", "runtime": 1, "prewrite": True}
     workloads = {
         name: {"tool": "fio", "matrix": {"numjobs": [1, 2]}, "options": common | job}
         for name, job in JOBS.items()

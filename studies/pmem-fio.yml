@@ -25,6 +25,7 @@ guesses:
     FDATASYNC is not given. It is 1 for psync, and 0 for libpmem, which refuses it at 256 B. With several
     files, fio often syncs a file other than the one that it has just written.
   - RWMIX is not given. It is 50, fio's default, and has no effect on jobs that only read or only write.
+  - The job names its files and keeps them from one point to the next, so its writes are taken to be overwrites.
   - The fio version is not given, only that it has commit 67719e1. The default here is 3.33.
   - The conclusion calls 64 KiB reads the tie, and the body 64 KiB writes. The claims follow the body.
   - A tie is judged over all thread counts together, and fails if any one count is shown to break it.
@@ -88,7 +89,7 @@ x-workload: &workload
 workloads:
   psync:
     <<: *workload
-    options: {<<: *job, ioengine: psync, fdatasync: 1}
+    options: {<<: *job, ioengine: psync, fdatasync: 1, prewrite: true}
   libpmem:
     <<: *workload
     options: {<<: *job, ioengine: libpmem, fdatasync: 0, sync: 1}

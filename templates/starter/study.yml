@@ -19,7 +19,8 @@ workloads:
     # Every combination is measured. Ranges work too: 1..4, 1..cores.
     matrix: {bs: [4k, 64k]}
     # Any fio options. For a job file of your own, write instead: job: my-job.fio
-    options: {ioengine: psync, rw: randwrite, size: 64m, runtime: 2, fdatasync: 1}
+    # prewrite makes these overwrites. Without it they are first writes, as they are by hand.
+    options: {ioengine: psync, rw: randwrite, size: 64m, runtime: 2, fdatasync: 1, prewrite: true}
 
   # Any program can be a workload. It runs as root, in a folder on the filesystem under test,
   # with each axis as an environment variable.

@@ -23,7 +23,7 @@ workloads:
   w:
     tool: fio
     matrix: {rw: [read, write, randread], numjobs: 1..cores}
-    options: {ioengine: psync, size: 4m, runtime: 120, ramp_time: 30}
+    options: {ioengine: psync, size: 4m, runtime: 120, ramp_time: 30, prewrite: true}
 claims:
   writes: {metric: iops, where: {rw: write, numjobs: 11..},
     compare: {filesystem: [xfs, ext4]}, expect: better}

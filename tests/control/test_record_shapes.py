@@ -26,7 +26,7 @@ def assert_declared(plan):
     assert plan.keys() <= Plan.__annotations__.keys()
     for target in plan["targets"].values():
         assert target.keys() | {"other_cores", "slowness"} == TargetPlanRecord.__annotations__.keys()
-        later = {"mkfs_share", "step_seconds", "setup_seconds"}
+        later = {"mkfs_share", "step_seconds", "setup_seconds", "stated_seconds", "has_all_space"}
         assert target["points"][0].keys() | later == PointRecord.__annotations__.keys()
 
 

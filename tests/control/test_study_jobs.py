@@ -52,7 +52,7 @@ def rejection(study):
 
 
 def test_the_hosts_parser_names_the_point_that_it_rejects(tmp_path):
-    workload = "{tool: fio, matrix: {ioengine: [io_uring, psync]}, options: {size: 1m, fixedbufs: 1}}"
+    workload = '{tool: fio, matrix: {ioengine: [io_uring, psync]}, job: "[a]\\nsize=1m\\nfixedbufs=1\\n"}'
     assert 'the workload "w" at ioengine=psync: Bad option <fixedbufs=1>' in rejection(
         study_of(tmp_path, workload)
     )

@@ -16,9 +16,9 @@ pytestmark = pytest.mark.root
 
 MIB = 2**20
 FORCED = {"PMEM_IS_PMEM_FORCE": "1"}
-BRIEF = {"size": 8 * MIB, "runtime": 0.1}
+BRIEF = {"size": 8 * MIB, "runtime": 0.1, "prewrite": True}
 # Twenty writes, slowed so that fio can time them.
-TWENTY = {"size": 8 * MIB, "rw": "randwrite", "number_ios": 20, "thinktime": 1000}
+TWENTY = {"size": 8 * MIB, "rw": "randwrite", "number_ios": 20, "thinktime": 1000, "prewrite": True}
 SPY = """
 #include <stdio.h>
 #include <string.h>
@@ -241,7 +241,7 @@ def test_a_read_after_a_random_write_finds_the_file_as_the_first_sample_did(rig,
 
 
 def test_a_sample_inherits_neither_cached_pages_nor_zeros(rig):
-    slow = {"size": 4 * MIB, "bs": 256 * 1024, "thinktime": 2000, "invalidate": False}
+    slow = {"size": 4 * MIB, "bs": 256 * 1024, "thinktime": 2000, "invalidate": False, "prewrite": True}
     *samples, _ = rig.block("fio", [{}, {}, {"rw": "write", "zero_buffers": True}, {}], options=slow)
     assert [samples[index]["metrics"]["device_read"] >= 4 * MIB for index in (0, 1, 3)] == [True] * 3
     assert bytes(64) not in shared_files(rig)[0].read_bytes()
@@ -254,6 +254,20 @@ def test_a_log_is_written_as_fio_would_write_it_unless_prewriting_is_asked_for(r
     assert [sample["proof"]["files"]["prewritten"] for sample in (plain, asked)] == [False, True]
     # Overwriting part of a block that is not cached has to read it first.
     assert plain["metrics"]["device_read"] < 64 * 1024 < 200 * 1024 < asked["metrics"]["device_read"]
+
+
+def test_a_runtime_does_not_repeat_the_creation_of_files(rig):
+    options = {"ioengine": "filecreate", "nrfiles": 200, "filesize": 4096, "runtime": 1, "thinktime": 200}
+    sample = rig.sample("fio", options=options, after='[ "$(ls | wc -l)" = 200 ]')
+    assert (sample["status"], sample["proof"]["operations"]) == ("ok", 200), sample["reason"]
+
+
+@pytest.mark.parametrize("job", ["[global]\nioengine=io_uring\n[a]\n", "[a]\nioengine=io_uring\n[b]\n"])
+def test_an_engines_option_beside_a_job_file_reaches_that_engine(rig, tmp_path, job):
+    wrap(rig, tmp_path, f'exec strace -f -e trace=io_uring_register -o {tmp_path}/trace "$fio" "$@"')
+    sample = rig.sample("fio", job=job, options={"fixedbufs": True, "size": MIB, "thinktime": 100})
+    assert sample["status"] == "ok", sample["reason"]
+    assert (tmp_path / "trace").read_text().count("IORING_REGISTER_BUFFERS") == 1
 
 
 def test_prewriting_that_cannot_be_done_is_flagged(rig):

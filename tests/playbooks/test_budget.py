@@ -18,7 +18,7 @@ workloads:
   writes:
     tool: fio
     matrix: {bs: [4k, 64k]}
-    options: {ioengine: psync, rw: randwrite, size: 32m, runtime: 60, ramp_time: 10}
+    options: {ioengine: psync, rw: randwrite, size: 32m, runtime: 60, ramp_time: 10, prewrite: true}
 claims:
   larger-is-faster: {metric: bandwidth, compare: {bs: [64k, 4k]}, expect: better}
   alike: {metric: bandwidth, where: {bs: 4k}, compare: {filesystem: [xfs, ext4]}, expect: same}

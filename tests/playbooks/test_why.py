@@ -25,7 +25,7 @@ workloads:
   w:
     tool: fio
     matrix: {rw: [read, randread, write, randwrite, randrw], bs: [4k, 64k], direct: [0, 1], numjobs: [1, 2]}
-    options: {size: 8m, runtime: 0.3, fsync: 16}
+    options: {size: 8m, runtime: 0.3, fsync: 16, prewrite: true}
 """
 
 

@@ -51,6 +51,10 @@ class Estimate:
     # Files that are written once per block and shared by all samples with the same key.
     layout_bytes: int = 0
     layout_key: str = ""
+    stated_seconds: float = (
+        0  # the runtimes that the workload states, also where they do not decide its length
+    )
+    has_all_space: bool = True  # no bytes at all also mean that the space is not known
 
 
 @dataclass(frozen=True)
@@ -113,6 +117,11 @@ class Tool:
     @classmethod
     def estimate(cls, workload: WorkloadRecord, settings: Settings) -> Estimate:
         return Estimate()
+
+    @classmethod
+    def describe(cls, workload: WorkloadRecord, settings: Settings) -> list[str]:
+        """Phrases for what a point does: first writes or overwrites, buffered or direct, cached or cold."""
+        return []
 
     def prepare(self) -> None:
         """Untimed work. Raise Skipped for a combination that cannot work."""

@@ -10,10 +10,11 @@ from ..causes.remarks import remarks
 from ..causes.why import Why, of_claim
 from ..records import migrate
 from ..records.measured import Measured, MeasuredHost
-from ..records.model import UNKNOWN, Block, Sample
+from ..records.model import UNKNOWN, Block, Sample, key_of
 from ..stats.looks import looks_of
 from ..study.matrix import TargetCapacity, settings_of
 from ..study.model import Claim
+from ..study.operations import in_words
 from ..verdicts.cells import Cells
 from ..verdicts.judging import NOT_TESTABLE, Verdict, judge_at_checkpoints
 from ..verdicts.needs import cores_of, obstacle
@@ -63,6 +64,12 @@ class Place:
     def corrected(self) -> dict[tuple[object, ...], str]:
         """Why an earlier fsrig measured something else, by variant and the key of the point."""
         return migrate.corrected(self.run.request, self.run.study, self._points())
+
+    @cached_property
+    def operations(self) -> dict[str, str]:
+        """What each workload did, in words. They would be wrong for a point that has been corrected."""
+        corrected = {key for _, key in self.corrected}
+        return in_words(self.run.study, (it for it in self._points() if key_of(*it[:2]) not in corrected))
 
     def _points(self) -> Iterator[tuple[str, Point, Settings]]:
         if planned := self.host.plan.get("targets", {}).get(self.name):

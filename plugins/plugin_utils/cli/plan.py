@@ -10,11 +10,12 @@ from ...module_utils.errors import FsrigError
 from ...module_utils.records import Environment
 from ...module_utils.targets import KINDS
 from ...module_utils.units import GIB, format_size, format_time
+from ..builds.kernel import sources
 from ..discovery import inventory
 from ..plan import needs
 from ..plan.forecast import SPREAD, Forecast
 from ..plan.planner import make_plan
-from ..plan.points import in_short, notes_on_steps
+from ..plan.points import in_short, notes_on_steps, operations
 from ..records.model import Plan, PointRecord
 from ..runs import opening, rerun
 from ..runs.kernels import describe_reboots
@@ -58,6 +59,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     with rerun.earlier_run(args.study) as earlier:
         request, study = opening.describe(vars(args) | {"pool": bool(args.pool)}, earlier)
+    for name, kernel in study.kernels.items():
+        with variables.about(f'kernel "{name}"'):
+            sources.require_present(kernel)
     with variables.about("--pool"):
         if (hosts := values.count(args.pool or "1")) > 4096:
             raise FsrigError("give at most 4096.")
@@ -132,11 +136,12 @@ def _summary(study: Study, scale: str, plan: Plan, environment: Environment, for
             for axis in study.axes
         ),
         *_workload_rows(study, target["points"]),
+        *(("" if index else "Operations", text) for index, text in enumerate(operations(study, plan))),
         ("Claims", str(len(study.claims))),
         ("Rounds", f"{plan['rounds']}, in {plan['blocks']:,} blocks{unsettled}"),
         ("Samples", f"{plan['samples']:,}"),
         ("Time", time),
-        ("Space", f"{format_size(plan['space'])} on each target" if plan["space"] else "not known"),
+        ("Space", _space(plan)),
         ("Assuming", f"{assumed}, {format_size(target['memory'])} of memory"),
         *([("Verdicts", forecast)] if forecast else []),
         *(("Note", note) for note in (*plan["notes"], *notes_on_steps(study))),
@@ -148,6 +153,13 @@ def _summary(study: Study, scale: str, plan: Plan, environment: Environment, for
         for head, text in rows
     ]
     return "\n".join([f"{study.title} ({scale})", "", *lines])
+
+
+def _space(plan: Plan) -> str:
+    if not plan["space"]:
+        return "not known"
+    known, unknown = f"{format_size(plan['space'])} on each target", ", ".join(plan["unknown_space"])
+    return f"at least {known}; not known for {unknown}" if unknown else known
 
 
 def _workload_rows(study: Study, points: list[PointRecord]) -> list[tuple[str, str]]:

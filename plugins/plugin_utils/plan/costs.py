@@ -43,6 +43,7 @@ def _write_rate(target: TargetCapacity) -> float:
 def sample_seconds(point: PlannedPoint, target: TargetCapacity) -> float:
     writing = point.space / _write_rate(target)
     own = UNTIMED_SECONDS + 2 * writing if point.seconds is None else point.seconds + writing
+    own = max(own, point.stated_seconds + writing)
     return SAMPLE_SECONDS * target.slowness.get("cpu", 1) + own + point.step_seconds
 
 
@@ -92,4 +93,5 @@ def timeout(point: PlannedPoint) -> float:
     if point.seconds is not None and point.timed and point.timed > point.seconds / 4:
         # The host also stops the timeout's clock while it writes the shared files.
         return float(round(300 + 4 * point.seconds + point.space / SLOWEST_RATE))
-    return float(round(time_limit(point.seconds) + (point.space + point.layout_bytes) / SLOWEST_RATE))
+    writing = (point.space + point.layout_bytes) / SLOWEST_RATE
+    return float(round(max(time_limit(point.seconds), 300 + 4 * point.stated_seconds) + writing))

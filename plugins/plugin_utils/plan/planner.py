@@ -140,6 +140,7 @@ def _totals(schedule: Schedule) -> Plan:
             costs.RUN_SECONDS + _wall(schedule, [(it, schedule.pace.block(it)) for it in blocks]), 1
         ),
         "space": max(space_for(study, part.points) for part in schedule.parts.values()),
+        "unknown_space": list(dict.fromkeys(point.workload for point in points if not point.has_all_space)),
     }
 
 

@@ -7,10 +7,11 @@ from ...module_utils.errors import FsrigError
 from ...module_utils.records import STEPS, Point, Settings, WorkloadRecord
 from ...module_utils.tools import TOOLS
 from ...module_utils.units import format_size
-from ..records.model import AtPoint
+from ..records.model import AtPoint, Plan
 from ..study import cpus, variants
 from ..study.matrix import TargetCapacity, axis_values, record_of, settings_of
 from ..study.model import CORES, Span, Study, Workload
+from ..study.operations import in_words
 
 # Default seconds for a step that has no estimate in the study and has not been measured yet.
 _GUESSES = {"setup": 30.0, "before": 2.0, "after": 1.0, "cache": 1.0}
@@ -32,6 +33,8 @@ class PlannedPoint(AtPoint):
     mkfs_share: float = 1 / 64  # the share of the device that mkfs writes
     step_seconds: float = 0.0  # of `before`, `cache` and `after`, in all passes
     setup_seconds: float = 0.0  # of `setup`, once a block
+    stated_seconds: float = 0.0  # the runtimes that the workload states, in all passes
+    has_all_space: bool = True
 
 
 def estimated(workload: Workload, record: WorkloadRecord, point: PlannedPoint) -> PlannedPoint:
@@ -46,7 +49,7 @@ def estimated(workload: Workload, record: WorkloadRecord, point: PlannedPoint) -
     steps = {
         key: guess for key, guess in _GUESSES.items() if getattr(workload, key)
     } | workload.step_estimates
-    setup = steps.pop("setup", 0.0)
+    setup, has_bytes = steps.pop("setup", 0.0), bool(estimate.space or estimate.layout_bytes)
     return replace(
         point,
         seconds=None if seconds is None else seconds * (1 + len(workload.monitors)),
@@ -56,6 +59,8 @@ def estimated(workload: Workload, record: WorkloadRecord, point: PlannedPoint) -
         layout_key=estimate.layout_key,
         step_seconds=sum(steps.values(), 0.0) * (1 + len(workload.monitors)),
         setup_seconds=setup,
+        stated_seconds=estimate.stated_seconds * (1 + len(workload.monitors)),
+        has_all_space=estimate.has_all_space and has_bytes and not (workload.setup or workload.before),
     )
 
 
@@ -118,6 +123,13 @@ def notes_on_steps(study: Study) -> list[str]:
         if workload.setup_axes:
             notes.append(f"{name} has a block, with its setup, for each {' and '.join(workload.setup_axes)}.")
     return notes
+
+
+def operations(study: Study, plan: Plan) -> list[str]:
+    """What each workload does, by the points of the first target."""
+    points = next(iter(plan["targets"].values()))["points"]
+    said = in_words(study, ((it["workload"], it["point"], it["settings"]) for it in points))
+    return [f"{name}: {sentence}" for name, sentence in said.items()]
 
 
 def in_short(numbers: list[int]) -> str:

@@ -200,7 +200,7 @@ def read_run(path: Path) -> tuple[Request, Study, list[str]]:
     written_as = request.format if request else migrate.format_of(plans.values())
 
     def load(record: Any) -> Study:
-        return Study.model_validate(migrate.upgrade("study.json", record, written_as))
+        return migrate.study_of(record, written_as)
 
     study = salvage.read(path / "study.json", load, damage, may_repeat=False)
     if study is None:

@@ -3,21 +3,24 @@
 To change a record: raise `FORMAT`, add a step to `UPGRADES`, and keep a real run in tests/data/runs.
 """
 
+import contextlib
 import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
+from ...module_utils.errors import FsrigError
 from ...module_utils.filesystems import FILESYSTEMS
 from ...module_utils.linux.mapping import PAGE
 from ...module_utils.records import Point, Settings, WorkloadRecord
-from ...module_utils.tools.fio import datafiles, rules, timing
+from ...module_utils.tools.fio import datafiles, operation, rules, timing
 from ...module_utils.tools.fio.composition import compose
 from ...module_utils.tools.fio.jobfile import Job, JobFile
 from ..study import variants
 from ..study.matrix import record_of
-from ..study.model import Study
+from ..study.model import CORES, Span, Study, Value, Workload
+from ..study.select import points
 from .model import FORMAT, Plan, Request, key_of
 
 Record = dict[str, Any]
@@ -29,9 +32,16 @@ def _add_mkfs_share(plan: Record) -> None:
             point.setdefault("mkfs_share", 1 / 64)
 
 
+def _add_typed_format(request: Record) -> None:
+    request.setdefault("typed_format", request["format"])
+
+
 # The last format that needs the step, its file (run.json, study.json or plan.json), and the step, which
 # changes the record in place. A resumed run keeps its format, so a step may be given its own result.
-UPGRADES: list[tuple[int, str, Callable[[Record], None]]] = [(1, "plan.json", _add_mkfs_share)]
+UPGRADES: list[tuple[int, str, Callable[[Record], None]]] = [
+    (1, "plan.json", _add_mkfs_share),
+    (2, "run.json", _add_typed_format),
+]
 
 
 def upgrade(file: str, record: Record, written_as: int) -> Record:
@@ -39,6 +49,86 @@ def upgrade(file: str, record: Record, written_as: int) -> Record:
         if name == file and written_as <= last:
             step(record)
     return record
+
+
+def study_of(record: Record, written_as: int | None = None) -> Study:
+    """A study.json. Without its run, one that does not state its format is of format 2 or earlier."""
+    written_as = written_as or (FORMAT if "format" in record else 2)
+    return keep_meaning(Study.model_validate(upgrade("study.json", record, written_as)), written_as)
+
+
+def keep_meaning(study: Study, written_as: int) -> Study:
+    """Spell out what formats 1 and 2 added to fio's `options`, where that keeps every point as it was."""
+    for workload in study.workloads.values() if written_as < 3 else ():
+        if not _has_fio_options(record := record_of(workload)):
+            continue
+        # The checks that follow loading say what is wrong with a job.
+        with contextlib.suppress(FsrigError):
+            for name, is_lost, is_harmed in _IMPLIED:
+                every = list(_settings_of(workload))
+                if any(is_lost(record, it) for it in every) and not any(
+                    is_harmed(record, it) for it in every
+                ):
+                    workload.options[name], workload.kinds[name] = True, "bool"
+    return study
+
+
+def complete(stored: Settings, study: Study, workload: str, request: Request) -> None:
+    """Add what `keep_meaning` spelt out to the stored settings of a point or a task."""
+    if request.format < 3 and stored and workload in study.workloads:
+        options = study.workloads[workload].options
+        for name in (name for name, *_ in _IMPLIED if name in options):
+            cast(Record, stored).setdefault(name, options[name])
+
+
+def _has_fio_options(workload: WorkloadRecord) -> bool:
+    return workload["tool"] == "fio" and not workload.get("job")
+
+
+def _settings_of(workload: Workload) -> Iterator[Settings]:
+    """Also of the points that bench_only left out, so that all runs of a study are upgraded alike."""
+    options = {name: 1 if it == CORES else it for name, it in workload.options.items()}
+    axes: dict[str, list[Value]] = {}
+    for name, values in (workload.matrix | workload.before_only).items():
+        # The number of jobs does not decide how files are made.
+        values = values[:1] if name == "numjobs" else values
+        axes[name] = [it.first if isinstance(it, Span) else 1 if it == CORES else it for it in values]
+    return (options | point for point in points(axes))
+
+
+def _was_prewritten(workload: WorkloadRecord, settings: Settings) -> bool:
+    file = compose(workload, settings)
+    if datafiles.layout_for(file, settings):
+        return True
+    if datafiles.reads_own_content(file) or not datafiles.shared_layout(file, settings):
+        return False
+    return bool(datafiles.layout_for(file, {**settings, "prewrite": True}))
+
+
+def _lost_prewriting(workload: WorkloadRecord, settings: Settings) -> bool:
+    file = compose(workload, settings)
+    return not datafiles.layout_for(file, settings) and _was_prewritten(workload, settings)
+
+
+def _would_gain_prewriting(workload: WorkloadRecord, settings: Settings) -> bool:
+    asked = {"prewrite": True, **settings}
+    return not _was_prewritten(workload, settings) and _was_prewritten(workload, asked)
+
+
+def _lost_loop(workload: WorkloadRecord, settings: Settings) -> bool:
+    (job,) = compose(workload, settings).jobs
+    return job.on("runtime") and "time_based" not in job.options
+
+
+def _would_miscount(workload: WorkloadRecord, settings: Settings) -> bool:
+    return any(map(timing.is_metadata, compose(workload, settings).jobs))
+
+
+# Each option that was implied, whether a point is different without it, and whether a point is wrong with it.
+_IMPLIED = (
+    ("prewrite", _lost_prewriting, _would_gain_prewriting),
+    ("time_based", _lost_loop, _would_miscount),
+)
 
 
 def format_of(plans: Iterable[Plan]) -> int:
@@ -66,13 +156,13 @@ def own_stopping_rule(request: Request) -> tuple[list[int], float] | None:
 
 
 def corrected(
-    request: Request, study: Study, points: Iterable[tuple[str, Point, Settings]]
+    request: Request, study: Study, planned: Iterable[tuple[str, Point, Settings]]
 ) -> dict[tuple[object, ...], str]:
     """Why the run measured something else than fsrig does now, by variant and the key of the point.
 
-    Each of `points` starts with its workload's name.
+    Each of `planned` starts with its workload's name.
     """
-    if request.format > 1:
+    if request.format > 2:
         return {}
     records = {name: record_of(workload) for name, workload in study.workloads.items()}
     sharing = Counter(each["tool"] for each in records.values() if each["block"] == "shared")
@@ -81,11 +171,24 @@ def corrected(
         if each["block"] == "shared" and sharing[each["tool"]] == 1:
             each["block"] = "own"
     found: dict[tuple[object, ...], str] = {}
-    for name, point, settings in points:
+    for name, point, settings in planned:
+        lost = _no_longer_implied(records[name], settings)
         for variant in variants.of(study, name):
-            if reason := correction(records[name], settings, study.filesystems[variant["filesystem"]].type):
+            kind = study.filesystems[variant["filesystem"]].type
+            if reason := lost or (request.format == 1 and correction(records[name], settings, kind)):
                 found[variant, key_of(name, point)] = f"{name}: {reason.rstrip('.')}."
     return found
+
+
+def _no_longer_implied(workload: WorkloadRecord, settings: Settings) -> str:
+    """What formats 1 and 2 added at one point, and `keep_meaning` could not spell out."""
+    if not _has_fio_options(workload):
+        return ""
+    if _lost_prewriting(workload, settings):
+        return "The job's files were written beforehand, and fio now makes them as it would by hand."
+    if _lost_loop(workload, settings):
+        return "The job was repeated on the same files until its runtime was over, and now runs once."
+    return ""
 
 
 def correction(workload: WorkloadRecord, settings: Settings, filesystem: str) -> str:
@@ -108,13 +211,13 @@ def _fio_files(workload: WorkloadRecord, settings: Settings, filesystem: str) ->
     if kind.buffers_partial_blocks and any(rules.misaligned(job, PAGE) for job in file.jobs):
         cause = "as it is not in whole blocks"
         return f"{filesystem} took this job's direct I/O through the page cache, {cause}."
-    if shared and not datafiles.layout_for(workload, file, settings):
+    if shared and not datafiles.layout_for(file, settings):
         return "The job's files were written beforehand, and fio now makes them as it would by hand."
     if not shared or workload.get("block") == "fresh":
         return ""
     if kind.copies_on_write and _may_follow_a_write(workload, settings):
         return f"Samples shared files, which any earlier write had left in fragments on {filesystem}."
-    if any(job.options.get("invalidate") == "0" and _uses_cache(job) for job in file.jobs):
+    if any(job.options.get("invalidate") == "0" and operation.uses_cache(job) for job in file.jobs):
         return "With invalidate=0, a sample found in the page cache what earlier samples had left there."
     return ""
 
@@ -126,10 +229,6 @@ def _may_follow_a_write(workload: WorkloadRecord, settings: Settings) -> bool:
     axes = workload.get("matrix", {})
     others = ({**settings, axis: value} for axis in axes for value in axes[axis] if value != settings[axis])
     return any(job.writes for other in others for job in compose(workload, other).jobs)
-
-
-def _uses_cache(job: Job) -> bool:
-    return job.engine == "mmap" or (job.engine != "libpmem" and not job.direct)
 
 
 def _fio_figures(file: JobFile) -> Iterator[str]:

@@ -8,8 +8,8 @@ from typing import Any, NotRequired, TypedDict, cast
 
 from ...module_utils.records import CommandRecord, Mounted, PhaseRecord, Point, Settings, Surroundings
 from ..study.axes import FILESYSTEM, Variant
+from ..study.model import FORMAT as FORMAT
 
-FORMAT = 3
 # Replaces a value that was never stored, or whose file is lost.
 UNKNOWN = "unknown"
 STATUSES = ("ok", "failed", "invalid", "timeout", "crashed", "skipped", "too-fast")
@@ -39,6 +39,7 @@ class Request:
     monitors: list[str] = field(default_factory=list)  # those of bench_monitors
     commit: str = ""  # fsrig's, where it is known
     typed: str = ""  # the study's file in the folder `typed`
+    typed_format: int = FORMAT  # the format of the run that it was first typed for
     rerun_of: str = ""  # the name of the run that was given as bench_study
     pool: bool = False  # the hosts share the rounds
 
@@ -62,6 +63,8 @@ class PointRecord(TypedDict):
     mkfs_share: float
     step_seconds: NotRequired[float]
     setup_seconds: NotRequired[float]
+    stated_seconds: NotRequired[float]
+    has_all_space: NotRequired[bool]
 
 
 class ClaimPoints(TypedDict):
@@ -106,6 +109,7 @@ class Plan(TypedDict, total=False):
     timed_seconds: float
     seconds: float
     space: int
+    unknown_space: list[str]  # the workloads that may take more than `space`
     checkpoints: list[int] | None  # the rounds after which claims are judged; None without a budget
     confidence: float
     by_group: bool  # a group that holds at a checkpoint is settled, though its claim is not

@@ -67,7 +67,7 @@ def open_run(asked: Mapping[str, Any], hosts: list[str], staging: Path | None = 
                 write_json(staging / rerun.RECIPES, asked["recipes"])
         elif staging and earlier and earlier.request and earlier.typed:
             shutil.copytree(earlier.folder / TYPED, staging, dirs_exist_ok=True)
-            request.typed = earlier.request.typed
+            request.typed, request.typed_format = earlier.request.typed, earlier.request.typed_format
         return Run(path, request, study)
 
 
@@ -103,6 +103,8 @@ def describe(given: Mapping[str, Any], earlier: rerun.Earlier | None) -> tuple[R
 def _study_to_compare(saved: Run, new: Request, asked: Mapping[str, Any], study: Study) -> Study:
     """A shipped study may have changed since an earlier release began the run, which then keeps its own."""
     old = saved.request
+    # The file that began the run still stands for what it meant then.
+    study = migrate.keep_meaning(study, old.format)
     if not migrate.is_from_earlier_release(old, version()) or old.noise != new.noise:
         return study
     with contextlib.suppress(FsrigError):

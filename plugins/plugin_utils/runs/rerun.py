@@ -10,7 +10,7 @@ from typing import Any
 from ...module_utils.errors import FsrigError
 from ...module_utils.files import read_json
 from ...module_utils.units import format_time
-from ..records import archive
+from ..records import archive, migrate
 from ..records.folder import TYPED, read_run
 from ..records.model import UNKNOWN, Request
 from ..study import narrow, stored, variables
@@ -62,10 +62,10 @@ class Earlier:
         old = self.request
         other_scale = old is not None and variables.scale(scale) != old.scale
         other_noise = old is not None and old.noise is not None and noise != old.noise
-        if self.typed and (other_scale or other_noise or asked["only"]):
-            return load_study(
-                self.typed, scale, only, monitors, noise, read_json(self.folder / TYPED / RECIPES)
-            )
+        if old and self.typed and (other_scale or other_noise or asked["only"]):
+            recipes = read_json(self.folder / TYPED / RECIPES)
+            study = load_study(self.typed, scale, only, monitors, noise, recipes)
+            return migrate.keep_meaning(study, old.typed_format)
         if old and (other_scale or other_noise or (asked["only"] and not only and self._is_narrowed())):
             raise FsrigError(
                 f"{self.given} has not kept its study as it was typed, so it holds only what it ran, at the "
@@ -103,7 +103,7 @@ def earlier_run(given: str) -> Iterator[Earlier | None]:
     elif path.name in ("study.json", "run.json") and (path.parent / "run.json").is_file():
         yield _of_folder(given, path.parent)
     else:
-        study = stored.read(path)
+        study = stored.read(path, migrate.study_of)
         yield Earlier(given, path.parent, study, None) if study else None
 
 

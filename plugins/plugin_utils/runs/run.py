@@ -34,6 +34,8 @@ class HostRun(HostFolder):
         if self._keeper is not self:
             return self._keeper.plan
         if (plan := super().plan) or not any(host.has_measured for host in self._sharing):
+            for point in (it for target in plan.get("targets", {}).values() for it in target["points"]):
+                migrate.complete(point["settings"], run.study, point["workload"], run.request)
             return plan
         self._damage.setdefault(self.path / "plan.json", "is missing")
         blocks = [block for host in self._sharing for block in host.blocks]
@@ -41,6 +43,13 @@ class HostRun(HostFolder):
         return planner.recover_plan(
             run.study, run.request, self.environment, blocks, samples, self._decisions
         )
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        blocks = super().blocks
+        for task in (task for block in blocks for task in block.tasks):
+            migrate.complete(task.settings, self._run.study, task.workload, self._run.request)
+        return blocks
 
     @property
     def _keeper(self) -> HostRun:

@@ -1,6 +1,7 @@
 """From a study's name or path to the study as it is run."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ from .problems import Problems, pick
 
 SHIPPED = Path(__file__).resolve().parents[3] / "studies"
 MOST_SAMPLES = 1_000_000
+_PLACEHOLDER = re.compile(r"\$\w+|\$?\{[^}]*\}+")
 
 
 def shipped_studies() -> dict[str, Path]:
@@ -212,6 +214,12 @@ def _filesystem(name: str, typed: schema.Filesystem, overrides: object) -> Files
             raise FsrigError(said if typed.recipe else f"has no `type`, and {recipes.unsupported(name)}")
         keys = named_recipes.table(overrides).get(base, {"type": base}) | keys
     recipe = Filesystem.model_validate(keys)
+    for key in ("mkfs", "mount"):
+        if found := _PLACEHOLDER.search(getattr(recipe, key)):
+            raise FsrigError(
+                f"has {quote(found[0])} in `{key}`, and no axis is filled in there. "
+                "Give each value an entry of its own under `filesystems`."
+            )
     if recipe.extsize and not FILESYSTEMS[recipe.type].has_extsize:
         raise FsrigError(f"has an extsize, which only XFS takes. Remove it for {recipe.type}.")
     return recipe

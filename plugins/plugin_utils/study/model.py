@@ -13,6 +13,8 @@ from . import schema
 from .axes import FILESYSTEM, REBOOT_SECONDS, Axis
 
 Value = bool | int | float | str
+# Of a run folder's records. records/migrate.py reads the earlier ones.
+FORMAT = 3
 CORES = "cores"
 SCALES = ("smoke", "quick", "published")
 
@@ -96,6 +98,7 @@ class Figure(schema.Figure):
 
 
 class Study(schema.StudyBase):
+    format: int = FORMAT  # stored from format 3 on, so that a study.json can be read without its run
     name: str  # may come from the file's name, which is not held to the rules for a typed name
     filesystems: dict[str, Filesystem]
     kernels: dict[str, Kernel] = {}

@@ -1,7 +1,9 @@
 """A study as a run stored it, checked again and made ready for today's fsrig."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -17,7 +19,7 @@ from .model import Study, Workload
 from .problems import Problems, pick
 
 
-def read(path: Path) -> Study | None:
+def read(path: Path, study_of: Callable[[dict[str, Any]], Study]) -> Study | None:
     """None for any other file. A study may be typed as JSON too, but then has no `before_only`."""
     try:
         record = json.loads(path.read_bytes()) if path.suffix == ".json" else {}
@@ -26,7 +28,7 @@ def read(path: Path) -> Study | None:
     except (OSError, ValueError, RecursionError, KeyError, TypeError, AttributeError):
         return None
     try:
-        return Study.model_validate(record)
+        return study_of(record)
     except ValidationError as error:
         first = error.errors()[0]
         raise FsrigError(

@@ -13,7 +13,7 @@ workloads:
   appends:
     tool: fio
     filesystems: [xfs, xfs-sync]
-    options: {rw: write, bs: 4k, size: 4m, end_fsync: 1, number_ios: 1024, thinktime: 10us}
+    options: {rw: write, bs: 4k, size: 4m, end_fsync: 1, number_ios: 1024, thinktime: 10us, prewrite: true}
   cached:
     tool: fio
     filesystems: [xfs]

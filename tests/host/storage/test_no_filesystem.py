@@ -29,10 +29,11 @@ def target(machine):
 
 
 def test_fio_writes_its_range_of_the_device_and_the_block_ends_with_a_label(machine, target):
-    options = {**DIRECT, "rw": "write", "offset": 4 * MIB, "buffer_pattern": "0x5a", "prewrite": False}
+    options = {**DIRECT, "rw": "write", "offset": 4 * MIB, "buffer_pattern": "0x5a", "runtime": 5}
     sample = rig_on(machine, target).sample("fio", options=options)
     assert (sample["status"], sample["flags"]) == ("ok", {}), sample["reason"]
     assert sample["metrics"]["device_written"] == 8 * MIB
+    assert (len(sample["commands"]), sample["proof"]["files"]["prewritten"]) == (1, False)
     assert Path(target["device"]).read_bytes()[2 * MIB :] == bytes(2 * MIB) + b"Z" * 8 * MIB + bytes(20 * MIB)
     assert sh("blkid", "-p", "-sLABEL", "-ovalue", target["device"]) == "fsrig"
     assert [path.name for path in (machine.folder / "state/targets").iterdir()] == ["t.json"]
@@ -48,6 +49,13 @@ def test_what_is_read_is_written_first_and_once(machine, target):
     assert all(any(data[start : start + 4096]) for start in range(4 * MIB, 12 * MIB, 4096))
     # The second sample's script must write them too.
     assert first["commands"][0]["argv"] in [step["argv"] for step in second["steps"]]
+
+
+def test_prewrite_writes_the_range_first_and_lets_a_runtime_repeat_the_job(machine, target):
+    options = {**DIRECT, "rw": "write", "size": MIB, "runtime": 0.5, "prewrite": True}
+    sample = rig_on(machine, target).sample("fio", options=options)
+    assert (len(sample["commands"]), sample["proof"]["files"]["prewritten"]) == (2, True)
+    assert sample["metrics"]["device_written"] > MIB
 
 
 def test_buffered_writes_are_flagged(machine, target):

@@ -6,6 +6,7 @@ same on the control node as on the host, and no character in a mount path can be
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Mapping, Sequence
 
 from ...records import HostFacts, Settings, WorkloadRecord
@@ -14,8 +15,9 @@ from ...units import GIB
 from ...words import REFERENCE
 from .. import conditions
 from ..base import Setting
-from .jobfile import VARIABLE, JobFile, JobSource, bound, is_device, read, split_paths, statements
-from .options import KNOWN, OWN, PATHS, TYPED
+from . import operation
+from .jobfile import VARIABLE, JobFile, JobSource, bound, is_device, parse, read, split_paths, statements
+from .options import ENGINE_OPTIONS, KNOWN, OWN, PATHS, TYPED
 
 
 def setting_behind(workload: WorkloadRecord, name: str) -> Setting | None:
@@ -63,15 +65,48 @@ def given_options(workload: WorkloadRecord, settings: Settings) -> dict[str, str
 
 def source_of(workload: WorkloadRecord, settings: Settings, cpus: Sequence[int] = (0,)) -> JobSource:
     """With a job file, the options are its defaults. Without one, they are the job."""
+    source = _as_typed(workload, settings, cpus)
+    if source.text:
+        return _with_engine_options_moved(source)
+    # This changes only fio's report. A group's report does not tell when each job's read-back ran.
+    reporting = {} if "verify" in source.options else {"group_reporting": "1"}
+    return replace(source, options={**reporting, **_additions(source, settings), **source.options})
+
+
+def additions(workload: WorkloadRecord, settings: Settings) -> dict[str, str]:
+    """The options of fsrig's own that change what the job does. A job file gets none."""
+    return {} if workload.get("job") else _additions(_as_typed(workload, settings, (0,)), settings)
+
+
+def _additions(source: JobSource, settings: Settings) -> dict[str, str]:
+    file = read(source)
+    (job,), added = file.jobs, {}
+    if job.on("runtime") and "time_based" not in job.options and operation.is_repeatable(file, settings):
+        added["time_based"] = "1"
+    if source.options.get("ioengine") == "libpmem":
+        added.update({name: "1" for name in ("direct", "sync") if name not in job.options})
+    return added
+
+
+def _with_engine_options_moved(source: JobSource) -> JobSource:
+    """fio knows an engine's option only once that engine is named, so each goes into the engine's jobs."""
+    moved = {name: value for name, value in source.options.items() if name in ENGINE_OPTIONS}
+    if not moved:
+        return source
+    jobs, lines = iter(read(source).jobs), []
+    own = iter(parse(source.text, source.variables).jobs)
+    for line in source.text.split("\n"):
+        lines.append(line)
+        said = "".join(statements(line))
+        if said.startswith("[") and not said.startswith("[global"):
+            engine, typed = next(jobs).engine, next(own).options
+            lines += [f"{it}={moved[it]}" for it in moved if engine in ENGINE_OPTIONS[it] and it not in typed]
+    options = {name: value for name, value in source.options.items() if name not in moved}
+    return replace(source, options=options, text="\n".join(lines))
+
+
+def _as_typed(workload: WorkloadRecord, settings: Settings, cpus: Sequence[int]) -> JobSource:
     options, text = given_options(workload, settings), workload.get("job") or ""
-    if not text:
-        # A group's report does not tell when each job's read-back ran.
-        defaults = {} if "verify" in options else {"group_reporting": "1"}
-        if {"runtime", "timeout"} & set(options):
-            defaults["time_based"] = "1"
-        if options.get("ioengine") == "libpmem":
-            defaults.update(direct="1", sync="1")
-        options = {**defaults, **options}
     wanted = referenced(workload, settings) | set(workload.get("matrix", {}))
     known = {
         name: _for_fio(value, TYPED.get(name) or setting_behind(workload, name))

@@ -15,7 +15,6 @@ from typing import Iterator, Sequence
 
 from ...linux import trees
 from ...linux.mapping import allocate_aligned
-from ...records import WorkloadRecord
 from ...units import GIB, MIB
 from ..base import Settings
 from .jobfile import Job, JobFile, Unknowable, split_paths
@@ -41,7 +40,7 @@ class Layout:
         return sum(self.lengths.values())
 
 
-def layout_for(workload: WorkloadRecord, file: JobFile, settings: Settings) -> Layout | None:
+def layout_for(file: JobFile, settings: Settings) -> Layout | None:
     """The files that fsrig writes beforehand, or None if fio is to make its own for each sample."""
     layout = shared_layout(file, settings)
     if any(job.on("verify") for job in file.jobs) and not any(
@@ -54,9 +53,16 @@ def layout_for(workload: WorkloadRecord, file: JobFile, settings: Settings) -> L
     )
     if not layout or settings.get("prewrite") or needed:
         return layout
-    if any(job.reads and any(map(job.on, _CONTENT)) for job in file.jobs):
-        return None
-    return layout if not workload.get("job") or _fio_would_write_first(file) else None
+    return layout if _fio_would_write_first(file) and not reads_own_content(file) else None
+
+
+def reads_own_content(file: JobFile) -> bool:
+    return any(job.reads and any(map(job.on, _CONTENT)) for job in file.jobs)
+
+
+def fills(job: Job) -> bool:
+    """Whether fio writes every byte of a file that it makes for this job, before the job starts."""
+    return job.reads or job.on("overwrite") or job.engine in MAPPING_ENGINES
 
 
 def is_aligned(settings: Settings) -> bool:
@@ -68,10 +74,9 @@ def _fio_would_write_first(file: JobFile) -> bool:
     """Whether fio fills each file before it starts. The first job that needs a length decides."""
     lengths: dict[str, int] = {}
     for job in file.jobs:
-        fills = job.reads or job.on("overwrite") or job.engine in MAPPING_ENGINES
-        for name, length in _files(job):
+        for name, length in files_of(job):
             if length > lengths.get(name, 0):
-                if not fills or job.options.get("fallocate", "native") not in ("native", "posix", "1"):
+                if not fills(job) or job.options.get("fallocate", "native") not in ("native", "posix", "1"):
                     return False
                 lengths[name] = length
     return True
@@ -83,7 +88,7 @@ def spoiled(file: JobFile, copies_on_write: bool) -> set[str]:
         name
         for job in file.jobs
         if job.writes and (copies_on_write or any(map(job.on, (*_CONTENT, "verify_pattern"))))
-        for name, _ in _files(job)
+        for name, _ in files_of(job)
     }
 
 
@@ -100,7 +105,7 @@ def shared_layout(file: JobFile, settings: Settings) -> Layout | None:
     lengths: dict[str, int] = {}
     try:
         for job in file.jobs:
-            for name, length in _files(job):
+            for name, length in files_of(job):
                 lengths[name] = max(length, lengths.get(name, 0))
     except Unknowable:
         return None
@@ -120,19 +125,30 @@ def _measures_allocation(job: Job) -> bool:
     return not job.reads and ("fallocate" in job.options or job.options.get("overwrite") == "0")
 
 
-def space(file: JobFile) -> int:
-    """What the files take when fio makes them, as far as that can be told."""
+def space(file: JobFile) -> tuple[int, bool]:
+    """The least that the files take when fio makes them, and whether that is all that they take."""
     lengths: dict[str, int] = {}
-    for job in file.jobs:
+    known = 0
+    for job in filter(_takes_its_size, file.jobs):
         with contextlib.suppress(Unknowable):
-            lengths.update(_files(job))
-    return sum(lengths.values())
+            for name, length in files_of(job):
+                lengths[name] = max(length, lengths.get(name, 0))
+            known += 1
+    return sum(lengths.values()), known == len(file.jobs)
+
+
+def _takes_its_size(job: Job) -> bool:
+    """Not if its files stay empty, fill the target, or are not preallocated and may be left part written."""
+    if job.on("fill_device") or job.engine in ("filecreate", "ftruncate") or job.engine.startswith("dir"):
+        return False
+    is_sparse = job.options.get("fallocate") in ("none", "0", "truncate") or job.on("create_on_open")
+    return fills(job) or not (is_sparse and any(map(job.on, ("runtime", "io_size", "number_ios"))))
 
 
 def reach(file: JobFile) -> int | None:
     """How far the jobs go into a device that they share. None if that cannot be told."""
     try:
-        return max(length for job in file.jobs for _, length in _files(job))
+        return max(length for job in file.jobs for _, length in files_of(job))
     except Unknowable:
         return None
 
@@ -159,7 +175,7 @@ def _split(paths: str) -> list[str]:
     return [part.replace("\\:", ":") for part in split_paths(paths) if part]
 
 
-def _files(job: Job) -> Iterator[tuple[str, int]]:
+def files_of(job: Job) -> Iterator[tuple[str, int]]:
     """Each file's path and length, by the rules of fio's filesetup.c."""
     directories, listed = _split(job.options.get("directory", ".")), _split(job.options.get("filename", ""))
     copies, count = job.size("numjobs", 1), len(listed) or job.size("nrfiles", 1)

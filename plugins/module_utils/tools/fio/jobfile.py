@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import posixpath
 import re
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ VARIABLE = re.compile(r"\$\{([^}]+)\}")
 _SIZE = re.compile(r"(\d+)(?:([kmgtp])(i)?)?b?", re.IGNORECASE)
 _TIME = re.compile(r"(\d+)(us|usec|ms|msec|s|sec|m|h|d)?", re.IGNORECASE)
 _SECONDS = {"us": 1e-6, "usec": 1e-6, "ms": 1e-3, "msec": 1e-3, "m": 60, "h": 3600, "d": 86400}
+_TIMES = ("startdelay", "ramp_time", "runtime")
 
 
 class Unknowable(FsrigError):
@@ -120,11 +122,20 @@ class JobFile:
         """How long the jobs take, if the clock alone decides."""
         if not all(job.on("time_based") and job.on("runtime") for job in self.jobs):
             return None
-        parts = ("startdelay", "ramp_time", "runtime")
         try:
-            return sum(max(sum(map(job.seconds, parts)) for job in stage) for stage in self.stages())
+            return sum(max(sum(map(job.seconds, _TIMES)) for job in stage) for stage in self.stages())
         except Unknowable:
             return None
+
+    def stated_seconds(self) -> float:
+        """How long the jobs take if each lasts for its runtime, and the others take no time."""
+
+        def stated(job: Job, name: str) -> float:
+            with contextlib.suppress(Unknowable):
+                return job.seconds(name)
+            return 0
+
+        return sum(max(sum(stated(job, it) for it in _TIMES) for job in stage) for stage in self.stages())
 
 
 def statements(*texts: str) -> list[str]:
@@ -157,7 +168,7 @@ def read(source: JobSource) -> JobFile:
             raise FsrigError(
                 f'The option "{name}" holds a line break, ";" or "#", which a fio job cannot carry.'
             )
-    # An option is held to the same limits as a line that the user wrote.
+    # An option has the same limits as a line that the user wrote.
     given, variables = [*map("=".join, source.options.items()), *source.text.split("\n")], source.variables
     said = statements(*given)
     if unbound := sorted({name for line in said for name in VARIABLE.findall(line)} - set(variables)):
@@ -167,7 +178,9 @@ def read(source: JobSource) -> JobFile:
         )
     if any("\0" in line or len(line.encode()) > LONGEST_LINE for line in given):
         raise FsrigError(f"The fio job has a NUL or a line of over {LONGEST_LINE} bytes, which fio misreads.")
-    sections: list[tuple[str, dict[str, str]]] = [(source.section, {})] if source.options else []
+    sections: list[tuple[str, dict[str, str]]] = []
+    if source.options or not source.text:
+        sections.append((source.section, {}))
     lines = []
     for line in said:
         if line.startswith("["):

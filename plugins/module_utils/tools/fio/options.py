@@ -103,6 +103,18 @@ DATA_ENGINES = (
     *("sync", "psync", "vsync", "pvsync", "pvsync2", "aio", "libaio", "io_uring", "posixaio", "splice"),
     *MAPPING_ENGINES,
 )
+_OF_ENGINES = {
+    "io_uring": "fixedbufs force_async nonvectored registerfiles sqthread_poll sqthread_poll_cpu cmd_type",
+    "io_uring pvsync2": "hipri uncached",
+    "io_uring pvsync2 libaio aio": "nowait",
+    "io_uring libaio aio": "cmdprio cmdprio_bssplit cmdprio_class cmdprio_hint cmdprio_percentage",
+    "libaio aio": "userspace_reap",
+    "pvsync2": "hipri_percentage",
+    "mmap": "thp",
+    "filestat dirstat": "stat_type",
+}
+# The options that only some engines have, with those engines.
+ENGINE_OPTIONS = {name: engines.split() for engines, names in _OF_ENGINES.items() for name in names.split()}
 METADATA_ENGINES = (
     *("falloc", "ftruncate", "filecreate", "filestat", "filedelete"),
     *("dircreate", "dirstat", "dirdelete"),

@@ -14,8 +14,8 @@ from ...units import MIB, format_size
 from ..base import Estimate, Invalid, Needs, SampleError, Setting, Settings, Skipped, Tool
 from ..laying_out import time_to_write
 from ..skipping import direct_unit, require_direct
-from . import datafiles, parser, rules
-from .composition import compose, setting_behind, usable_settings
+from . import datafiles, operation, parser, rules
+from .composition import additions, compose, setting_behind, usable_settings
 from .jobfile import JobFile
 from .options import DATA_ENGINES, MAPPING_ENGINES, OWN, TYPED
 
@@ -52,11 +52,18 @@ class FioPreparation(Tool):
     @classmethod
     def estimate(cls, workload: WorkloadRecord, settings: Settings) -> Estimate:
         file = compose(workload, settings)
-        timed, layout = file.seconds(), datafiles.layout_for(workload, file, settings)
-        seconds = timed and timed + START_SECONDS
+        timed, layout = file.seconds(), datafiles.layout_for(file, settings)
+        seconds, stated = timed and timed + START_SECONDS, file.stated_seconds()
         if layout:
-            return Estimate(seconds, layout_bytes=layout.size, layout_key=layout.key)
-        return Estimate(seconds, space=datafiles.space(file))
+            return Estimate(seconds, layout_bytes=layout.size, layout_key=layout.key, stated_seconds=stated)
+        space, is_all = datafiles.space(file)
+        return Estimate(seconds, space, stated_seconds=stated, has_all_space=is_all)
+
+    @classmethod
+    def describe(cls, workload: WorkloadRecord, settings: Settings) -> list[str]:
+        phrases = operation.describe(workload, compose(workload, settings), settings)
+        added = " ".join(map("=".join, additions(workload, settings).items()))
+        return phrases + [f"fsrig adds {added}"] * bool(added)
 
     def prepare(self) -> None:
         context = self.context
@@ -64,7 +71,7 @@ class FioPreparation(Tool):
         self.file = self._compose()
         if refusals := rules.refusals(self.file):
             raise SampleError(" ".join(refusals))
-        self.layout = datafiles.layout_for(context.workload, self.file, context.settings)
+        self.layout = datafiles.layout_for(self.file, context.settings)
         self.on_device: list[str] = []  # fio's arguments, where the stack has no filesystem
         if not context.filesystem.has_files:
             self._take_device()
@@ -103,7 +110,9 @@ class FioPreparation(Tool):
                 f"The job reaches {format_size(reach)} into a device of {format_size(device.size)}."
             )
         # A device answers a read of blocks that were never written without touching its media.
-        needs_data = self.layout or any(job.reads for job in self.file.jobs)
+        needs_data = (
+            self.layout or self.context.settings.get("prewrite") or any(job.reads for job in self.file.jobs)
+        )
         self.filled = min(-(-reach // MIB) * MIB, device.size) if needs_data else 0
         self.on_device, self.layout = ["--allow_file_create=0", "--filename", device.path], None
 
@@ -129,7 +138,11 @@ class FioPreparation(Tool):
                 "prewrite is true, but this job makes its own files, or their sizes cannot be foreseen."
             )
         # Laid out now, so that the device's counters leave it out. Not so a job that makes its files later.
-        later = any(job.on("fill_device") or job.options.get("create_serialize") == "0" for job in jobs)
+        # Nor one that would remove its files again, or append to them.
+        later = any(job.options.get("create_serialize") == "0" for job in jobs)
+        later = later or any(
+            job.on(name) for job in jobs for name in ("fill_device", "unlink", "file_append")
+        )
         if any(job.reads for job in jobs) and not later:
             argv = [context.tools["fio"]["path"], "--create_only=1", self.path]
             context.run(argv, env=self.file.variables, cwd=self.folder)

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import contextlib
 import difflib
+import posixpath
 import re
+from pathlib import PurePath
 from typing import Iterator
 
 from ...linux.mapping import PAGE
 from ...records import WorkloadRecord
 from ..base import Settings
+from . import datafiles
 from .composition import given_options
-from .jobfile import Job, JobFile, Unknowable, bound, is_device, parse
+from .jobfile import Job, JobFile, Unknowable, bound, is_device, parse, split_paths
 from .options import (
     ALIASES,
     CHOICES,
     DATA_ENGINES,
+    ENGINE_OPTIONS,
     KNOWN,
     LOGS,
     MAPPING_ENGINES,
@@ -142,7 +146,27 @@ def refusals(file: JobFile) -> list[str]:
         found = [
             f"The fio job [{job.name}] {why}." for job in file.jobs for why in _contradictions(job, file)
         ]
+        found += [
+            f'fio would open "{name}" as a file, but it is a folder. Name a file, or use `directory`.'
+            for name in _folders_as_files(file)
+        ]
     return list(dict.fromkeys(found))
+
+
+def _takes(job: Job, option: str) -> bool:
+    return option not in ENGINE_OPTIONS or job.engine in ENGINE_OPTIONS[option]
+
+
+def _folders_as_files(file: JobFile) -> Iterator[str]:
+    """The names that fio would open as files, but that end in a slash or are folders of the job."""
+    names = [value for name, value in file.lines if name == "write_iolog"]
+    for job in (job for job in file.jobs if not job.engine.startswith("dir")):
+        typed = job.options.get("filename") or job.options.get("filename_format", "")
+        top = split_paths(job.options.get("directory", "."))[0]
+        names += [name if top == "." else f"{top}/{name}" for name in split_paths(typed) if name]
+    inside = [*names, *(f"{folder}/x" for folder in datafiles.folders(file))]
+    folders = {str(parent) for name in inside for parent in PurePath(name).parents}
+    return (it for it in names if posixpath.basename(it) in ("", ".") or posixpath.normpath(it) in folders)
 
 
 def misused_settings(workload: WorkloadRecord, settings: Settings, file: JobFile) -> list[str]:
@@ -157,7 +181,12 @@ def misused_settings(workload: WorkloadRecord, settings: Settings, file: JobFile
                 f'Did you mean "{near[0]}"?' if near else f"Use it as ${{{name}}}, or write it in a job file."
             )
             found.append(f'"{name}" is neither a known fio option nor a variable of the job. {advice}')
-        elif theirs and all(option in job.options for job in theirs):
+        elif not (takers := [n for n, job in enumerate(file.jobs) if _takes(job, name)]):
+            found.append(
+                f'"{name}" is an option of {" and ".join(ENGINE_OPTIONS[name])}, and the job has the engine '
+                f"{file.jobs[0].engine}. Remove it, or change ioengine."
+            )
+        elif theirs and all(option in theirs[number].options for number in takers):
             found.append(
                 f'The job file sets {option} itself, so "{name}" has no effect. '
                 f"Write {option}=${{{name}}} there."

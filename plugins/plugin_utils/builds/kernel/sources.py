@@ -37,6 +37,21 @@ def commit_of(tree: Path, ref: str) -> str:
     return commit
 
 
+def require_present(kernel: Kernel) -> None:
+    """The checks of `identify`, without copying or fetching. A rerun has its source in the cache."""
+    for name in kernel.file:
+        _file(Path(name))
+    if kernel.source in ("", DEBIAN) or kernel.identity:
+        return
+    source = Path(kernel.source)
+    if kernel.ref:
+        commit_of(source, kernel.ref)
+    elif source.is_dir():
+        _top(source, kernel.source)
+    else:
+        _file(source)
+
+
 def share(tree: Path, clone: Path) -> None:
     """A clone without files, which reads the tree's objects in place."""
     if not (clone / ".git").is_dir():
@@ -106,6 +121,8 @@ class Sources:
 
 
 def _file(path: Path) -> Path:
+    if path.is_dir():
+        raise FsrigError(f"{path} is a folder. Name a file in it, or give a tree to build as `source`.")
     if not path.is_file():
         raise FsrigError(f"There is no {path} on the control node.")
     return path

@@ -1,0 +1,100 @@
+"""What each job does to its files: whether a runtime may repeat it, and the words for the plan and report."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Iterator
+
+from ...records import Settings, WorkloadRecord
+from ...words import expand
+from . import datafiles
+from .jobfile import Job, JobFile, Unknowable
+from .options import DATA_ENGINES
+
+# With these, a job writes to new blocks, whatever its files held before.
+_ALLOCATING = ("create_on_open", "file_append", "fill_device", "unlink_each_loop")
+
+
+def _allocates(job: Job) -> bool:
+    return job.writes and any(map(job.on, _ALLOCATING))
+
+
+def is_repeatable(file: JobFile, settings: Settings) -> bool:
+    """Whether a second pass does what the first did. That is so only for reads and overwrites."""
+    if any(job.engine not in DATA_ENGINES or _allocates(job) for job in file.jobs):
+        return False
+    return all(map(datafiles.fills, file.jobs)) or bool(datafiles.layout_for(file, settings))
+
+
+def _finds_data(file: JobFile) -> Iterator[tuple[Job, bool]]:
+    """Each job, and whether fio has written its files by then, as it set up or in an earlier stage."""
+    names: list[set[str]] = []
+    filled: dict[str, bool] = {}
+    for job in file.jobs:
+        names.append({f"[{job.name}]"})
+        with contextlib.suppress(Unknowable):
+            names[-1] = {name for name, _ in datafiles.files_of(job)}
+        filled = {**dict.fromkeys(names[-1], datafiles.fills(job)), **filled}
+    remaining = iter(names)
+    for stage in file.stages():
+        jobs = list(zip(stage, remaining))
+        for job, own in jobs:
+            yield job, all(filled[name] for name in own)
+        filled.update((name, True) for job, own in jobs if job.writes for name in own)
+
+
+def describe(workload: WorkloadRecord, file: JobFile, settings: Settings) -> list[str]:
+    """Phrases for the operation, the path of the I/O and the cache. With unlike sections, one for each."""
+    prewritten = bool(datafiles.layout_for(file, settings))
+    from_steps = "FSRIG_SHARED" in file.variables or bool(workload.get("before"))
+    cache = expand(workload.get("cache") or "", {name: str(value) for name, value in settings.items()})
+    sections: dict[tuple[str, ...], list[str]] = {}
+    for job, has_data in _finds_data(file):
+        overwrites = (prewritten or has_data) and not _allocates(job)
+        phrases = [_operation(job, overwrites, from_steps)]
+        if job.engine in DATA_ENGINES:
+            phrases.append(_path(job))
+            if uses_cache(job) and (job.reads or overwrites):
+                phrases.append(_cache(job, cache, from_steps))
+        sections.setdefault(tuple(phrases), []).append(f"[{job.name}]")
+    if len(sections) == 1:
+        return list(*sections)
+    return [f"{' '.join(names)} {', '.join(phrases)}" for phrases, names in sections.items()]
+
+
+def _repeats(job: Job) -> bool:
+    return (job.on("time_based") and job.on("runtime")) or job.options.get("loops", "1") != "1"
+
+
+def _operation(job: Job, overwrites: bool, from_steps: bool) -> str:
+    if job.engine not in DATA_ENGINES:
+        return f"metadata operations ({job.engine})" + ", repeated on the same files" * _repeats(job)
+    if not job.writes:
+        return "reads"
+    writes = "overwrites" if overwrites else "appends" if job.on("file_append") else "first writes"
+    if not overwrites and not _allocates(job):
+        writes += ", unless a step wrote the files" * from_steps
+        writes += ", then overwrites if the job repeats" * _repeats(job)
+    return f"reads and {writes}" if job.reads else writes
+
+
+def _path(job: Job) -> str:
+    if job.engine == "libpmem":
+        return "mapped persistent memory"
+    if job.engine == "mmap":
+        return "mapped" + ", with an msync after each write" * (job.direct and job.writes)
+    return "direct" if job.direct else "buffered"
+
+
+def uses_cache(job: Job) -> bool:
+    return job.engine == "mmap" or (job.engine != "libpmem" and not job.direct)
+
+
+def _cache(job: Job, asked: str, from_steps: bool) -> str:
+    """Unless it has invalidate=0, fio drops a file from the page cache as it opens it, and at each pass."""
+    keeps = job.options.get("invalidate") == "0"
+    if job.on("pre_read") or (keeps and asked == "warm"):
+        return "cached"
+    if keeps and from_steps and not asked:
+        return "cached or cold, as the steps leave the files"
+    return "cold, then cached if the job repeats" if keeps and _repeats(job) else "cold"
