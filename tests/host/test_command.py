@@ -42,6 +42,13 @@ def read(pattern, output):
         (RATE + " ops", "rate: 999 ops\nrate: 1e+06 ops", "1e+06"),
         (r"^[\d.]+$", "5\nnan\n", "nan"),
         (r"rate: (\S+)", "rate: 1,5", "1,5"),
+        (r"IOPS=([0-9.]+)", "write: IOPS=11.9k", "11.9k"),
+        (r"IOPS=([0-9.]+)k?", "write: IOPS=11.9k, BW=46MiB/s", "11.9k"),
+        (r"IOPS=([0-9.]+),", "IOPS=900,\nIOPS=1.2M,", "1.2M"),
+        (RATE, "rate: 5\nrate: unknown", "unknown"),
+        (RATE + " ops", "rate: 5 ops\nrate: not available", "not available"),
+        (r"^rate:\s*(\d+)", "rate: 5\nrate:  timed out\n", "timed out"),
+        (r"(\d+) ops", "5 ops\nunknown ops", "unknown"),
     ],
 )
 def test_part_of_a_number_or_an_earlier_one_is_refused(pattern, output, named):
@@ -54,7 +61,10 @@ def test_part_of_a_number_or_an_earlier_one_is_refused(pattern, output, named):
     [
         (r"rate: (\S+)", "rate: 1,234.5", 1234.5),
         (r"rate: (\S+)", "rate: 1.2e+06", 1200000),
-        (RATE, "rate: nan\nrate: 5\nrate: information follows", 5),
+        (RATE, "rate: nan\nrate: information follows\nrate: 5\nrate limit reached", 5),
+        (r"IOPS=([0-9.]+)k", "IOPS=11.9k", 11.9),
+        (r"bw: (\d+) read", "bw: 1 read\nbw: 2 written", 1),
+        (r"rate:\s+(\d+)", "rate:   5", 5),
         (RATE, "rate: 5, then 6", 5),
         (RATE, "rate: 12MB/s", 12),
         (r"took (\d+)", "It took 12.", 12),

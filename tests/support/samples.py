@@ -49,7 +49,7 @@ def loop_filesystem(kind="ext4", size="1G"):
             "device": device,
             "path": str(path),
             "scratch": str(path / "scratch"),
-            "type": kind,
+            "type": recipe.type,
             "options": mount_of(path)["options"],
             "dax": False,
             "wants_dax": False,

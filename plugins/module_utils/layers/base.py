@@ -23,6 +23,7 @@ class Layer:
     has_label: ClassVar[bool] = False  # writes the stack's UUID to the devices below
     has_cache: ClassVar[bool] = False  # one that only a remount empties
     in_memory: ClassVar[bool] = False  # loses its files when it is taken down
+    exempt_from: ClassVar[tuple[str, ...]] = ()  # the laws of verdicts/laws.py that do not hold above it
 
     def __init__(self, record: LayerRecord, subject: str) -> None:
         self.record, self.subject = record, subject

@@ -10,6 +10,7 @@ from .base import MountLayer
 class Tmpfs(MountLayer):
     name = "tmpfs"
     in_memory = True
+    exempt_from = ("direct_reads",)
 
     @classmethod
     def plan(cls, settings: tmpfs.Tmpfs, below: LayerRecord, target: Target) -> LayerRecord:

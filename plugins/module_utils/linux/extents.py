@@ -7,7 +7,7 @@ import os
 import struct
 from typing import Iterator, NamedTuple
 
-_FIEMAP, _FLAG_SYNC, _EXTENT_UNKNOWN = 0xC020660B, 1, 2
+_FIEMAP, _FLAG_SYNC, _EXTENT_UNKNOWN, _EXTENT_ENCODED = 0xC020660B, 1, 2, 8
 _HEADER, _EXTENT = struct.Struct("=QQIII4x"), struct.Struct("=QQQ16xI12x")
 _BATCH = 128
 
@@ -17,6 +17,7 @@ class Extent(NamedTuple):
     physical: int
     length: int
     placed: bool = True  # false while the filesystem has not chosen its blocks
+    encoded: bool = False  # compressed; `length` is that of the data before
 
 
 def read_extents(descriptor: int, sync: bool = True) -> Iterator[Extent]:
@@ -29,4 +30,6 @@ def read_extents(descriptor: int, sync: bool = True) -> Iterator[Extent]:
         mapped = _HEADER.unpack_from(request)[3]
         for logical, physical, length, flags in list(_EXTENT.iter_unpack(request[_HEADER.size :]))[:mapped]:
             start = logical + length
-            yield Extent(logical, physical, length, not flags & _EXTENT_UNKNOWN)
+            yield Extent(
+                logical, physical, length, not flags & _EXTENT_UNKNOWN, bool(flags & _EXTENT_ENCODED)
+            )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import os
+import re
 import tempfile
 import time
 import traceback
@@ -19,7 +20,7 @@ from ..records import Measurement, RawOutput, RunnerJob, TaskRecord
 from ..sample import children
 from ..sample.context import Context
 from ..sample.workspace import Workspace
-from ..tools import TOOLS, conditions, costs, extents, skipping
+from ..tools import TOOLS, conditions, costs, extents, skipping, stored
 from ..tools.base import Invalid, SampleError, TimedOut, Tool
 from ..units import MIB, format_time
 from . import cache
@@ -27,6 +28,7 @@ from .host import HostSettings
 from .steps import Steps
 
 CLEAN_UP_SECONDS = 120
+_WARNING = re.compile(r"^(?:\S+: )?(?:warning|note):.*", re.IGNORECASE | re.MULTILINE)
 
 
 def _deadline(seconds: float) -> contextlib.AbstractContextManager[None]:
@@ -49,6 +51,30 @@ def _add_evidence(context: Context, tool: Tool, record: Measurement) -> None:
         size := extents.fragment_size(tool.working_folder()) or extents.fragment_size(context.shared)
     ):
         context.proof["fragment_size"] = size
+
+
+def _flag_output(context: Context) -> None:
+    warnings = []
+    for process in context.processes:
+        if process.was_cut:
+            context.flags["output-cut"] = (
+                f"{Path(process.argv[0]).name} printed too much to be read whole, so only "
+                "the start and the end were read. An error or a figure between them was missed."
+            )
+        for path in (process.stderr_path, process.stdout_path) if process.timed else ():
+            warnings += _WARNING.findall(children.ends(path))
+    if warnings:
+        context.flags.setdefault("tool-warning", " ".join(dict.fromkeys(warnings))[:600])
+
+
+def _space_used(context: Context, tool: Tool, before: int | None) -> dict[str, float]:
+    """Call this once the target is synced. `before` is None where the stack has no filesystem."""
+    if "space_used" not in costs.offered(type(tool), context.workload):
+        return {}
+    if before is None:
+        context.proof.setdefault("absent", {})["space_used"] = "The stack has no filesystem."
+        return {}
+    return {"space_used": stored.used_bytes(context.folder) - before}
 
 
 class Sampler:
@@ -107,6 +133,11 @@ class Sampler:
                 skipping.require_files(context, TOOLS[context.workload["tool"]])
                 with self._steps.around(context), settings.applied():
                     self._measure(context, task["timeout"], monitor, record)
+                if not monitor:
+                    record["metrics"].update(self._steps.metrics(context, record["metrics"]))
+                for name, value in record["metrics"].items():
+                    if value is not None and not math.isfinite(value):
+                        raise Invalid(f"The tool gave {value} for {name}.")
             except SampleError as error:
                 record["status"], record["reason"] = error.status, str(error)
             except (FsrigError, OSError) as error:
@@ -154,6 +185,7 @@ class Sampler:
                 self._steps.before(context, tool.working_folder())
                 # What earlier work left dirty would be written during this sample.
                 self._workspace.sync()
+                used = stored.used_bytes(context.folder) if context.filesystem.has_files else None
                 cache.bring_about(context)
                 values = dict(tool.measure())
                 self._workspace.prove_mount()
@@ -165,6 +197,10 @@ class Sampler:
                     record["details"] = context.monitor.details()
                 else:
                     values = {**counters.totals(context.windows), **costs.of_sample(context, tool), **values}
+                    if context.filesystem.has_files:
+                        self._workspace.sync()
+                    values.update(_space_used(context, tool, used))
+                    stored.prove(context, tool.working_folder())
                     _add_evidence(context, tool, record)
         finally:
             try:
@@ -174,15 +210,7 @@ class Sampler:
                     tool.clean_up()
             except (SampleError, FsrigError, OSError) as error:
                 context.flags["clean-up"] = f"The tool did not stop in good order: {error}"
-        for name, value in values.items():
-            if value is not None and not math.isfinite(value):
-                raise Invalid(f"The tool gave {value} for {name}.")
-        for process in context.processes:
-            if process.was_cut:
-                context.flags["output-cut"] = (
-                    f"{Path(process.argv[0]).name} printed too much to be read whole, so only "
-                    "the start and the end were read. An error or a figure between them was missed."
-                )
+        _flag_output(context)
         if context.neighbours and self._job.get("watches_others"):
             context.proof["others"] = taken = context.neighbours.result()
             if said := neighbours.sentence(taken):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import time
 from pathlib import Path
-from typing import Iterator, Mapping
+from typing import Collection, Iterator, Mapping
 
 from ..errors import FsrigError
 from ..files import sha256_of
@@ -15,6 +15,7 @@ from ..records import CommandRecord, WorkloadRecord
 from ..sample.children import BASH, ending
 from ..sample.context import Context
 from ..sample.workspace import Workspace
+from ..tools import command
 from ..tools.base import Invalid, SampleError, TimedOut, time_limit
 from ..units import format_time
 from ..words import REFERENCE
@@ -28,12 +29,13 @@ class Steps:
         self._setup: list[CommandRecord] = []
         self._failure: Exception | None = None
         self._folder: Path | None = None
+        self._after_output: Path | None = None
         self.setup_seconds = 0.0
 
     @contextlib.contextmanager
     def around(self, context: Context) -> Iterator[None]:
         """One pass. `after` runs if the pass got as far as `before`, so that it can undo what that did."""
-        self._folder = None
+        self._folder = self._after_output = None
         _prove_files(context)
         if context.workload.get("setup"):
             self._set_up(context)
@@ -56,7 +58,15 @@ class Steps:
         if (script := context.workload.get("after")) and self._folder and not descendants.kill_all():
             self._workspace.mount()
             self._workspace.prove_mount()
-            _run(context, "after", script, self._folder, context.variables(self._folder))
+            self._after_output = _run(context, "after", script, self._folder, context.variables(self._folder))
+
+    def metrics(self, context: Context, known: Collection[str]) -> dict[str, float]:
+        """The study's own metrics that the tool has not given, from the output of `after`."""
+        wanted = {name: it for name, it in command.picked(context.workload).items() if name not in known}
+        if not self._after_output or not wanted:
+            return {}
+        with self._after_output.open(errors="replace") as output:
+            return command.parse(output, wanted)
 
     def _set_up(self, context: Context) -> None:
         if self._setup or self._failure:
@@ -92,7 +102,9 @@ def _limit(workload: WorkloadRecord, step: str) -> float:
     return (estimate is None and workload.get("timeout")) or time_limit(estimate)
 
 
-def _run(context: Context, step: str, script: str, folder: Path, env: Mapping[str, str]) -> None:
+def _run(context: Context, step: str, script: str, folder: Path, env: Mapping[str, str]) -> Path:
+    """Returns the file that has its output."""
+    is_read = step == "after" and bool(command.picked(context.workload))
     seconds = _limit(context.workload, step)
     late = TimedOut(
         f"`{step}` was still running after {format_time(seconds)}, so it was killed. "
@@ -100,15 +112,18 @@ def _run(context: Context, step: str, script: str, folder: Path, env: Mapping[st
     )
     servers = {child.pid for child in descendants.own_children()}
     with deadline(seconds, late):
-        result = context.start([*BASH, script], env=env, cwd=folder, step=step).wait()
+        process = context.start([*BASH, script], env=env, cwd=folder, step=step, merged=is_read)
+        result = process.wait()
+        left = process.finish() if is_read else []
         if result.exit:
             raise SampleError(f"`{step}` ended with {ending(result.exit)}: {result.output_tail}".rstrip(": "))
-        if left := _left_running(servers):
+        if left := sorted(set(left)) or _left_running(servers):
             raise SampleError(
                 f"`{step}` ended while {', '.join(left)} still ran, whose work would have been measured "
                 "with the tool's. Wait for it in the script, or start it in `run`."
             )
         context.settle()
+    return result.stdout_path
 
 
 def _left_running(servers: set[int]) -> list[str]:

@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from ..linux.counters import Window
 from ..sample.context import Context
 from ..units import format_size
+from . import stored
 
 
-def flag_cached(context: Context, what: str, window: Window, *, asked: int) -> None:
+def falls_short(context: Context, reached: float, least: float, folder: Path | None = None) -> bool:
+    """Whether the device moved fewer bytes than compression and shared extents can account for."""
+    if reached >= least:
+        return False
+    if (share := stored.share(context, folder or context.folder)) < 1:
+        context.proof["stored_share"] = round(share, 4)
+    return reached < least * share
+
+
+def flag_cached(
+    context: Context, what: str, window: Window, *, asked: int, folder: Path | None = None
+) -> None:
     """Flag a read test that got under half of its data from the device."""
-    if window.counts_traffic and window.device_read < asked / 2:
+    if window.counts_traffic and falls_short(context, window.device_read, asked / 2, folder):
         context.flags["cached"] = (
             f"{what} asked for {format_size(asked)} but the device read {format_size(window.device_read)}: "
             "the cache served the rest."

@@ -11,14 +11,25 @@ from ..sample.children import BASH
 from ..units import MIB
 from . import json_paths
 from .base import Metric, SampleError, Settings, Tool, Values
-from .patterns import last_number
+from .patterns import NoMatch, last_number
 
 # A filesystem left to itself, or asked to sync nothing, reads and writes less than this.
 _IDLE_TRAFFIC = MIB
 
 
-def parse(output: str | TextIO, metrics: Mapping[str, MetricRecord]) -> dict[str, float]:
-    """The last value of each metric in the output, since a summary follows the progress lines."""
+def picked(workload: WorkloadRecord) -> dict[str, MetricRecord]:
+    """The metrics that a study picks out of output itself."""
+    metrics = workload.get("metrics", {}).items()
+    return {name: it for name, it in metrics if it.get("pattern") or it.get("json_path")}
+
+
+def parse(
+    output: str | TextIO, metrics: Mapping[str, MetricRecord], partly: bool = False
+) -> dict[str, float]:
+    """The last value of each metric in the output, since a summary follows the progress lines.
+
+    With `partly`, a metric that the output does not mention is left out.
+    """
     stream = io.StringIO(output) if isinstance(output, str) else output
     values = {}
     for name, metric in metrics.items():
@@ -28,6 +39,8 @@ def parse(output: str | TextIO, metrics: Mapping[str, MetricRecord]) -> dict[str
             elif path := metric.get("json_path"):
                 values[name] = json_paths.last_number(path, stream)
         except SampleError as error:
+            if partly and isinstance(error, NoMatch):
+                continue
             raise SampleError(f"The {'pattern' if pattern else 'json_path'} of {name} {error}") from None
     return values
 
@@ -42,8 +55,7 @@ class Command(Tool):
 
     @classmethod
     def counts(cls, workload: WorkloadRecord) -> set[str]:
-        picked = workload.get("metrics", {}).items()
-        units = {name: it.get("unit", "") for name, it in picked if it.get("pattern") or it.get("json_path")}
+        units = {name: it.get("unit", "") for name, it in picked(workload).items()}
         has = {
             "operations": "/" not in units.get("operations", "/"),
             "written": units.get("bytes_written") == "B",
@@ -74,10 +86,10 @@ class Command(Tool):
                 "to do was not measured. Wait for them in the script."
             )
         with script.stdout_path.open(errors="replace") as output:
-            values = parse(output, context.workload["metrics"])
-        if "operations" in self.counts(context.workload):
+            values = parse(output, context.workload["metrics"], partly=bool(context.workload.get("after")))
+        if "operations" in self.counts(context.workload) and "operations" in values:
             self._window.reported["operations"] = values["operations"]
-        if "written" in self.counts(context.workload):
+        if "written" in self.counts(context.workload) and "bytes_written" in values:
             self._window.reported["written"] = values["bytes_written"]
         return {"elapsed": result.seconds, **values}
 

@@ -9,6 +9,7 @@ from ..linux.counters import Window
 from ..records import GAUGES, PhaseRecord, WorkloadRecord
 from ..sample.context import Context
 from .base import COMMON_METRICS, Metric, Tool
+from .command import picked
 
 METRICS = {
     "write_amplification": Metric("x", "lower", mechanism=True),
@@ -18,6 +19,7 @@ METRICS = {
     "cpu_per_op": Metric("s", "lower"),
     "switches_per_op": Metric("per op", "lower"),
 }
+SPACE = {"space_used": Metric("B", "lower", mechanism=True)}
 _COUNTERS = {
     "write_amplification": ("written_bytes",),
     "reads_per_op": ("reads",),
@@ -38,10 +40,9 @@ _FEWEST_TICKS, _RAMP_ERROR, _UNWRITTEN = 20, 0.02, 0.05
 
 def offered(tool: type[Tool], workload: WorkloadRecord) -> dict[str, Metric]:
     """The cost metrics of a workload. A metric of the adapter or the user with the same name wins."""
-    picked = workload.get("metrics", {}).items()
-    taken = {*tool.metrics, *(name for name, it in picked if it.get("pattern") or it.get("json_path"))}
-    counts = tool.counts(workload)
-    return {name: it for name, it in METRICS.items() if _divisor(name) in counts and name not in taken}
+    taken, counts = {*tool.metrics, *picked(workload)}, tool.counts(workload)
+    found = {**{name: it for name, it in METRICS.items() if _divisor(name) in counts}, **SPACE}
+    return {name: it for name, it in found.items() if name not in taken}
 
 
 def built_in(tool: type[Tool], workload: WorkloadRecord) -> Mapping[str, Metric]:
@@ -100,7 +101,7 @@ def of_sample(context: Context, tool: Tool) -> dict[str, float]:
     if window is None:
         return {}
     counts, values = phase_record(window)["counts"], {}
-    for name in offered(type(tool), context.workload):
+    for name in filter(METRICS.__contains__, offered(type(tool), context.workload)):
         if why := _why_absent(name, window, counts):
             context.proof.setdefault("absent", {}).setdefault(name, why)
         else:

@@ -11,6 +11,7 @@ from ..errors import FsrigError
 from ..units import MIB, format_size
 from ..words import quote, suggest
 from .base import SampleError
+from .patterns import NoMatch
 
 LONGEST = 32 * MIB
 
@@ -75,10 +76,10 @@ def last_number(path: str, output: TextIO) -> float:
         if found[1] or depth <= 0:
             node, depth = found
     if depth < 0:
-        raise SampleError(f"finds no JSON at the start of a line. The output ends: {text.strip()[-200:]}")
+        raise NoMatch(f"finds no JSON at the start of a line. The output ends: {text.strip()[-200:]}")
     if depth < len(keys):
         there = suggest(keys[depth], node) if isinstance(node, dict) else f"There is only {_shown(node)}."
-        raise SampleError(f"({path}) finds no {quote(keys[depth])}. {there}")
+        raise (SampleError if depth else NoMatch)(f"({path}) finds no {quote(keys[depth])}. {there}")
     try:
         number = math.nan if isinstance(node, bool) else float(node)
     except (TypeError, ValueError, OverflowError):

@@ -12,12 +12,18 @@ from .base import SampleError
 REACH = 256 * KIB
 _PIECE = 4 * REACH
 
-_NO_NUMBER = r"[-+]?(?<!\w)(?i:nan|inf|infinity|n/a|null|none|undefined)(?!\w)"
+_NO_NUMBER = r"[-+]?(?<!\w)(?i:nan|inf|infinity|n/a|null|none|undefined|unknown)(?!\w)"
 _NUMBER = r"[-+]?\.?\d+(?:[.,']\d+)*(?:[eE][-+]?\d+)?"
+# A multiplier with no unit after it, as in 11.9k. Whether it is 1000 or 1024 is not for fsrig to guess.
+_MULTIPLIER = r"[kKMGT]i?(?![A-Za-z])"
 # A hyphen after a word, as in disk-1, is no sign; and a point after a word or a point starts no fraction.
 _WRITTEN = re.compile(r"(?:(?<![\w-])-)?(?:0x[\da-fA-F]+|(?:(?<![\w.])\.)?\d+(?:[.,']\d+)*(?:[eE][-+]?\d+)?)")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _SYNTAX = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]])*\]|\(\?#[^)]*\)|\(\?P<\w+>|\(\??|\)", re.DOTALL)
+
+
+class NoMatch(SampleError):
+    """The output does not mention the metric."""
 
 
 def _split(pattern: str) -> tuple[str, str, str]:
@@ -39,8 +45,20 @@ def _widened(pattern: str) -> re.Pattern[str]:
     before, inside, after = _split(pattern)
     # With no word or unit to go by, it is the number's own form that picks it out.
     is_labelled = re.search(r"[A-Za-z%]", re.sub(r"\\.|\(\?P<\w+>|\(\?\w+\)", "", before + after))
-    others = f"{_NO_NUMBER}|{_NUMBER}" if is_labelled else _NO_NUMBER
+    others = f"{_NO_NUMBER}|{_NUMBER}(?:{_MULTIPLIER})?" if is_labelled else _NO_NUMBER
     return re.compile(f"{before}{inside}|{others}{after}", re.MULTILINE)
+
+
+def _label_alone(pattern: str) -> re.Pattern[str] | None:
+    """For a pattern with `label:` or `label=` before its group, that label with no number after it."""
+    before = _split(pattern)[0]
+    if not re.search(r"[:=](?:(?: |\\[st])[*+?]?)*\((?:\?P<\w+>)?$", before.replace("(?:", "")):
+        return None
+    try:
+        return re.compile(rf"{before}(?!\s*[-+]?\.?\d).{{0,200}})", re.MULTILINE)
+    except re.error:
+        # The group is inside another one.
+        return None
 
 
 def _last(pattern: re.Pattern[str], output: TextIO) -> tuple[re.Match[str] | None, int]:
@@ -82,6 +100,10 @@ def _whole(match: re.Match[str], pattern: str) -> str:
         for part in parts:
             if part.start() < start < part.end() or part.start() < end < part.end():
                 return part[0]
+    if unit := re.compile(_MULTIPLIER).match(match.string, end):
+        # A pattern that matches only with the multiplier has been written for it.
+        without = match.re.match(match.string[:end] + match.string[unit.end() :], match.start())
+        return match.string[start : unit.end()] if without else ""
     return ""
 
 
@@ -93,12 +115,17 @@ def last_number(pattern: str, output: TextIO) -> float:
     if match and (whole := _whole(match, pattern)):
         raise SampleError(
             f'found "{match[group]}", which is only a part of "{whole}". '
-            "Have its group take the whole number, or match the columns on both sides."
+            "Have its group take the whole number, match the columns on both sides, or have the tool print "
+            "a plain number."
         )
+    if later_end <= end and match and (label := _label_alone(pattern)):
+        later, later_end = _last(label, output)
+        later = later if later and later_end - len(later[0]) >= end else None
     if later and later_end > end:
-        raise SampleError(f'cannot read "{later[group]}" in the last result: {later[0].strip()[-200:]}')
+        line = later[0].strip()[-200:]
+        raise SampleError(f'cannot read "{(later[group] or "").strip()}" in the last result: {line}')
     if not match:
-        raise SampleError(f"has no match in the output: {pattern}")
+        raise NoMatch(f"has no match in the output: {pattern}")
     text = (match[group] or "").strip()
     # 1,234 alone could be a decimal comma, but commands run with LC_ALL=C.
     try:

@@ -237,6 +237,11 @@ def _add_metrics(workload: Workload, typed: schema.Workload, place: KeyPath, pro
                 json_paths.keys_of(metric.json_path)
                 if metric.pattern is not None:
                     raise FsrigError("is given beside a `pattern`. Keep one of them.")
+        if tool.name != "command" and not workload.after:
+            cause = (
+                f"is read from the output of `after` with the tool {tool.name}. Add that step, or remove it."
+            )
+            problems.add((*place, "metrics", name), cause)
     own = {name: metric.model_dump() for name, metric in workload.metrics.items()}
     workload.metrics |= described(costs.built_in(tool, cast(WorkloadRecord, {**record, "metrics": own})))
     add_monitors(workload, workload.monitors)

@@ -70,7 +70,11 @@ def main_metrics(study: Study, workload: str) -> list[str]:
     named += [name for figure in study.figures if figure.workload == workload for name in figure.metrics]
     if chosen := [name for name in dict.fromkeys(named) if name in definition.metrics]:
         return chosen
-    added = COMMON_METRICS | costs.METRICS
+    added = COMMON_METRICS | costs.METRICS | costs.SPACE
     own = [name for name, it in definition.metrics.items() if name not in added or it.pattern or it.json_path]
     # fio's operations and latencies restate its bandwidth.
-    return (own[:1] if definition.tool == "fio" else own) or list(definition.metrics)
+    restating = [name for name in own if not (it := definition.metrics[name]).pattern and not it.json_path][
+        1:
+    ]
+    kept = [name for name in own if name not in restating] if definition.tool == "fio" else own
+    return kept or list(definition.metrics)

@@ -14,8 +14,8 @@ from ..stats.prospects import Candidate
 from ..stats.regions import DIRECTED, Region, region_of
 from ..study.model import Claim, Study
 from ..study.schema import MetricDefinition
-from . import disturbance
-from .groups import Group, by_side, gather, why_absent
+from . import disturbance, no_effect
+from .groups import Group, by_side, gather
 from .needs import too_few_cores
 from .scope import NotTestable, Scope, scope_of
 
@@ -82,10 +82,14 @@ def judge(
 
     kept = {group.key: group for group in settled or ()}
     groups = [kept.get(group.key, group) for group in gather(claim, scope, samples, backings or {})]
+    for index, group in enumerate(groups):
+        if reason := no_effect.against(study, claim, group.sides, group.samples):
+            groups[index] = Group(group.where, group.sides, samples=group.samples, absent=reason)
     tried = [sample for group in groups for sample in group.samples]
     if skipped := _ruled_out(groups, tried):
         return Verdict(NOT_TESTABLE, f"Its samples were skipped: {skipped}", groups, scope=scope)
-    if not any(group.rounds for group in groups) and (absent := why_absent(tried, claim.metric)):
+    absent = next((group.absent for group in groups if group.absent), "")
+    if absent and not any(group.rounds for group in groups):
         return Verdict(NOT_TESTABLE, absent, groups, scope=scope)
 
     region = region_of(claim.expect, claim.margin, metric.better, scope.sides)

@@ -11,7 +11,7 @@ from ...records import WorkloadRecord
 from ...units import GIB, KIB, format_size
 from .. import extents, skipping, sysbench
 from ..base import Estimate, Invalid, Metric, Needs, SampleError, Setting, Settings, Skipped, Tool, Values
-from ..cached import flag_cached
+from ..cached import falls_short, flag_cached
 from ..laying_out import time_to_write
 
 _FSYNC_EVERY = 100
@@ -225,7 +225,11 @@ class FileIo(FileSet):
         }
         if settings.get("direct"):
             self._prove_direct(window, window.device_written)
-        elif settings["mode"] == "never" and window.counts_traffic and window.device_written < self.moved / 2:
+        elif (
+            settings["mode"] == "never"
+            and window.counts_traffic
+            and falls_short(context, window.device_written, self.moved / 2, self.folder)
+        ):
             context.flags["cached"] = (
                 f"sysbench wrote {format_size(self.moved)}, of which the device received "
                 f"{format_size(window.device_written)}."
@@ -258,7 +262,7 @@ class FileIo(FileSet):
         context.drop_caches()
         with context.timed("read_bandwidth") as cold:
             values["read_bandwidth"] = self.transfer(test, requests, seed=3)
-        flag_cached(context, "The cold read", cold, asked=self.moved)
+        flag_cached(context, "The cold read", cold, asked=self.moved, folder=self.folder)
         if test == "rndrd" and settings["size"] > context.memory:
             values["warm_read_gain"] = values["warm_read_bandwidth"] / values["read_bandwidth"]
         elif test == "rndrd":

@@ -88,6 +88,7 @@ class FsMark(Tool):
             raise SampleError(f"fs_mark met an error: {cause[0]}")
         self._count, values = parse(context.wait(process).stdout)
         window.reported = {"operations": self._count, "written": self._count * settings["size"]}
+        context.proof["queues"] = {"sync_latency": ("overall_file_rate", 0, settings["threads"])}
         if settings["sync"] == "never":
             values = {"file_rate": values["file_rate"]}
             absent = dict.fromkeys(("sync_latency", "sync_latency_max"), "No file is synced.")

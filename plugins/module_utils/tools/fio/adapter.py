@@ -8,7 +8,8 @@ from ...linux import mapping
 from ...records import WorkloadRecord
 from ...units import format_size
 from ..base import Invalid, Metric, Values
-from . import counting, datafiles, drifting, figures, output, timing
+from ..cached import falls_short
+from . import counting, datafiles, drifting, figures, ineffective, output, queueing, timing
 from .options import MAPPING_ENGINES
 from .placement import Placement
 from .preparation import FioPreparation
@@ -44,6 +45,9 @@ class Fio(FioPreparation):
         single = single and not first.on("percentile_list") and not timing.verifies(first)
         single = single and (first.on("group_reporting") or first.options.get("numjobs", "1") == "1")
         arguments = [f"--output-format={'json' if single else 'json+'}", "--eta=never"]
+        # fio refuses a group whose jobs differ in this, so a job file that turns it off is left alone.
+        if any(map(queueing.is_async, self.file.jobs)) and ("lat_percentiles", "0") not in self.file.lines:
+            arguments.append("--lat_percentiles=1")
         if self.layout:
             # No effect here. It makes fio write the files first when the command is rerun by hand.
             arguments.append("--overwrite=1")
@@ -73,7 +77,26 @@ class Fio(FioPreparation):
         self.window.throughput = drifting.throughput(self.file, context.temp)
         self.window.reported = counting.reported(self.file, self.phases, self.has_files)
         self._prove_files()
+        self._record_for_laws(values)
+        if unapplied := {
+            **ineffective.of_job_file(self.file, context.proof["dax"]),
+            **ineffective.of_report(entries),
+        }:
+            context.proof["no_effect"] = unapplied
+        if said := output.messages(result.stdout, result.stderr):
+            context.flags["tool-warning"] = said
         return {**values, **self._page_size()}
+
+    def _record_for_laws(self, values: Values) -> None:
+        context = self.context
+        context.proof["queues"] = queueing.queues(self.file, values)
+        if (direct := figures.traffic(self.phases, "read")[0]) and self.window.counts_traffic:
+            context.proof["direct_read"] = direct
+            # This records whether compression accounts for a shortfall.
+            falls_short(context, self.window.device_read, direct, self.folder)
+        if counting.only_creates(self.file):
+            counted = sum(phase.operations or 0 for phase in self.phases)
+            context.proof["created"] = (counted, len(datafiles.identify(self.folder)))
 
     def _prove_files(self) -> None:
         if not self.layout:
@@ -112,7 +135,8 @@ class Fio(FioPreparation):
         ):
             direct, buffered = figures.traffic(self.phases, kind)
             # Direct I/O beside it must not hide what the cache served.
-            if moved < (direct + buffered / 2 if buffered else direct / 2):
+            least = direct + buffered / 2 if buffered else direct / 2
+            if self.window.counts_traffic and falls_short(self.context, moved, least, self.folder):
                 sentences.append(
                     f"fio {did} {format_size(direct + buffered)}, of which the device {device_did} "
                     f"{format_size(moved)}."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from typing import Sequence
 
@@ -11,9 +12,11 @@ from .jobfile import JobFile
 from .timing import Phase
 
 
-def _doubt(file: JobFile, phases: Sequence[Phase], has_files: bool) -> str:
+def _why_unknown(file: JobFile, phases: Sequence[Phase], has_files: bool) -> str:
     if any(job.options.get("stats") == "0" for job in file.jobs):
         return "fio does not count what a job with stats=0 does."
+    if any(job.on("latency_target") and not job.on("latency_run") for job in file.jobs):
+        return "With latency_target, fio starts its counts anew once it has found the depth."
     lay_out = (
         job.reads or job.on("overwrite") or job.engine.endswith(("stat", "delete")) for job in file.jobs
     )
@@ -27,8 +30,8 @@ def _doubt(file: JobFile, phases: Sequence[Phase], has_files: bool) -> str:
 
 
 def reported(file: JobFile, phases: Sequence[Phase], has_files: bool) -> Reported:
-    if doubt := _doubt(file, phases, has_files):
-        return {"unknown": doubt}
+    if reason := _why_unknown(file, phases, has_files):
+        return {"unknown": reason}
     entries = {id(phase.entry): phase.entry for phase in phases}.values()
     found = Reported(faults=sum(entry["minf"] + entry["majf"] for entry in entries))
     if all(phase.operations for phase in phases):
@@ -40,4 +43,13 @@ def reported(file: JobFile, phases: Sequence[Phase], has_files: bool) -> Reporte
     delay, ramp = timing.start_of(file.jobs[0])
     if ramp:
         found["ramp"], found["seconds"] = delay + ramp, max(it.begin + it.seconds for it in phases)
+    else:
+        with contextlib.suppress(timing.NoFigure):
+            found["seconds"] = timing.seconds_of(phases, file)
     return found
+
+
+def only_creates(file: JobFile) -> bool:
+    """Whether each of the jobs' operations should leave one more file."""
+    removes = any(job.on("unlink") or job.on("unlink_each_loop") for job in file.jobs)
+    return not removes and all(job.engine == "filecreate" for job in file.jobs)

@@ -14,8 +14,9 @@ from ...records import WorkloadRecord
 from ..base import Invalid, Metric, SampleError, TooFast
 from . import timing
 from .jobfile import Job, JobFile, Unknowable, statements
-from .options import METADATA_ENGINES
+from .options import MAPPING_ENGINES, METADATA_ENGINES
 from .output import Entry
+from .queueing import is_async
 from .timing import UNGROUP, NoFigure, Phase, label
 
 PERCENTILES = {"p50": 50.0, "p99": 99.0, "p999": 99.9}
@@ -25,7 +26,7 @@ METRICS = {
     **{f"{each}iops": Metric("op/s", "higher") for each in _DIRECTIONS},
     **{
         f"{each}latency_{statistic}": Metric("s", "lower")
-        for each in (*_DIRECTIONS, "sync_")
+        for each in (*_DIRECTIONS, "sync_", *(f"{direction}completion_" for direction in _DIRECTIONS))
         for statistic in ("mean", *PERCENTILES, "max")
     },
 }
@@ -91,12 +92,28 @@ def _figure(file: JobFile, phases: Sequence[Phase], section: str | None, metric:
         if any(phase.operations is None for phase in chosen):
             raise NoFigure("fio counts this engine's operations only with their latencies, which are off.")
         return sum(phase.operations or 0 for phase in chosen) / timing.seconds_of(chosen, file)
-    jobs = [job for phase in chosen for job in phase.sections]
-    total = all(job.on("lat_percentiles") and not timing.works_on_open(job) for job in jobs)
-    if not total or any(job.on("disable_lat") or job.on("gtod_reduce") for job in jobs):
-        total = False
+    is_completion = quantity.startswith("completion_")
+    if is_completion and not any(is_async(job) for phase in chosen for job in phase.sections):
+        raise NoFigure("A synchronous call has no completion apart from its submission.")
+    return _latency([_timings(phase, is_completion) for phase in chosen], quantity)
+
+
+def asks_for_total(jobs: Sequence[Job]) -> bool:
+    """Whether the job file itself has fio keep percentiles of `lat`."""
+    timed = [job for job in jobs if not timing.works_on_open(job)]
+    timed = [job for job in timed if not job.on("disable_lat") and not job.on("gtod_reduce")]
+    return len(timed) == len(jobs) and all(job.on("lat_percentiles") for job in jobs)
+
+
+def _timings(phase: Phase, is_completion: bool) -> Entry:
+    """fio's `lat` runs from submission to completion. So does `clat`, but only for a synchronous call."""
+    jobs = phase.sections
+    if is_completion or not (any(map(is_async, jobs)) or asks_for_total(jobs)):
         _require_latencies(jobs)
-    return _latency([phase.side["lat_ns" if total else "clat_ns"] for phase in chosen], quantity)
+        return dict(phase.side["clat_ns"])
+    if silent := [job for job in jobs if job.on("disable_lat") or job.on("gtod_reduce")]:
+        raise NoFigure(f"Latencies from submission on are turned off for {label(silent)}.")
+    return dict(phase.side["lat_ns"])
 
 
 def _require_apart(jobs: Sequence[Job], section: str | None) -> None:
@@ -129,7 +146,7 @@ def _sync_latency(phases: Sequence[Phase], chosen: Sequence[Phase], section: str
 
 
 def _latency(parts: Sequence[Entry], name: str) -> float:
-    statistic = name.partition("_")[2]
+    statistic = name.rpartition("_")[2]
     if not (parts := [part for part in parts if part["N"]]):
         raise NoFigure("fio timed no such call.")
     count = sum(part["N"] for part in parts)
@@ -171,7 +188,7 @@ def traffic(phases: Sequence[Phase], kind: str) -> tuple[int, int]:
         if kind == "write" and any(map(timing.pretends, jobs)):
             continue
         # A share that is only estimated must not be expected of the device in full.
-        if all(job.on("direct") or job.options.get("buffered") == "0" for job in jobs) and phase.kind == kind:
+        if all(job.direct and job.engine not in MAPPING_ENGINES for job in jobs) and phase.kind == kind:
             direct += amount
         else:
             # The device's counters include the ramp, and fio's do not.

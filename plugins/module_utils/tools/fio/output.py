@@ -14,11 +14,16 @@ from ..base import SampleError, Skipped
 Entry = Mapping[str, Any]
 
 
+def messages(stdout: str, stderr: str) -> str:
+    """What fio printed before its report, and to standard error, with each line once."""
+    lines = (stderr + "\n" + re.split(r"(?m)^\{", stdout, maxsplit=1)[0]).splitlines()
+    return " ".join(dict.fromkeys(filter(None, map(str.strip, lines))))[:600]
+
+
 def entries(stdout: str, stderr: str = "", exit_code: int = 0) -> list[Entry]:
     """The jobs, or groups of jobs, of a run that succeeded. One that failed prints JSON too."""
     start = re.search(r"^\{", stdout, re.MULTILINE)
-    complaints = (stderr + "\n" + (stdout[: start.start()] if start else stdout)).splitlines()
-    said = " ".join(dict.fromkeys(filter(None, map(str.strip, complaints))))[:600] or "It said nothing."
+    said = messages(stdout, stderr) or "It said nothing."
     if re.search(r"engine \S+ not loadable|kernel doesn't support io_uring", said):
         raise Skipped(f"This fio or kernel lacks the engine: {said}")
     if exit_code:

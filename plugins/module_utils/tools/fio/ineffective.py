@@ -1,0 +1,36 @@
+"""The options that fio accepts and then does not apply, each with a sentence that names it."""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+from .jobfile import JobFile
+from .output import Entry
+from .queueing import can_queue
+
+
+def of_job_file(file: JobFile, dax: bool = False) -> dict[str, str]:
+    """What can be told before the job runs."""
+    for job in file.jobs:
+        if (depth := job.options.get("iodepth", "1")) == "1":
+            continue
+        if not can_queue(job):
+            why = f"the {job.engine} engine does one operation at a time. Use libaio or io_uring"
+        elif job.engine in ("aio", "libaio") and job.options.get("io_submit_mode") != "offload":
+            if job.direct and not dax:
+                continue
+            why = "libaio queues only direct I/O to a block device, and does all else one call at a time"
+        else:
+            continue
+        return {"iodepth": f"iodepth={depth} has no effect: {why}."}
+    return {}
+
+
+def of_report(entries: Sequence[Entry]) -> dict[str, str]:
+    for state in (entry["steadystate"] for entry in entries if "steadystate" in entry):
+        if not state["attained"]:
+            return {
+                "steadystate": f"steadystate={state['ss']} was never reached, so the figures are not those "
+                "of a steady state. Lengthen runtime, or loosen the limit."
+            }
+    return {}
