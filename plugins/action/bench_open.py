@@ -9,9 +9,10 @@ from typing import Any
 from ansible import constants
 
 from ..module_utils.errors import FsrigError
-from ..plugin_utils.actions import internals
+from ..plugin_utils.actions import internals, vaulted
 from ..plugin_utils.actions.base import Action, Arguments, Result, Variables, pack
 from ..plugin_utils.plan.needs import study_needs
+from ..plugin_utils.redaction import KNOWN, PLACEHOLDER, PREFIX
 from ..plugin_utils.runs import opening, playbook_id, rerun
 from ..plugin_utils.study import named_recipes
 
@@ -21,12 +22,24 @@ def resume_command(argv: list[str], name: str) -> str:
     if shlex.quote(name) != name:
         # Ansible splits key=value pairs at spaces, and takes braces for a template.
         setting = "{bench_run: !unsafe '" + name.replace("'", "''") + "'}"
-    return shlex.join(["ansible-playbook", *argv[1:], *([] if setting in argv else ["-e", setting])])
+    words = ["ansible-playbook", *argv[1:], *([] if setting in argv else ["-e", setting])]
+    secrets = KNOWN.with_names()
+    secrets.learn(words)
+    return " ".join(_quoted(secrets.hide(word)) for word in words)
+
+
+def _quoted(word: str) -> str:
+    """In place of a secret, the shell takes an environment variable, and stops if that is not set."""
+    parts = PLACEHOLDER.split(word)
+    parts[::2] = [shlex.quote(part) if part or not word else "" for part in parts[::2]]
+    parts[1::2] = [f'"${{{PREFIX}{label}:?}}"' for label in parts[1::2]]
+    return "".join(parts)
 
 
 class ActionModule(Action):
     def act(self, arguments: Arguments, variables: Variables) -> Result:
         hosts = [str(host) for host in variables["ansible_play_hosts"]]
+        vaulted.learn(variables, self._templar)
         self.check_variables(hosts)
         names = ["filesystem_recipes", *(f"bench_{name}" for name in arguments)]
         self._require_agreement(hosts, names, variables["hostvars"])

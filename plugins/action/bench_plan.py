@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
-from ..plugin_utils.actions import settings
+from ..plugin_utils.actions import settings, vaulted
 from ..plugin_utils.actions.base import Action, Arguments, Result, Variables
+from ..plugin_utils.records import secrecy
+from ..plugin_utils.redaction import KNOWN
 from ..plugin_utils.runs import host_plan, kernels, opening, pooling
 from ..plugin_utils.runs.run import Run
 
@@ -31,7 +33,12 @@ class ActionModule(Action):
         opening.claim(run, Path(variables["bench_opened"]["staging"]))
         if not host.has_measured:
             host.save_environment(environment)
+            vaulted.learn(variables, self._templar)
             host.save_settings(settings.in_force(variables, self._templar))
+            folders = [
+                self._templar.template(variables.get(f"fsrig_{it}")) for it in ("mount_root", "state_dir")
+            ]
+            secrecy.save_listed(host, KNOWN, [environment, run.study.model_dump(mode="json"), folders])
         if bootable:
             kernels.begin(host, bootable)
         host.save_plan(plan, finished=plan.get("finished", False))

@@ -24,6 +24,8 @@ from typing import Any
 from ansible import context
 from ansible.plugins.callback.default import CallbackModule as Default
 
+from ..plugin_utils.actions import internals, vaulted
+from ..plugin_utils.redaction import KNOWN
 from ..plugin_utils.terminal.narrator import Narrator
 from ..plugin_utils.terminal.screen import Screen
 
@@ -41,6 +43,27 @@ class CallbackModule(Default):
 
     narrator: Narrator | None = None
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._learned: set[str] = set()  # hosts
+
+    def _learn(self, event: str, *arguments: Any) -> None:
+        """Learn the secrets in this process, which prints, and whose workers inherit them."""
+        if event == "v2_runner_on_start":
+            host, task = arguments
+            if task.action.startswith("fsrig.testbed.") and host.name not in self._learned:
+                self._learned.add(host.name)
+                vaulted.learn(internals.variables_of(host, task))
+        elif event == "v2_runner_on_ok" and arguments[0].task.action == "fsrig.testbed.bench_open":
+            vaulted.learn_study(arguments[0].result["ansible_facts"]["bench_opened"])
+
+    def _dump_results(self, result: Any, *arguments: Any, **options: Any) -> Any:
+        """What -v prints of a task's result. A shipped file, in base64, could hold any secret."""
+        if self._learned:
+            result = KNOWN.record(dict(result))
+            result.get("ansible_facts", {}).get("bench_opened", {}).pop("study", None)
+        return super()._dump_results(result, *arguments, **options)
+
     def v2_playbook_on_start(self, playbook: Any) -> None:
         if self.narrator:
             self.narrator.screen.close()
@@ -54,6 +77,7 @@ class CallbackModule(Default):
 
 def _routed(event: str) -> Callable[..., None]:
     def handle(self: CallbackModule, *arguments: Any, **options: Any) -> None:
+        self._learn(event, *arguments)
         if self.narrator is None:
             getattr(Default, event)(self, *arguments, **options)
         elif method := getattr(self.narrator, event, None):

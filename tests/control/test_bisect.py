@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 
 import pytest
@@ -66,7 +67,7 @@ class Bench:
         is_hit = number >= self.first and (sample.filesystem, sample.point) == ("xfs", {"size": 2})
         sample.metrics = {"rate": 100 * self.draw.gauss(1, 0.005) * (self.factor if is_hit else 1)}
         if number in self.broken:
-            fail(sample, reason="It does not build.\nerror: x")
+            fail(sample, reason=f'Kernel "{sample.kernel_name}" does not build: {self.folder}\nerror: x')
 
     def bisect(self, *words, good="main~16", bad="main", code=0):
         subject = [] if "--claim" in words else ["--metric", "rate"]
@@ -95,12 +96,13 @@ def test_it_names_the_commit_and_measures_only_what_shows_it_also_when_resumed(b
         f"comes with commit {bench.title(6)} Against its parent, rate in w at size=2 filesystem=xfs" in said
     )
     assert f"Fixes: {bench.title(6)}" in said and "The regression" in said
-    assert f"{bench.title(8)}: skipped. It does not build. " in said
+    assert f'{bench.title(8)}: skipped. Kernel "{bench.commits[8][:12]}" does not build. ' in said
     assert {it[1:] for it in bench.taken if it[0] not in (0, 16)} == {("xfs", "w", 2)}
     assert bench.taken.count((16, "xfs", "w", 2)) == 4 and "other" not in {it[2] for it in bench.taken}
     assert state_of(bench.folder / "linux") == before
     (text,) = bench.folder.glob("results/bisect-*/bisect.txt")
     assert max(len(line) for line in text.read_text().splitlines()) <= 72
+    assert not re.search(rf"{bench.folder.name}|alpha|rack9|SN7741Q|/mnt/", "".join(text.read_text().split()))
 
     bench.plays_left = 0
     assert bench.bisect() == said

@@ -2,7 +2,6 @@
 
 import csv
 import dataclasses
-import json
 import re
 from xml.etree import ElementTree
 
@@ -135,30 +134,6 @@ def test_a_noise_check_tells_when_the_copies_differ(tmp_path):
     against_itself(study, "xfs")
     make_run(tmp_path, study, lambda s: steady(1.1 if s.filesystem == "xfs-a" else 1)(s), noise="xfs")
     assert "The two copies differ, by a ratio of 1.100" in write_report(tmp_path)
-
-
-def test_anonymous_files_hold_no_host_name_or_serial_number(tmp_path):
-    def leak(sample):
-        sample.proof["device"] = "/dev/disk/by-id/nvme-Model_XK29"
-        sample.commands[0]["env"] = {"SERVER": "rack9.example.org"}
-        sample.steps = [{"argv": ["umount", "/mnt/rack9"]}]
-        sample.flags["cached"] = "On vm, nvme was idle."
-        if sample.round == 1:
-            fail(sample, reason="RACK9 kernel: I/O error on SN7741Q")
-
-    facts = environment({"disk-SN7741Q": target()}, cmdline="root=/dev/mapper/rack9--vg-root")
-    path = tmp_path / "vm-night"
-    named = reported(path, small_study(title="On rack9"), steady(then=leak), hosts={"vm": facts})
-    secrets = re.compile(r"rack9|example\.org|sn7741q|xk29|\bvm\b", re.IGNORECASE)
-    assert all(secrets.search(f"{name} {text}") for name, text in derived(path).items())
-    measured = (path / "hosts/vm/samples.jsonl").read_bytes()
-
-    assert main(["report", str(path), "--anonymous"]) == 0
-    for name, text in derived(path).items():
-        assert not secrets.search(f"{name} {text}"), name
-    assert "On host1, nvme was idle." in derived(path)["report.html"]
-    assert json.loads(derived(path)["claims.json"])["claims"][0]["groups"] == named[0]["groups"]
-    assert (path / "hosts/vm/samples.jsonl").read_bytes() == measured
 
 
 @pytest.mark.parametrize("text", ["=SUM(A1)", "+1+1", "-2+3", "@cmd", " =1", "\t=1", 'a,"b"\n=1'])

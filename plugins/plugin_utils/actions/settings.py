@@ -8,16 +8,15 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.template import Templar, trust_as_template
 
+from ..redaction import HIDDEN, KNOWN
 from . import internals, typos
 
-HIDDEN = "hidden"
 # Consent to erase; what run.json has, as it was really used; and what the roles pass to each other.
 _LEFT_OUT = re.compile(
     r"storage_erase|bench_(study|scale|only|rounds|budget|run|seed|monitors|noise|pool)"
     r"|(preflight|filesystem)_.*|tools_wanted|fsrig_needs|fio_needs_libpmem|cpu_state"
 )
 _ADDRESS = re.compile(r"(\w+://)(\S*@)?([^\s?]*)(\?\S*)?")
-_ASSIGNED = re.compile(r"(?i)([\w.-]*(?:passw|secret|token|key)[\w.-]*=)\S+")
 
 
 def in_force(variables: Mapping[str, Any], templar: Templar) -> dict[str, object]:
@@ -25,7 +24,7 @@ def in_force(variables: Mapping[str, Any], templar: Templar) -> dict[str, object
     for name in sorted(typos.settings() & variables.keys()):
         if not _LEFT_OUT.fullmatch(name) and (variables.get("vm_managed") or not name.startswith("vm_")):
             try:
-                found[name] = _without_secrets(templar.template(variables[name]), templar)
+                found[name] = KNOWN.record(_without_secrets(templar.template(variables[name]), templar), name)
             except AnsibleError:
                 # It refers to something undefined, so this run cannot have used it.
                 continue
@@ -49,5 +48,4 @@ def _without_secrets(value: Any, templar: Templar) -> object:
         return [_without_secrets(each, templar) for each in value]
     if value is None or isinstance(value, bool | int | float):
         return value
-    text = _ADDRESS.sub(lambda it: f"{it[1]}{f'{HIDDEN}@' * bool(it[2])}{it[3]}", str(value))
-    return _ASSIGNED.sub(rf"\1{HIDDEN}", text)
+    return _ADDRESS.sub(lambda it: f"{it[1]}{f'{HIDDEN}@' * bool(it[2])}{it[3]}", str(value))

@@ -13,6 +13,7 @@ from ..stats.regions import region_of
 from ..study import variants
 from ..study.model import Expect, Value, Workload
 from ..study.select import points
+from ..study.withheld import could_be
 from ..verdicts import wording
 from ..verdicts.cells import main_metrics
 from ..verdicts.groups import flags_of, why_absent
@@ -95,6 +96,10 @@ def _compare(old: Sequence[Place], b: Place, metrics: Sequence[str]) -> Comparis
         if having and name in b.cells.workloads:
             definitions = [side.run.study.workloads[name] for side in (*having, b)]
             *before, after = (_definition(each, definitions) for each in definitions)
+            before = [
+                {key: after.get(key) if could_be(it, after.get(key)) else it for key, it in a.items()}
+                for a in before
+            ]
             if differing := _differences(before, after) or _unlike(having, b, name):
                 found.refused[name] = differing
                 continue

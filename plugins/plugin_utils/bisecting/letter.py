@@ -1,12 +1,14 @@
 """A bisection in words: a line for each step, and a result that can go to a mailing list."""
 
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import cast
 
 from ..analysis import machine
-from ..analysis.findings import Place, notice
+from ..analysis.findings import Place, notice, places_of
 from ..report import listings
+from ..report.anonymous import anonymous
 from ..report.rendering import mailable, render
 from ..stats import intervals
 from ..verdicts import wording
@@ -16,6 +18,10 @@ from .search import Difference, Search, Step
 from .subject import TargetPoint
 from .trials import Trials, short
 
+_OWN_WORDS = re.compile(
+    r'Kernel "\w+" (does|did) not \w+|Its samples gave no \w+|It was given with --skip|Its rounds vary[a-z ]+'
+)
+
 
 @dataclass
 class Letter:
@@ -24,13 +30,20 @@ class Letter:
 
     def news(self, event: Difference | Step) -> str:
         if isinstance(event, Step):
-            return f"{self.search.history.title(event.commit)}: {self.step(event)}"
-        said = [self.change(event, point) for point in (event.shown or list(event.means))[:1]]
-        return f"From {short(event.earlier)} to {short(event.later)}: {said[0] if said else event.failure}"
+            said = f"skipped. {event.reason.splitlines()[0]}" if event.side == SKIP else self.step(event)
+            return f"{self.search.history.title(event.commit)}: {said}"
+        changes = (self.change(event, point) for point in event.shown or event.means)
+        return f"From {short(event.earlier)} to {short(event.later)}: {next(changes, event.failure)}"
+
+    @staticmethod
+    def cause(reason: str) -> str:
+        """Without what a compiler, a kernel or a tool printed, which only the terminal shows."""
+        own = _OWN_WORDS.match(reason)
+        return f"{own[0]}." if own else "It gave no value."
 
     def step(self, step: Step) -> str:
         if step.side == SKIP or step.ratio is None:
-            return f"skipped. {step.reason.splitlines()[0]}"
+            return f"skipped. {self.cause(step.reason)}"
         return f"{step.side}, {wording.change(step.ratio)} in {step.rounds} rounds"
 
     def change(self, found: Difference, point: Hashable) -> str:
@@ -51,7 +64,7 @@ class Letter:
 
     def text(self, outcome: str) -> str:
         search, subject = self.search, self.trials.subject
-        places = self._places(search.check or search.ends)
+        places = places_of(anonymous(self._places(search.check or search.ends)[0].run))
         claim = subject.claim_at(cast(TargetPoint, search.point)) if search.point else subject.claims[0]
         metric = subject.study.workloads[claim.workload].metrics[claim.metric]
         is_worse = None

@@ -81,8 +81,8 @@ def item(source: Source, platform: str, cache: Cache, mirror: str, check_mode: b
 
 
 def _public(address: str) -> str:
-    """The address without user and password, so that a run can record it."""
-    return re.sub(r"(?<=://)[^/]*@", "", address)
+    """The address without user, password and query, so that a run can record it."""
+    return re.sub(r"(?<=://)[^/]*@|\?\S*", "", address)
 
 
 def _from_tarball(source: Source, cache: Cache, mirror: str) -> _Origin:

@@ -15,7 +15,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", type=Path, help="a file or folder to write to; by default NAME.tar.gz, here"
     )
     parser.add_argument(
-        "--anonymous", action="store_true", help="leave no host name, serial number or machine id in it"
+        "--anonymous",
+        action="store_true",
+        help="keep only the study, the numbers and listed facts of the machine",
     )
 
 

@@ -1,20 +1,42 @@
 """The fsrig command."""
 
 import argparse
+import contextlib
 import io
 import sys
+from typing import Any, TextIO
 
 from ...module_utils.errors import FsrigError
 from ...module_utils.process import reset_limits
+from ..redaction import for_terminal
 from . import bisect, compare, export, init, plan, report, status, studies
 
 COMMANDS = (init, studies, plan, status, report, compare, export, bisect)
+
+
+class _Filtered:
+    """Passes text on to a stream, without secrets and control characters."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        self._stream.write(for_terminal(text))
+        return len(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 def main(argv: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A title may have letters that the terminal's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
+    with contextlib.redirect_stdout(_Filtered(sys.stdout)), contextlib.redirect_stderr(_Filtered(sys.stderr)):
+        return _run(argv)
+
+
+def _run(argv: list[str] | None) -> int:
     parser = argparse.ArgumentParser(
         prog="fsrig", description="Plan runs and read their results. To measure, use ansible-playbook."
     )

@@ -19,7 +19,7 @@ from ..plan.points import in_short, notes_on_steps, operations
 from ..records.model import Plan, PointRecord
 from ..runs import opening, rerun
 from ..runs.kernels import describe_reboots
-from ..study import values, variables
+from ..study import values, variables, withheld
 from ..study.matrix import TargetCapacity
 from ..study.model import Study
 from ..study.problems import pick
@@ -70,6 +70,8 @@ def run(args: argparse.Namespace) -> int:
     environment, notes = _host(study, args)
     plan = make_plan(study, request, environment)
     notes += [f"The time in all is that of {hosts} hosts, which share the rounds."] * (hosts > 1)
+    if needed := withheld.needed(study):
+        notes.append(withheld.describe(needed))
     plan["notes"] = [*notes, *plan["notes"]]
     with variables.about("--spread"):
         spread = values.number(args.spread.removesuffix("%")) / 100 if args.spread else SPREAD

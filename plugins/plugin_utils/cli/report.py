@@ -14,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--anonymous",
         action="store_true",
-        help="leave host names and serial numbers out of the derived files",
+        help="report only the study, the numbers and listed facts of the machine",
     )
 
 

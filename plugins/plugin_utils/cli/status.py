@@ -27,5 +27,5 @@ def run(args: argparse.Namespace) -> int:
     for host in hosts:
         stopped = host.blocks[-1].reason if host.blocks else ""
         lines = [progress.describe(found, host), stopped, *host.damage(), *progress.gaps(host)]
-        print(*filter(None, lines), sep="\n  ")
+        print(*map(found.secrets.hide, filter(None, lines)), sep="\n  ")
     return 0

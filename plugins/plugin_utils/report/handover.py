@@ -6,12 +6,12 @@ from pathlib import Path
 
 from ...module_utils.errors import FsrigError
 from ..records import archive
-from ..records.folder import MEASURED, TYPED
+from ..records.folder import MEASURED
 from ..runs import opening
 from ..runs.run import Run
-from ..study.typed import copy_file
-from . import anonymous_copy
-from .anonymous import Scrubber
+from ..study import withheld
+from . import shared_copy
+from .anonymous import Anonymous
 from .build import write_report
 from .rendering import render
 
@@ -25,25 +25,28 @@ def export(run: Run, output: Path | None, anonymous: bool) -> tuple[Path, list[s
     for name, fault in archive.changed(run.path, MEASURED).items():
         raise FsrigError(f"{run.path / name} {fault}. Unpack the archive again.")
     measured = run.measured()
-    scrub = Scrubber(measured) if anonymous else None
+    names = Anonymous(measured) if anonymous else None
     name = run.path.resolve().name
     # Under a name of its own, so that unpacking it cannot overwrite the run that it came from.
-    name = f"{scrub.prose(name).removesuffix('-anonymous')}-anonymous" if scrub else name
+    name = f"{names.run_name(name).removesuffix('-anonymous')}-anonymous" if names else name
     path = _free_path(output or Path(), name)
     notes = list(dict.fromkeys(line for host in measured.hosts for line in host.damage))
     notes += [f"{host.name} has not finished." for host in measured.hosts if not host.finished]
     with tempfile.TemporaryDirectory(prefix=".fsrig-", dir=path.parent) as temp:
         folder = Path(temp, name)
-        if scrub:
-            notes += _notes(scrub, anonymous_copy.write(run, scrub, folder))
-        else:
-            _copy(run.path, folder)
+        if names:
+            shared_copy.anonymous(run, names, folder)
+            notes += _renamed(names)
+        elif left_out := shared_copy.without_secrets(run, folder):
+            more = f" and {len(left_out) - 1} more" * (len(left_out) > 1)
+            notes.append(f"Left out, as links, secrets or files that may hold one: {left_out[0]}{more}.")
         copy = Run.open(folder)
-        page = render("rerun.txt.j2", run=copy, file=shlex.quote(name + archive.SUFFIX), anonymous=anonymous)
+        shared_copy.require_same_samples(run, copy)
+        needed = withheld.needed(copy.study)
+        notes += [withheld.describe(needed)] * bool(needed)
+        file = shlex.quote(name + archive.SUFFIX)
+        page = render("rerun.txt.j2", run=copy, file=file, anonymous=anonymous, needed=needed)
         (folder / PAGE).write_text(page, "utf-8", "replace")
-        # Check before writing the report: it adds no names, and its embedded fonts can match any by chance.
-        if scrub:
-            anonymous_copy.require_no_name(copy, scrub)
         write_report(folder)
         archive.pack(folder, path)
     return path, notes
@@ -60,21 +63,9 @@ def _free_path(output: Path, name: str) -> Path:
     return path
 
 
-def _copy(source: Path, folder: Path) -> None:
-    for name in archive.files_in(source):
-        # Locks, half-written files, and this export or an earlier one.
-        is_passing = "/." in f"/{name}" or name.endswith(archive.SUFFIX) or name == archive.CHECKSUMS
-        if name.startswith(f"{TYPED}/") or not is_passing:
-            copy_file(source / name, folder / name)
-
-
-def _notes(scrub: Scrubber, left_out: list[str]) -> list[str]:
-    notes = [f"{old} is now {new}." for old, new in scrub.hosts.items()]
-    notes += [
-        f'"{word}" is an ordinary word too, and stays where a command, a name or a value may need it.'
-        for word in sorted(scrub.ordinary)
+def _renamed(names: Anonymous) -> list[str]:
+    pairs = [*names.hosts.items(), *names.targets.items()]
+    notes = [f"{old} is now {new}." for old, new in pairs if old != new]
+    return notes + [
+        f'The study uses the word "{word}", which stays there.' for word in names.names_in_study()
     ]
-    if left_out:
-        more = f" and {len(left_out) - 1} more" * (len(left_out) > 1)
-        notes.append(f"Left out, as damaged or not text that can be searched for names: {left_out[0]}{more}.")
-    return notes

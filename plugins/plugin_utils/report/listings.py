@@ -7,6 +7,8 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from pydantic import BaseModel
+
 from ...module_utils.records import CommandRecord
 from ..analysis import machine
 from ..analysis.findings import Place
@@ -18,6 +20,8 @@ from .shell import in_order, quoted
 INDENT = "    "
 MOST_COMMANDS, MOST_WORDS = 12, 60
 _WIDTH = COLUMNS - len(INDENT)
+_RECIPE = {"type", "mkfs", "mount", "extsize", "under", "over"}
+_DEFINITION = {"tool", "options", "env", "setup", "before", "run", "job", "after", "cache", "host"}
 _QUOTED = re.compile(r"""(["']).*?\1""", re.DOTALL)
 
 
@@ -38,6 +42,8 @@ def listings(places: Sequence[Place]) -> Iterator[Listing]:
             if commands and name not in made:
                 lines = [quoted(argv, block.mounted.get("device")) for argv in commands]
                 made[name] = Listing(f"{name}, made anew in each round{on}:", shell(lines))
+            elif block.mounted and name not in made:
+                made[name] = _from_study(name, place.run.study.filesystems[name], _RECIPE)
         for workload in place.cells.workloads:
             usable = [it for it in place.samples if it.workload == workload and it.status == "ok"]
             if usable and workload not in ran:
@@ -67,8 +73,17 @@ def _of_sample(place: Place, sample: Sample, on: str) -> Iterator[Listing]:
         lines.append(f"# {wording.count(left, 'more command')} in report.html")
     if lines:
         yield Listing(f"{title}{f' ({machine.as_text(around)})' if around else ''}:", shell(lines))
+    elif not sample.files:
+        yield _from_study(sample.workload, study.workloads[sample.workload], _DEFINITION)
     for path, text in sample.files.items():
         yield Listing(f"{path}:", verbatim(text))
+
+
+def _from_study(name: str, part: BaseModel, keys: set[str]) -> Listing:
+    """An anonymous run has no commands."""
+    given = part.model_dump(mode="json", include=keys, exclude_defaults=True)
+    lines = (key + (":\n" if "\n" in str(it) else ": ") + machine.as_text(it) for key, it in given.items())
+    return Listing(f"{name}, as the study gives it:", verbatim("\n".join(lines)))
 
 
 def _command(command: CommandRecord, device: str | None) -> str:

@@ -26,7 +26,7 @@ def scripts(blocks: Iterable[Block], samples: Iterable[Sample]) -> Iterator[str]
         shared = re.escape(f"{block.mounted.get('scratch') if block else None}/shared/") + r"[^/\s]+"
         untimed: dict[str, list[CommandRecord]] = {}
         for command in sample.commands:
-            for path in dict.fromkeys(re.findall(shared, " ".join(command["argv"]))):
+            for path in dict.fromkeys(re.findall(shared, " ".join(command.get("argv", [])))):
                 untimed.setdefault(path, []).extend([] if command.get("timed") else [command])
         borrowed = [
             c for path, own in untimed.items() if not own for c in makers.get((sample.block, path), [])
@@ -37,6 +37,8 @@ def scripts(blocks: Iterable[Block], samples: Iterable[Sample]) -> Iterator[str]
 
 def script(block: Block | None, sample: Sample, borrowed: Sequence[CommandRecord] = ()) -> str:
     mounted = block.mounted if block else cast(Mounted, {})
+    if not (in_order(sample) or mounted.get("commands")):
+        return "# No commands are recorded."
     folders = [f"{mounted['scratch']}/{name}" for name in ("sample", "shared") if "scratch" in mounted]
     folders += [command["cwd"] for command in sample.commands if command.get("cwd")]
     folders += map(posixpath.dirname, sample.files)
@@ -54,7 +56,9 @@ def script(block: Block | None, sample: Sample, borrowed: Sequence[CommandRecord
 
 
 def in_order(sample: Sample) -> list[CommandRecord]:
-    return sorted(sample.commands + sample.steps, key=lambda command: command.get("started", 0))
+    """An anonymous run keeps only the times of its commands, so it has none to show."""
+    commands = (it for it in sample.commands + sample.steps if "argv" in it)
+    return sorted(commands, key=lambda command: command.get("started", 0))
 
 
 def quoted(argv: Sequence[object], device: str | None) -> str:

@@ -12,6 +12,7 @@ from ...module_utils.tools import TOOLS, costs
 from ...module_utils.units import format_size
 from ..records.migrate import corrected
 from ..records.model import Plan, Request
+from ..redaction import KNOWN
 from ..study.model import Study
 
 _SHOWN = 6
@@ -26,6 +27,8 @@ def _differences(old: Any, new: Any, where: str = "", lead: str = "") -> Iterato
         for key in {**old, **new}:
             yield from _differences(old.get(key), new.get(key), f"{where}.{key}".lstrip("."), lead)
     elif old != new:
+        # Before they are cut short, which would leave a part of a secret that no rule finds.
+        old, new = KNOWN.record([old, new], where.rpartition(".")[2])
         if lead:
             yield f"{where} is {str(old)[:120]} there and {str(new)[:120]} here"
         elif old is None or new is None:

@@ -22,7 +22,8 @@ from ..builds.kernel.sources import Sources
 from ..records import archive, migrate, salvage
 from ..records.folder import TYPED, read_request, save_run
 from ..records.model import UNKNOWN, Request
-from ..study import narrow, stored, typed, variables
+from ..redaction import KNOWN
+from ..study import narrow, stored, typed, variables, withheld
 from ..study.load import SHIPPED, load_study, study_path
 from ..study.model import Study
 from . import consistency, kernels, playbook_id, rerun
@@ -46,6 +47,7 @@ def open_run(asked: Mapping[str, Any], hosts: list[str], staging: Path | None = 
     """
     with rerun.earlier_run(str(asked["study"])) as earlier:
         request, study = describe(asked, earlier)
+        study = withheld.filled(study, earlier.study if earlier else None)
         seed = variables.seed(asked["seed"])
         if study.kernels:
             kernels.identify(
@@ -80,6 +82,7 @@ def describe(given: Mapping[str, Any], earlier: rerun.Earlier | None) -> tuple[R
     else:
         narrowing = (asked["scale"], asked["only"], asked["monitors"], noise)
         study = load_study(str(asked["study"]), *narrowing, asked.get("recipes"))
+    withheld.learn(KNOWN, study)
     rounds = variables.rounds(asked["rounds"])
     request = Request(
         id="",

@@ -5,6 +5,7 @@ from collections import Counter
 from ...module_utils.units import format_time
 from ..plan import planner
 from ..records.model import Block, Task
+from ..redaction import KNOWN
 from ..terminal.update import Update
 from ..verdicts import wording
 from .run import HostRun, Run
@@ -71,9 +72,9 @@ def gaps(host: HostRun) -> list[str]:
     for sample in host.counted:
         given_up = sample.status == "skipped" and (sample.variant, sample.key) in crashed
         if sample.status not in _MEASURED or given_up:
-            causes[f"{sample.status}: {sample.reason[:300]}"] += 1
+            causes[f"{sample.status}: {KNOWN.hide(sample.reason)[:300]}"] += 1
         elif "monitor-failed" in sample.flags:
-            causes[f"without their monitor: {sample.flags['monitor-failed'][:300]}"] += 1
+            causes[f"without their monitor: {KNOWN.hide(sample.flags['monitor-failed'])[:300]}"] += 1
     found = [
         f"{count} {'sample' if count == 1 else 'samples'} {cause}" for cause, count in causes.most_common(5)
     ]

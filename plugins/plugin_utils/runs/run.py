@@ -14,11 +14,12 @@ from typing import Any
 from ..plan import interim, planner
 from ..plan.pool import Pool, PoolSchedule
 from ..plan.schedule import Schedule
-from ..records import archive, migrate, salvage
+from ..records import archive, migrate, salvage, secrecy
 from ..records.decisions import Decision, infer
 from ..records.folder import HostFolder, read_run
 from ..records.measured import Measured, MeasuredHost
 from ..records.model import UNKNOWN, Block, Plan, Request, Sample, Task, counted
+from ..redaction import Secrets
 from ..study.model import Study
 
 
@@ -191,7 +192,12 @@ class Run:
             if host.plan and (host.environment or not self.request.pool)
         }
 
+    @cached_property
+    def secrets(self) -> Secrets:
+        return secrecy.secrets_of(self.study, list(self._hosts.values()))
+
     def measured(self) -> Measured:
+        """What every report and comparison is made from. It has no secrets."""
         hosts = [
             MeasuredHost(
                 host.name,
@@ -207,7 +213,7 @@ class Run:
             )
             for host in self._hosts.values()
         ]
-        return Measured(self.path, self.request, self.study, hosts)
+        return secrecy.without(self.secrets, Measured(self.path, self.request, self.study, hosts))
 
 
 def as_sample(block: Block, task: Task, **measured: Any) -> Sample:

@@ -36,7 +36,9 @@ def read_files(typed: list[str], folder: Path) -> dict[str, ShippedFile]:
     found: dict[str, ShippedFile] = {}
     room = MOST_BYTES
     try:
-        for path in (path for name in typed for path in _files_in(_beside(name, folder))):
+        named = [_beside(name, folder) for name in typed]
+        inside = [path.resolve() for path in named]
+        for path in (path for each in named for path in _files_in(each)):
             if (name := str(path.relative_to(folder))) in found:
                 continue
             with path.open("rb") as stream:
@@ -48,6 +50,7 @@ def read_files(typed: list[str], folder: Path) -> dict[str, ShippedFile]:
                     "which is the limit. Have `setup` make large data, and pack many files with tar."
                 )
             found[name] = _shipped(name, content, path.stat().st_mode)
+            found[name].is_link_out = not any(map(path.resolve().is_relative_to, inside))
     except OSError as error:
         raise FsrigError(f"{error.filename} cannot be read: {error.strerror}.") from None
     return dict(sorted(found.items()))

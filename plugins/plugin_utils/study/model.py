@@ -49,6 +49,7 @@ class ShippedFile(Model):
     sha256: str
     executable: bool
     content: str  # in base64
+    is_link_out: bool = False  # reached by a link out of a shipped folder, and so never exported
 
     def read(self) -> bytes:
         return base64.b64decode(self.content)

@@ -8,13 +8,16 @@ from .document import read_text
 from .jobs import job_path, kept_path, read_job
 from .kernels import patch_files
 from .load import at_each_scale
+from .withheld import file_placeholder
 
 
 def copy(path: Path, into: Path) -> str:
     """Returns the study's path in the copy. Relative paths between the files are preserved."""
-    files = {path: path}
+    files, links = {path: path}, {}
     for typed, study in at_each_scale(path):
         shipped = [path.parent / name for workload in study.workloads.values() for name in workload.files]
+        for workload in study.workloads.values():
+            links |= {path.parent / name: name for name, file in workload.files.items() if file.is_link_out}
         # A patch outside the study's folder would add its parent folders. study.json has its text.
         patches = [it for kernel in typed.kernels.values() for it in patch_files(kernel, path.parent)]
         files |= {each: each for each in (*shipped, *(it for it in patches if path.parent in it.parents))}
@@ -24,7 +27,10 @@ def copy(path: Path, into: Path) -> str:
     places = {os.path.normpath(place): source for place, source in files.items()}
     top = os.path.commonpath([Path(place).parent for place in places])
     for place, source in places.items():
-        copy_file(source, into / os.path.relpath(place, top))
+        copy_file(source, target := into / os.path.relpath(place, top))
+        if source in links:
+            # A copy would no longer show that it is a link's target, which no export may hold.
+            target.write_bytes(file_placeholder(links[source]))
     return os.path.relpath(path, top)
 
 

@@ -11,6 +11,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from ..redaction import KNOWN
 from .update import Update
 
 _WIDEST = 100
@@ -24,7 +25,7 @@ class _Row:
 
 
 def _line(text: str, style: str = "") -> Text:
-    plain = "".join(c if c.isprintable() else " " for c in text)
+    plain = "".join(c if c.isprintable() else " " for c in KNOWN.hide(text))
     return Text(plain, style=style, no_wrap=True, overflow="ellipsis")
 
 

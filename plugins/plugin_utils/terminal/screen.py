@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from ansible.utils.display import Display
 
+from ..redaction import for_terminal
 from .update import Pipe, Update
 
 if TYPE_CHECKING:
@@ -23,13 +24,8 @@ if TYPE_CHECKING:
 _STEPS, _QUIET_SECONDS = 10, 600
 
 
-def printable(text: str) -> str:
-    """Escape control characters, which a disk's label or a tool's output may contain."""
-    return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text.replace("\r\n", "\n"))
-
-
 def one_line(text: str) -> str:
-    return printable(text).replace("\n", r"\n").replace("\t", " ")
+    return for_terminal(text).replace("\n", r"\n").replace("\t", " ")
 
 
 def folded(text: str, width: int) -> str:
@@ -92,9 +88,9 @@ class Screen:
             if self._bars:
                 self._bars.advance(text)
             if self._is_due(text):
-                Display().display(printable(text), log_only=bool(self._bars))
+                Display().display(for_terminal(text), log_only=bool(self._bars))
         else:
-            text = printable(text)
+            text = for_terminal(text)
             Display().display(folded(text, self._bars.width) if self._bars else text, color=color)
         sys.stdout.flush()
 

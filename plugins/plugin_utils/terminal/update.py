@@ -9,6 +9,8 @@ from typing import ClassVar
 
 from ansible.utils.display import Display
 
+from ..redaction import for_terminal
+
 
 class Update(str):
     """A host's progress: one line of text, with its parts for the progress bar."""
@@ -34,4 +36,4 @@ def say(text: str) -> None:
         with pipe.write_lock:
             pipe.writer.send(text)
     else:
-        Display().display(text)
+        Display().display(for_terminal(text))

@@ -1,0 +1,78 @@
+"""The secrets of a run, and the run without them. Its own folder keeps them, since resuming needs them."""
+
+import contextlib
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ...module_utils.files import read_json, write_json
+from ..redaction import HIDDEN, PREFIX, Secrets
+from ..study import withheld
+from ..study.model import Study
+from .folder import HostFolder
+from .measured import Measured, MeasuredHost
+from .model import Request, Sample
+
+# Nothing in a record shows that a value came from a vault, so this file lists those that the run holds.
+LISTED = ".secrets.json"
+
+
+def save_listed(host: HostFolder, known: Secrets, stored: object) -> None:
+    """List the known secrets that are in `stored`. Any other is written nowhere."""
+    for name in (name for name in os.environ if name.startswith(PREFIX)):
+        known.add(name.removeprefix(PREFIX), os.environ[name], is_certain=False)
+    if found := known.occurring(json.dumps(stored)):
+        write_json(host.path / LISTED, sorted([known.labels[value], value] for value in found))
+
+
+def secrets_of(study: Study, hosts: list[HostFolder]) -> Secrets:
+    secrets = Secrets(named=True)
+    withheld.learn(secrets, study)
+    for host in hosts:
+        secrets.learn(host.environment)
+        for name, value in _read(host.path / LISTED) or []:
+            secrets.add(name, value)
+        # Without that list, settings.json still shows which variables came from a vault.
+        settings = _read(host.path / "settings.json") or {}
+        if HIDDEN in (settings.get("fio_git_url"), settings.get("fio_tarball")):
+            source = host.environment.get("tools", {}).get("fio", {}).get("source", "")
+            secrets.add_vaulted("fio_source", source.partition(" at ")[0])
+    return secrets
+
+
+def _read(path: Path) -> Any:
+    with contextlib.suppress(ValueError):
+        return read_json(path)
+
+
+def without(secrets: Secrets, run: Measured) -> Measured:
+    request = Request(**secrets.record(vars(run.request)))
+    return Measured(
+        run.path, request, withheld.without(secrets, run.study), [_host(secrets, it) for it in run.hosts]
+    )
+
+
+def _host(secrets: Secrets, host: MeasuredHost) -> MeasuredHost:
+    texts = ("point", "reason", "flags", "proof", "commands", "steps", "files")
+    samples: dict[int, Sample] = {
+        id(it): replace(it, **secrets.record({key: getattr(it, key) for key in texts})) for it in host.samples
+    }
+    blocks = [
+        replace(
+            block,
+            tasks=[replace(task, **secrets.record(vars(task))) for task in block.tasks],
+            **secrets.record({"reason": block.reason, "mounted": block.mounted}),
+        )
+        for block in host.blocks
+    ]
+    return replace(
+        host,
+        environment=secrets.record(host.environment),
+        plan=secrets.record(host.plan),
+        blocks=blocks,
+        samples=list(samples.values()),
+        counted=[samples[id(it)] for it in host.counted],
+        config=lambda kernel: secrets.hide(host.config(kernel)),
+    )
