@@ -103,13 +103,13 @@ def is_secret(name: str, value: str) -> bool:
 
 
 def _found_in(text: str) -> Iterator[tuple[str, int, int]]:
-    """The name and the span of each secret that the text itself shows to be one."""
+    """The name, if any, and the span of each secret that the text itself shows to be one."""
     if not _HINT.search(text.lower()):
         return
     for pattern in _PLACED:
         for found in pattern.finditer(text):
             if not _NO_VALUE.fullmatch(found["bare"].rpartition(":")[2]):
-                yield "password", *found.span("bare")
+                yield "", *found.span("bare")
     for pattern in _NAMED:
         # The value of an innocent name can hold another assignment, as in opts="user=me,password=x".
         at = 0
@@ -141,10 +141,11 @@ class Secrets:
         self._named = named
         self.labels: dict[str, str] = {}  # by value
         self._searched: set[str] = set()
+        self._taken: set[str] = set()  # labels, also those of placeholders that were there already
 
     def with_names(self) -> "Secrets":
         found = Secrets(named=True)
-        found.labels, found._searched = dict(self.labels), set(self._searched)
+        found.labels, found._searched, found._taken = dict(self.labels), set(self._searched), set(self._taken)
         return found
 
     def add(self, name: str, value: str, is_certain: bool = True) -> None:
@@ -153,9 +154,10 @@ class Secrets:
         if _NO_VALUE.fullmatch(value):
             return
         if value not in self.labels:
-            taken, label = set(self.labels.values()), _label(name)
+            taken, label = self._taken, _label(name)
             names = (f"{label}_{number}" if number > 1 else label for number in range(1, len(taken) + 2))
             self.labels[value] = next(it for it in names if it not in taken)
+            taken.add(self.labels[value])
         is_number = _NUMBER.fullmatch(value) and len(value) < 10
         if len(value) > 3 and not is_number and (is_certain or not _COMMON.fullmatch(value)):
             self._searched.add(value)
@@ -180,14 +182,16 @@ class Secrets:
         elif isinstance(data, str):
             if is_secret(name, data):
                 self.add(name, data)
-            for label, start, end in _found_in(data):
+            self._taken.update(PLACEHOLDER.findall(data))
+            for own, start, end in _found_in(data):
+                label = own or f"{name}_login"
                 self.add(label, data[start:end])
                 # A program may print only the password of user:password, or what stands before a comma.
                 for part in (
                     unquote(data[start:end].partition(":")[2]),
                     re.split("[,;&]", data[start:end])[0],
                 ):
-                    self.add(label, part, is_certain=False)
+                    self.add(f"{label}_part", part, is_certain=False)
 
     @cached_property
     def _spellings(self) -> tuple[re.Pattern[str], dict[str, str]]:

@@ -31,7 +31,7 @@ def learn(variables: Mapping[str, Any], templar: Templar | None = None) -> None:
                 KNOWN.add(name, str(templar.template(text)))
         KNOWN.learn(text, name)
         # An address that is fetched may have a token under any name.
-        for query in re.findall(r"://[^\s?]*\?(\S*)", text):
+        for query in re.findall(r"(?:://|}})[^\s?&]*[?&](\S*)", text):
             for value in re.findall(r"(?:^|[=&])([^=&]{8,})(?=&|$)", query):
                 KNOWN.add(name, value, is_certain=False)
     learn_study(variables.get("bench_opened"))

@@ -145,7 +145,7 @@ def _private_words(run: Measured, machines: set[str]) -> Secrets:
     for name, kernel in study.kernels.items():
         for path in (kernel.source, *kernel.file):
             found.add(f"kernel_{name}", "" if path == DEBIAN else path)
-    text = _text_of(study)
+    found.learn(text := _text_of(study))
     # A host may be called xfs, read or sync.
     own = [[*study.filesystems, *study.kernels, *study.claims, *study.workloads]]
     own += (

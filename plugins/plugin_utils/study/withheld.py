@@ -23,6 +23,7 @@ _SECRET_FILE = re.compile(
     r"|([^/]*[._-])?(secrets?|credentials?|passw(or)?ds?|pass|token)(\.(txt|json|ya?ml|ini|conf|toml))?)"
 )
 _FILE = "FILE_"
+_RUNS = {"filesystems", "kernels", "workloads"}
 
 
 def is_secret_file(name: str) -> bool:
@@ -43,9 +44,11 @@ def _files(study: Study) -> Iterator[tuple[str, ShippedFile]]:
 
 
 def learn(secrets: Secrets, study: Study) -> None:
-    secrets.learn(study.model_dump(mode="json"))
+    """What runs comes first, so that its placeholders have the same names in a run and in its rerun."""
+    secrets.learn(study.model_dump(mode="json", include=_RUNS))
     for name, file in _files(study):
         learn_file(secrets, name, file.read(), file.is_link_out)
+    secrets.learn(study.model_dump(mode="json", exclude=_RUNS))
 
 
 def learn_file(secrets: Secrets, name: str, content: bytes, is_link_out: bool = False) -> None:
@@ -90,7 +93,7 @@ def needed(study: Study) -> dict[str, str]:
             for label in PLACEHOLDER.findall(str(data)):
                 found.setdefault(PREFIX + label, f"a value in {place}")
 
-    search(study.model_dump(mode="json", include={"filesystems", "kernels", "workloads"}), "")
+    search(study.model_dump(mode="json", include=_RUNS), "")
     for name, file in _files(study):
         is_whole = file.read() == file_placeholder(name)
         for label in PLACEHOLDER.findall(as_text(file.read()) or ""):
