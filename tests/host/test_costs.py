@@ -34,7 +34,7 @@ def test_a_direct_read_is_one_request_and_writes_nothing(rig):
 
 @pytest.mark.root
 def test_an_overwrite_with_its_sync_is_one_write_and_one_flush(rig):
-    metrics = fio(rig, rw="randwrite", size=MIB, fdatasync=1)["metrics"]
+    metrics = fio(rig, rw="randwrite", size=MIB, fdatasync=1, prewrite=True)["metrics"]
     assert metrics["write_amplification"] == pytest.approx(1, rel=0.1)
     assert metrics["flushes_per_op"] == pytest.approx(1, rel=0.1)
     assert metrics["switches_per_op"] >= 1

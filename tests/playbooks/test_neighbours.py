@@ -17,7 +17,7 @@ NEIGHBOURS = {
         "for n in $(seq $((3 * $(nproc)))); do setsid timeout 0.3 sh -c 'while :; do :; done' & done; wait",
     ),
     "device": (
-        {"rw": "randwrite", "fdatasync": 1},
+        {"rw": "randwrite", "fdatasync": 1, "prewrite": True},
         'dd if=/dev/zero of="$at/fsrig-scratch/noise" bs=1M count=32 oflag=direct conv=notrunc status=none',
     ),
 }
