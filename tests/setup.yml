@@ -16,3 +16,8 @@
         fsrig_needs: [xfs, ext4, btrfs, compiler, fio, fio-build, fio-runtime, libpmem, kyotocabinet,
                       kyotocabinet-build, perf, bonnie, sysbench, mariadb, sql-bench, postgresql, xz, ipmctl,
                       fs_mark, dbench, f2fs]
+
+    - name: Install sfdisk, which other distributions have in util-linux
+      ansible.builtin.apt:
+        name: fdisk
+      when: fsrig_host.os.family == 'Debian' and 'fdisk' not in fsrig_host.packages

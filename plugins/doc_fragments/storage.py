@@ -12,3 +12,12 @@ options:
 options:
   targets: {description: The variable C(storage_targets). Kinds that do not apply are skipped., type: raw}
 """
+
+    TEARDOWN = """
+options:
+  only:
+    description:
+      - With O(state=absent), the targets to remove, written as C(storage_targets) is. They go by their names.
+      - Without it, all that the records list is removed.
+    type: raw
+"""

@@ -5,7 +5,9 @@ module: filesystem
 short_description: Build a stack of storage on each target, such as a mounted filesystem
 description: Wipes under the safety rule, builds each layer, and proves DAX on a file.
 author: The fsrig developers (!UNKNOWN)
-extends_documentation_fragment: [fsrig.testbed.storage]
+extends_documentation_fragment:
+  - fsrig.testbed.storage
+  - fsrig.testbed.storage.teardown
 options:
   devices:
     description: The fact storage_devices.
@@ -35,7 +37,7 @@ options:
     type: path
     default: /mnt/fsrig
   state:
-    description: With absent, whatever the records list is removed, and the other options are not needed.
+    description: With absent, what fsrig has made is removed. That needs only O(state_dir).
     type: str
     choices: [present, absent]
     default: present
@@ -64,7 +66,7 @@ notes: {description: What the user should know., type: list, elements: str, retu
 """
 
 from ..module_utils.entry import Arguments, Result, serve
-from ..module_utils.targets import stacks
+from ..module_utils.targets import inventory, stacks
 
 ARGUMENTS = {
     "devices": {"type": "dict", "default": {}},
@@ -76,13 +78,15 @@ ARGUMENTS = {
     "mount_root": {"type": "path", "default": "/mnt/fsrig"},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "erase": {"type": "raw"},
+    "only": {"type": "raw"},
     "state_dir": {"type": "path", "required": True},
 }
 
 
 def work(params: Arguments, check_mode: bool) -> Result:
-    step = stacks.bring_up if params["state"] == "present" else stacks.take_down
-    return step(params, check_mode)
+    if params["state"] == "absent":
+        return stacks.take_down(inventory.for_teardown(params), check_mode)
+    return stacks.bring_up(params, check_mode)
 
 
 if __name__ == "__main__":

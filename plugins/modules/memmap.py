@@ -5,9 +5,12 @@ module: memmap
 short_description: Reserve DRAM as persistent memory, through the boot loader
 description: Never reboots. Where a reboot is needed, it returns the reason.
 author: The fsrig developers (!UNKNOWN)
-extends_documentation_fragment: [fsrig.testbed.storage, fsrig.testbed.storage.targets]
+extends_documentation_fragment:
+  - fsrig.testbed.storage
+  - fsrig.testbed.storage.targets
+  - fsrig.testbed.storage.teardown
 options:
-  state: {description: Absent gives back all., type: str, default: present, choices: [present, absent]}
+  state: {description: Absent gives it back., type: str, default: present, choices: [present, absent]}
   control_node: {description: Whether the host is the control node., type: bool, default: false}
   rebooted_for:
     description: The targets that were pending, if the host has just been rebooted for them.
@@ -38,6 +41,7 @@ ARGUMENTS = {
     "targets": {"type": "raw"},
     "state_dir": {"type": "path", "required": True},
     "erase": {"type": "raw"},
+    "only": {"type": "raw"},
     "control_node": {"type": "bool", "default": False},
     "rebooted_for": {"type": "list", "elements": "str"},
 }
@@ -46,7 +50,7 @@ ARGUMENTS = {
 def work(params: Arguments, check_mode: bool) -> reserve.MemmapResult:
     rebooted_for = params["rebooted_for"] or []
     if params["state"] == "absent":
-        return reserve.release(params, check_mode, bool(rebooted_for))
+        return reserve.release(inventory.for_teardown(params), check_mode, bool(rebooted_for))
     if not check_mode:
         reserve.adopt(rebooted_for, params)
     return reserve.reserve(inventory.parse(params["targets"]), params, check_mode)

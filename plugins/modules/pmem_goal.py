@@ -7,7 +7,10 @@ description:
   - The host's side of the role C(ipmctl). It makes a goal only where the layout differs, and does not reboot.
   - The namespaces that a goal would destroy are first put to fsrig's safety rule.
 author: The fsrig developers (!UNKNOWN)
-extends_documentation_fragment: [fsrig.testbed.storage, fsrig.testbed.storage.targets]
+extends_documentation_fragment:
+  - fsrig.testbed.storage
+  - fsrig.testbed.storage.targets
+  - fsrig.testbed.storage.teardown
 options:
   state:
     description: With V(absent), withdraw the goals that fsrig has made and that are still pending.
@@ -67,13 +70,14 @@ ARGUMENTS = {
     "retry": {"type": "bool", "default": False},
     "pause": {"type": "bool", "default": False},
     "erase": {"type": "raw"},
+    "only": {"type": "raw"},
     "state_dir": {"type": "path", "required": True},
 }
 
 
 def work(params: Arguments, check_mode: bool) -> layouts.GoalResult:
     if params["state"] == "absent":
-        return layouts.withdraw(params, check_mode)
+        return layouts.withdraw(inventory.for_teardown(params), check_mode)
     return layouts.provide(namespace_specs(inventory.parse(params["targets"])), params, check_mode)
 
 

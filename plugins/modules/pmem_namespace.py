@@ -6,10 +6,13 @@ short_description: Give each pmem or memmap target one fsdax namespace
 description:
   - The host's side of the role C(ndctl). Whatever a change would destroy is first put to fsrig's safety rule.
 author: The fsrig developers (!UNKNOWN)
-extends_documentation_fragment: [fsrig.testbed.storage, fsrig.testbed.storage.targets]
+extends_documentation_fragment:
+  - fsrig.testbed.storage
+  - fsrig.testbed.storage.targets
+  - fsrig.testbed.storage.teardown
 options:
   state:
-    description: With V(absent), remove the namespaces that fsrig has made, whatever O(targets) holds.
+    description: With V(absent), remove the namespaces that fsrig has made.
     type: str
     choices: [present, absent]
     default: present
@@ -39,13 +42,14 @@ ARGUMENTS = {
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "targets": {"type": "raw"},
     "erase": {"type": "raw"},
+    "only": {"type": "raw"},
     "state_dir": {"type": "path", "required": True},
 }
 
 
 def work(params: Arguments, check_mode: bool) -> fsdax.NamespaceResult:
     if params["state"] == "absent":
-        return fsdax.remove(params, check_mode)
+        return fsdax.remove(inventory.for_teardown(params), check_mode)
     return fsdax.provide(namespace_specs(inventory.parse(params["targets"])), params, check_mode)
 
 

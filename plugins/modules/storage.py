@@ -5,10 +5,13 @@ module: storage
 short_description: Turn targets into block devices
 description: Makes loop devices and md arrays, and describes every target, under the safety rule.
 author: The fsrig developers (!UNKNOWN)
-extends_documentation_fragment: [fsrig.testbed.storage, fsrig.testbed.storage.targets]
+extends_documentation_fragment:
+  - fsrig.testbed.storage
+  - fsrig.testbed.storage.targets
+  - fsrig.testbed.storage.teardown
 options:
   state:
-    description: With absent, whatever the records list is removed, and the other options are not needed.
+    description: With absent, what fsrig has made is removed. That needs only O(state_dir).
     type: str
     choices: [present, absent]
     default: present
@@ -26,6 +29,7 @@ devices:
   description: Each target's C(device), C(size), C(numa_node), C(dax) and more, by name.
   type: dict
   returned: when O(state=present)
+notes: {description: The targets that were left., type: list, elements: str, returned: when O(state=absent)}
 actions:
   description: What was done, or in check mode what would be.
   type: list
@@ -34,19 +38,21 @@ actions:
 """
 
 from ..module_utils.entry import Arguments, Result, serve
-from ..module_utils.targets import provision
+from ..module_utils.targets import inventory, provision
 
 ARGUMENTS = {
     "targets": {"type": "raw"},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "erase": {"type": "raw"},
+    "only": {"type": "raw"},
     "state_dir": {"type": "path", "required": True},
 }
 
 
 def work(params: Arguments, check_mode: bool) -> Result:
-    step = provision.bring_up if params["state"] == "present" else provision.take_down
-    return dict(step(params, check_mode))
+    if params["state"] == "absent":
+        return dict(provision.take_down(inventory.for_teardown(params), check_mode))
+    return dict(provision.bring_up(params, check_mode))
 
 
 if __name__ == "__main__":

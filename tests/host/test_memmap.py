@@ -149,3 +149,11 @@ def test_a_range_in_use_is_never_moved_and_is_remembered_until_it_is_gone(host):
     host.boot("quiet")
     assert reserve.release(host.params, False, True)["changed"]
     assert not reserve.release(host.params, False, False)["changed"]
+
+
+def test_teardown_leaves_the_range_of_another_inventory(host):
+    reserve.reserve([target(), target(name="theirs")], host.params, False)
+    reserve.release({**host.params, "only": [target()]}, False, False)
+    assert list(reserve.reservations(host.params["state_dir"])) == ["theirs"]
+    assert "memmap=2048M!6144M" in host.read("/boot/grub/grub.cfg")
+    assert "memmap=2048M!4096M" not in host.read("/boot/grub/grub.cfg")

@@ -25,6 +25,9 @@ def test_a_device_and_an_overlay_take_turns():
         ]
         assert sorted(read) == [("layered", 2**23)] * 2 + [("raw", 2**23)] * 2
         assert "ext4, then overlay" in (run / "report.html").read_text()
-        lab.playbook("teardown")
+        shown = lab.playbook("teardown", storage_targets=[]).stdout
+        assert 'not in storage_targets: target "scratch"' in " ".join(shown.split()).replace("\\", "")
+        assert lab._listed("losetup", "NAME,BACK-FILE", "--list")
+        lab.playbook("teardown", storage_targets=[], fsrig_teardown_all=True)
         assert not lab._listed("findmnt", "TARGET", "--list")
         assert not lab._listed("losetup", "NAME,BACK-FILE", "--list")

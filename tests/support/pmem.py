@@ -16,6 +16,7 @@ from ansible_collections.fsrig.testbed.plugins.module_utils.linux import facts, 
 from ansible_collections.fsrig.testbed.plugins.module_utils.targets import asked
 from ansible_collections.fsrig.testbed.plugins.module_utils.targets.pmem import (
     erase,
+    free_space,
     fsdax,
     goals,
     namespaces,
@@ -41,6 +42,8 @@ class Server:
         self.state_dir = folder / "state"
         self.params = {"state_dir": str(self.state_dir), "erase": [], "retry": False}
         self.loops, self.ndctl_commands = [], []
+        # By region, the block device that its next namespace shows: data outlasts the labels.
+        self.media = {}
         (self.sys / "bus/nd/devices").mkdir(parents=True)
         (folder / "bin").mkdir()
         for node in (0, 1):
@@ -106,6 +109,11 @@ class Server:
         vendor = "8089" if optane else "8680"
         write(path / "nfit", vendor=f"0x{vendor}", handle=hex(handle), id=f"{vendor}-{handle:08x}")
         return path.name
+
+    def give_up_free_space(self):
+        """Add the tokens for what is outside any namespace."""
+        found = (free_space.finding("any", region, self.params) for region in nvdimm.regions())
+        self.params["erase"] += [finding.token for finding in found if finding.token]
 
     def describe(self, target):
         return asked(target, self.params).describe()
@@ -184,9 +192,11 @@ class Server:
         self.ndctl_commands.append(" ".join(argv))
         option, _, name = argv[-1].rpartition("=")
         if option == "--region":
-            region, block = (self.sys / "bus/nd/devices" / name).resolve(), self.block()
+            region = (self.sys / "bus/nd/devices" / name).resolve()
+            block = self.media.get(name) or self.block()
         else:
             region, block = self._remove_namespace(name)
+            self.media[region.name] = block
         if argv[1] == "create-namespace":
             self.namespace(region, argv[3], argv[5] if argv[4] == "-M" else "mem", block)
 

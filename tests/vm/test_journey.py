@@ -24,7 +24,7 @@ def test_discover_run_export_rerun_and_compare(vm, tmp_path):
             tmp_path, "rack7,", edits, ANSIBLE_SSH_ARGS=ssh, ANSIBLE_REMOTE_USER="root", ANSIBLE_TIMEOUT="60"
         )
     finally:
-        vm.playbook("playbooks/teardown.yml", storage_targets=[])
+        vm.playbook("playbooks/teardown.yml", fsrig_teardown_all=True)
         # Other tests need them blank.
         vm.run(f"for disk in {' '.join(disks)}; do blkdiscard -f -z $disk; done")
 

@@ -67,6 +67,35 @@ def test_idle_it_asks_and_in_use_no_token_helps(storage, kind):
         storage.sh(f"udevadm settle; d={device}; {stop}")
 
 
+@pytest.mark.parametrize("kind", ["lvm", "md", "luks"])
+def test_what_fstab_needs_is_refused_whether_its_volume_is_active_or_not(storage, kind):
+    make, _, start, _, stop = (step.replace("theirs", "needed") for step in KINDS[kind])
+    volume = {"lvm": "/dev/needed/data", "md": "/dev/md42", "luks": "/dev/mapper/secret"}[kind]
+    (device,) = storage.loops(1)
+    storage.sh(f"udevadm settle; d={device}; {make}; udevadm settle; {stop} || true")
+    token = token_in(storage.call("preflight", targets=[disk(device)])["refusal"])
+    line = rf"\(/etc/fstab, line \d+: {volume} for /needed\)\. .*"
+    storage.sh(f"echo {volume} /needed ext4 defaults >> /etc/fstab")
+    try:
+        refused(storage, device, f"belongs to an array or volume that is not active.* {line}", erase=token)
+        storage.sh(f"d={device}; {start}; udevadm settle")
+        refused(storage, device, f"is held by .* and is needed at boot {line}", erase=token)
+    finally:
+        storage.sh(f"sed -i '/ .needed /d' /etc/fstab; udevadm settle; d={device}; {stop}")
+
+
+def test_a_disk_that_nvmet_exports(storage):
+    (device,) = storage.loops(1)
+    folder = "/sys/kernel/config/nvmet/subsystems/theirs/namespaces/1"
+    storage.sh(
+        f"modprobe nvmet; mkdir -p {folder}; cd {folder}; printf {device} > device_path; echo 1 > enable"
+    )
+    try:
+        refused(storage, device, rf"is exported by nvmet \({folder}\)" + IN_USE)
+    finally:
+        storage.sh(f"rmdir {folder} {folder.rsplit('/', 2)[0]}")
+
+
 def test_a_second_path_to_a_mounted_disk(storage):
     first, second = storage.sh(
         """
@@ -107,6 +136,8 @@ def test_the_root_disk_by_any_alias(storage):
     before = storage.sh(state)
     for alias in aliases:
         message = storage.call("storage", targets=[disk(alias)])["refusal"]
-        cause = r"(is|has a partition, /dev/\w+, that is) mounted on /"
-        assert re.fullmatch(re.escape(f'target "nvme" ({alias}) ') + cause + IN_USE, message), message
+        cause = (
+            r"(is|has a partition, /dev/\w+, that is) mounted on / and is needed at boot \(.*/proc/cmdline.*"
+        )
+        assert re.fullmatch(re.escape(f'target "nvme" ({alias}) ') + cause, message), message
     assert storage.sh(state) == before

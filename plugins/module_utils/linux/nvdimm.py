@@ -53,6 +53,7 @@ class Region:
     """`identity` stays the same when a boot hands out the names in another order.
 
     `unseen` is the bytes that are neither free nor in a namespace, as when labels cannot be read.
+    `cards` are the serial numbers of the CXL cards that it lies on.
     """
 
     name: str
@@ -71,6 +72,7 @@ class Region:
     can_fsdax: bool
     from_memmap: bool
     unseen: int = 0
+    cards: tuple[str, ...] = ()
 
     @property
     def optane(self) -> bool:
@@ -125,8 +127,10 @@ def _region(path: Path) -> Region:
     ]
     members = tuple(_module(path.parent / mapping[0]) for mapping in mappings)
     start, size = _number(path / "resource"), _number(path / "size") or 0
-    if members and all(module.serial for module in members):
-        place = ",".join(sorted(f"{one.serial}@{mapping[1]}" for one, mapping in zip(members, mappings)))
+    cards = _cards(start)
+    serials = cards or [module.serial for module in members]
+    if serials and all(serials):
+        place = ",".join(sorted(f"{serial}@{mapping[1]}" for serial, mapping in zip(serials, mappings)))
     else:
         place = read_text(path / "resource", path.name)
     node = _number(path / "numa_node")
@@ -154,7 +158,25 @@ def _region(path: Path) -> Region:
         can_fsdax=bool(read_text(path / "pfn_seed")),
         from_memmap=read_text(path.parent / "provider") == "e820",
         unseen=size - free - sum(_number(child / "size") or 0 for child in children) if has_labels else 0,
+        cards=cards,
     )
+
+
+def _cards(start: int | None) -> tuple[str, ...]:
+    """The cards behind the CXL region at an address, in their order. Their nmem devices have no NFIT id."""
+    devices = SYS / "bus/cxl/devices"
+    for region in devices.glob("region*"):
+        if start is not None and _number(region / "resource") == start:
+            targets = (region / f"target{way}" for way in range(_number(region / "interleave_ways") or 0))
+            ports = ((devices / read_text(target)).resolve().parent for target in targets)
+            return tuple(_serial((port / "uport").resolve()) for port in ports)
+    return ()
+
+
+def _serial(card: Path) -> str:
+    """A card without a serial number goes by its PCI address."""
+    serial = _number(card / "serial")
+    return hex(serial) if serial else card.parent.name
 
 
 def _socket_of(node: int | None) -> int | None:

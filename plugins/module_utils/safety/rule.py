@@ -22,7 +22,7 @@ from ..linux.mounts import in_the_way, mounted_at
 from ..linux.processes import boot_id
 from ..process import run
 from ..units import format_size
-from . import content, foreign
+from . import content, foreign, startup
 from .state import MadeFilesystem, Records, TargetState
 
 Params = Mapping[str, Any]
@@ -184,6 +184,13 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
 
     # A device that fsrig's own layer has claimed is checked again once that layer is down.
     uses = usage.users(top, [mount] if mount else [])
+    if needed := startup.reasons(device):
+        refusal = (
+            f"{subject} {' and '.join([*uses, *needed])}. Nothing was changed. fsrig never erases what the "
+            "boot depends on: choose another device. If the host can do without this one, first take it out "
+            "of the boot's configuration."
+        )
+        return Finding(subject, refusal=refusal)
     if uses:
         return in_use(subject, uses)
     if device.read("ro") == "1":
@@ -236,15 +243,23 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
             )
 
     # A mounted filesystem keeps rewriting its first MiB, so its token must not depend on those bytes.
-    token = "erase-" + _digest(_state(device, found, device.identity, not mount), files and files.digest)[:12]
+    state = _state(device, found, device.identity, not mount)
+    return by_token(subject, holds, state, params, files.digest if files else None, unwind)
+
+
+def by_token(
+    subject: str, holds: str, state: list[object], params: Params, files: str | None = None, owner: str = ""
+) -> Finding:
+    """Refused, unless the user has given the token for this state and this digest of the files."""
+    token = "erase-" + _digest(state, files)[:12]
     given = re.findall(r"[^\s,]+", ",".join(_as_list(params.get("erase"))).lower())
     if token in given:
-        return Finding(subject, holds, token=token, owner=unwind)
+        return Finding(subject, holds, token=token, owner=owner)
     stale = " No token in storage_erase is for this content." if given else ""
     refusal = (
         f"{subject} holds {holds}.{stale} Nothing was changed. To erase it, add: -e storage_erase={token}"
     )
-    return Finding(subject, holds, refusal, token, unwind)
+    return Finding(subject, holds, refusal, token, owner)
 
 
 def _as_list(value: object) -> list[str]:

@@ -127,6 +127,11 @@ class Kind(Generic[Spec]):
         raise NotImplementedError
 
 
+def is_to_be_removed(name: str, params: Params) -> bool:
+    """For teardown: `only` has the inventory's targets, checked, or is None for all."""
+    return params.get("only") is None or any(target["name"] == name for target in params["only"])
+
+
 def await_sync(subject: str, device: Device) -> None:
     """Wait until an md array is idle and whole. Any other device passes at once."""
     array = device.disk

@@ -14,9 +14,10 @@ from ..linux import nvdimm, support, usage
 from ..linux.devices import Device, loops_on
 from ..linux.names import stable_name
 from ..linux.nvdimm import Module, Namespace, Region
-from ..safety import content, rule
+from ..safety import content, rule, startup
 from ..safety.state import Records
 from ..units import MIB
+from .pmem import free_space
 from .pmem.erase import why_hidden
 
 # An entry of storage_targets.
@@ -120,7 +121,7 @@ def state_of(device: Device, records: Records) -> tuple[str, str, str | None]:
         if maker:
             return IN_USE, f'is fsrig\'s target "{maker}", until teardown', maker
         mount = owner and rule.own_mount(device, records.get(owner))
-        uses = usage.users(device, [mount] if mount else [])
+        uses = usage.users(device, [mount] if mount else []) or startup.reasons(device)
         if uses:
             return IN_USE, " and ".join(uses), owner
         state, detail = _content(device, found, owner)
@@ -164,7 +165,10 @@ def pmem(records: Records) -> list[Found]:
 def _region(region: Region, regions: list[Region], records: Records) -> Found:
     hidden = why_hidden(region)
     parts = [] if hidden else [_namespace(one, records) for one in region.namespaces]
-    state = UNSEEN if hidden else max((part[0] for part in parts), key=STATES.index, default=FREE)
+    if free_space.exists(region):
+        then = ": a run reads it first" if free_space.can_be_read(region) else ""
+        parts.append((UNSEEN, f"has {free_space.describe(region)}{then}", None))
+    state = UNSEEN if hidden else max((part[0] for part in parts), key=STATES.index, default=UNSEEN)
     detail = "; ".join(part[1] for part in parts) or "has no namespace"
     target = _region_target(region, regions)
     if len(parts) == 1 and parts[0][2]:

@@ -7,6 +7,7 @@ import re
 from typing import Mapping, cast
 
 from ..errors import FsrigError, refuse
+from ..safety.rule import Params
 from ..words import suggest
 from . import KINDS
 from .base import TargetSpec, one_of
@@ -28,6 +29,11 @@ def parse(raw: object) -> list[TargetSpec]:
     targets, problems = check(raw)
     refuse(problems)
     return targets
+
+
+def for_teardown(params: Params) -> Params:
+    """A module's parameters, with the targets in `only` checked."""
+    return params if params["only"] is None else {**params, "only": parse(params["only"])}
 
 
 def check(raw: object) -> tuple[list[TargetSpec], list[str]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 from typing import TypedDict
 
 from ..errors import FsrigError, refuse
@@ -11,6 +12,8 @@ from ..safety import rule
 from ..safety.rule import Params
 from ..safety.state import Records
 from . import asked, inventory, recorded, survey
+from .base import is_to_be_removed
+from .pmem import namespaces
 
 
 class Outcome(TypedDict, total=False):
@@ -50,8 +53,9 @@ def bring_up(params: Params, check_mode: bool) -> Outcome:
 
 
 def take_down(params: Params, check_mode: bool) -> Outcome:
-    """Remove all the storage that fsrig has recorded, whatever the inventory says today."""
-    made = [storage for name in Records(params["state_dir"]).all() for storage in recorded(name, params)]
+    """Remove the storage as fsrig has recorded it, whatever kind or size the inventory gives it today."""
+    names = [name for name in Records(params["state_dir"]).all() if is_to_be_removed(name, params)]
+    made = [storage for name in names for storage in recorded(name, params)]
     found = [finding for storage in made for finding in storage.at_stake(check_mode)]
     refuse(finding.refusal for finding in found if finding.refusal)
 
@@ -62,4 +66,22 @@ def take_down(params: Params, check_mode: bool) -> Outcome:
             storage.rehearse(removing=True)
         else:
             storage.remove()
-    return {"changed": bool(actions), "actions": actions}
+    return {"changed": bool(actions), "actions": actions, "notes": _left(params)}
+
+
+def _left(params: Params) -> list[str]:
+    """What stays because the inventory does not list it. An unmounted disk has nothing to remove."""
+    # A host compiles what a module imports at every call, and few calls need the goals.
+    from .pmem import goals
+
+    state_dir = Path(params["state_dir"])
+    names = {name for name, it in Records(state_dir).all().items() if "mount" in it or recorded(name, params)}
+    names |= {*namespaces.reservations(state_dir), *namespaces.made(state_dir).values()}
+    left = [f'target "{name}"' for name in sorted(names) if not is_to_be_removed(name, params)]
+    left += [
+        f"the pending goal of socket {socket}"
+        for socket, record in goals.recorded(state_dir).items()
+        if record["boot_id"] and record["made"] and not goals.is_to_be_withdrawn(socket, params)
+    ]
+    advice = "To remove all that fsrig has made on this host, add: -e fsrig_teardown_all=true"
+    return [f"Left in place, as not in storage_targets: {', '.join(left)}. {advice}"] if left else []

@@ -22,7 +22,7 @@ from ..safety.state import MadeFilesystem, Records
 from ..stack import Stack
 from ..words import suggest
 from . import KINDS, recorded, survey
-from .base import await_sync
+from .base import await_sync, is_to_be_removed
 
 
 class Build:
@@ -232,9 +232,9 @@ def bring_up(params: Params, check_mode: bool) -> dict[str, Any]:
 
 
 def take_down(params: Params, check_mode: bool) -> dict[str, Any]:
-    """Unwind every stack in the journal, whatever the inventory says today."""
+    """Unwind the stacks as the journal has them, whatever recipe the inventory gives today."""
     records = Records(params["state_dir"])
-    states = records.all()
+    states = {name: state for name, state in records.all().items() if is_to_be_removed(name, params)}
     stacks = {name: Stack.standing(name, params) for name in states}
     refuse(problem for each in stacks.values() for problem in each.problems())
     problems, notes, doomed = [], [], []

@@ -2,6 +2,7 @@
 - name: Unmount fsrig's filesystems
   fsrig.testbed.filesystem:
     state: absent
+    only: "{{ __fsrig_to_remove }}"
     erase: "{{ storage_erase | default([]) }}"
     state_dir: "{{ fsrig_state_dir }}"
   register: __filesystem_result

@@ -6,6 +6,7 @@ fsrig_mount_root: /mnt/fsrig
 fsrig_prefix: /opt/fsrig
 fsrig_cache_dir: "{{ lookup('env', 'XDG_CACHE_HOME') or lookup('env', 'HOME') ~ '/.cache' }}/fsrig"
 fsrig_hold_timeout: 600
+fsrig_teardown_all: false
 fsrig_needs: []
 fsrig_packages: {}
 fsrig_own_variables: []

@@ -51,6 +51,10 @@ argument_specs:
         description: Seconds after its last sign of life at which a run's lock on the host expires.
         type: int
         default: 600
+      fsrig_teardown_all:
+        description: Has teardown remove every target in the host's records, and not only those in `storage_targets`.
+        type: bool
+        default: false
       fsrig_needs:
         description: For `packages`, the keys of the distribution's vars file to install.
         type: list

@@ -10,6 +10,7 @@
   fsrig.testbed.memmap:
     state: "{{ __memmap_state }}"
     targets: "{{ storage_targets | default([]) }}"
+    only: "{{ __fsrig_to_remove }}"
     state_dir: "{{ fsrig_state_dir }}"
     rebooted_for: "{{ __memmap.pending }}"
   when: not ansible_check_mode

@@ -2,6 +2,7 @@
 - name: Take fsrig's reservations out of the boot loader
   fsrig.testbed.memmap:
     state: absent
+    only: "{{ __fsrig_to_remove }}"
     state_dir: "{{ fsrig_state_dir }}"
     erase: "{{ storage_erase | default([]) }}"
   register: __memmap

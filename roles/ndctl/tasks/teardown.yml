@@ -2,6 +2,7 @@
 - name: Remove the namespaces that fsrig made
   fsrig.testbed.pmem_namespace:
     state: absent
+    only: "{{ __fsrig_to_remove }}"
     erase: "{{ storage_erase | default([]) }}"
     state_dir: "{{ fsrig_state_dir }}"
   register: __ndctl_result

@@ -2,9 +2,15 @@
 - name: Remove fsrig's loop files and arrays
   fsrig.testbed.storage:
     state: absent
+    only: "{{ __fsrig_to_remove }}"
     erase: "{{ storage_erase }}"
     state_dir: "{{ fsrig_state_dir }}"
   register: __storage_result
+
+- name: Name the targets that this inventory does not list
+  ansible.builtin.debug:
+    msg: "{{ __storage_result.notes }}"
+  when: __storage_result.notes is truthy
 
 - name: Say what would be removed
   ansible.builtin.debug:

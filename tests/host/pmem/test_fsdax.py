@@ -29,6 +29,7 @@ def refusal(server, *targets):
 @pytest.mark.root
 def test_an_empty_region_gets_the_published_command_once(server):
     server.region(0, modules=[1])
+    server.give_up_free_space()
     assert [provide(server)["changed"] for _ in range(2)] == [True, False]
     assert server.ndctl_commands == ["ndctl create-namespace -m fsdax -M mem --region=region0"]
 
@@ -107,8 +108,10 @@ def test_a_locked_region_is_not_taken_for_an_empty_one(server):
 def test_teardown_removes_only_the_namespace_that_fsrig_made(server):
     server.namespace(server.region(0, modules=[0x0001]), block=server.block())
     server.region(1, modules=[0x1001])
+    server.give_up_free_space()
     provide(server, pmem("kept"), pmem("made", socket=1))
     assert fsdax.remove(server.params, check_mode=True)["changed"]
+    assert not fsdax.remove({**server.params, "only": [pmem("kept")]}, check_mode=False)["changed"]
     assert len(server.ndctl_commands) == 1
     assert [fsdax.remove(server.params, check_mode=False)["changed"] for _ in range(2)] == [True, False]
     assert server.ndctl_commands[1:] == ["ndctl destroy-namespace --force namespace1.0"]
@@ -118,6 +121,7 @@ def test_teardown_removes_only_the_namespace_that_fsrig_made(server):
 @pytest.mark.root
 def test_teardown_spares_a_namespace_that_someone_has_made_anew(server):
     region = server.region(0, modules=[1])
+    server.give_up_free_space()
     provide(server)
     server.namespace(region, block=server.block())
     assert not fsdax.remove(server.params, check_mode=False)["changed"]

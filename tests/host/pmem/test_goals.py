@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
+from ansible_collections.fsrig.testbed.plugins.module_utils.targets import provision
 from ansible_collections.fsrig.testbed.plugins.module_utils.targets.pmem import (
     Pmem,
     goals,
@@ -29,6 +30,7 @@ def fit(server, layout=None, goal=None, other_goal=None, count=4, **state):
         1: {"modules": count, "layout": MEMORY_MODE, "goal": other_goal},
     }
     server.install_ipmctl(sockets, **state)
+    server.give_up_free_space()
 
 
 def provide(server, *targets, check_mode=False):
@@ -132,7 +134,7 @@ def test_namespaces_in_the_way_go_only_with_consent_and_only_on_the_targets_sock
     message = refusal(server)
     assert 'labelled "home"' in message
     assert Pmem.role_problems([pmem()], server.params) == [message]
-    server.params["erase"] = re.findall(r"erase-\w+", message)
+    server.params["erase"] += re.findall(r"erase-\w+", message)
     assert provide(server)["pending"]
     assert server.ndctl_commands == ["ndctl destroy-namespace --force namespace0.0"]
 
@@ -286,6 +288,15 @@ def test_the_bad_builds_serve_where_they_do_no_harm(server):
 def test_a_target_that_no_goal_could_serve_costs_no_reboot(server, targets, words):
     fit(server, count=2)
     assert words in refusal(server, *targets)
+
+
+def test_teardown_leaves_and_names_the_goal_of_another_inventory(server):
+    fit(server)
+    provide(server)
+    params = {**server.params, "only": [pmem(socket=1)]}
+    assert not layouts.withdraw(params, check_mode=False)["changed"]
+    assert "the pending goal of socket 0" in provision.take_down(params, False)["notes"][0]
+    assert layouts.withdraw({**params, "only": [pmem()]}, check_mode=False)["changed"]
 
 
 def test_teardown_withdraws_only_a_pending_goal_that_fsrig_made(server):

@@ -105,6 +105,7 @@ def test_dram_must_hold_the_page_maps_of_all_new_namespaces(server):
     server.free_dram(20 * GIB)
     for socket in (0, 1):
         server.region(socket, modules=[socket << 12], size=1024 * GIB)
+    server.give_up_free_space()
     assert problems(server, pmem("a"), pmem("b", socket=1, map="dev")) == []
     (problem,) = problems(server, pmem("a"), pmem("b", socket=1))
     assert "32 GiB of DRAM" in problem

@@ -89,7 +89,7 @@ def test_regions_go_by_their_socket(server):
     server.region(1, node=0, modules=[0x0001, 0x0101])
     assert regions(server) == {
         "region0": ("holds data", {"name": "socket1", "kind": "pmem", "socket": 1, "map": "dev"}),
-        "region1": ("free", {"name": "socket0", "kind": "pmem", "socket": 0}),
+        "region1": ("unseen", {"name": "socket0", "kind": "pmem", "socket": 0}),
     }
     assert discovery.modules() == ["Optane on socket 0: 0x0001, 0x0101", "Optane on socket 1: 0x1001, 0x1101"]
 
@@ -101,7 +101,7 @@ def test_a_target_asks_for_the_layout_that_is_there(server):
     server.namespace(server.region(2, labels=False, provider="e820"), "memmap", block=server.block())
     found = regions(server)
     alone = {"kind": "pmem", "socket": 0, "interleaved": False}
-    assert found["region1"] == ("free", {"name": "socket0-0101", **alone, "module": "0x0101"})
+    assert found["region1"] == ("unseen", {"name": "socket0-0101", **alone, "module": "0x0101"})
     assert found["region2"] == ("free", {"name": "region2", "kind": "pmem", "region": "region2"})
     assert found["socket1"] == ("unseen", {"name": "socket1", "kind": "pmem", "socket": 1})
 

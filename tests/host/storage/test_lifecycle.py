@@ -9,6 +9,7 @@ import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils import process
 from ansible_collections.fsrig.testbed.plugins.module_utils.linux.mounts import mount_of
 from ansible_collections.fsrig.testbed.plugins.module_utils.safety import content
+from ansible_collections.fsrig.testbed.plugins.module_utils.targets import provision
 
 from tests.support.storage import MIB, checksum, disk, refusal, sh, token_in, write_at
 
@@ -200,6 +201,17 @@ def test_teardown_removes_all_that_fsrig_made(machine):
     assert leftovers(machine) == []
     assert not (machine.folder / "deep").exists()
     assert machine.teardown() == []
+
+
+def test_teardown_leaves_and_names_the_targets_of_another_inventory(machine):
+    machine.provision(SMALL)
+    theirs = machine.provision({**SMALL, "name": "theirs"})
+    Path(theirs["scratch"], "work").write_text("kept")
+    machine.teardown(only=[SMALL])
+    assert (machine.own_mounts(), machine.own_loops()) == ([theirs["path"]], [theirs["device"]])
+    assert Path(theirs["scratch"], "work").read_text() == "kept"
+    (note,) = provision.take_down({**machine.params, "only": []}, False)["notes"]
+    assert 'storage_targets: target "theirs". ' in note
 
 
 def test_teardown_keeps_a_users_files_until_it_has_their_token(machine):

@@ -12,7 +12,7 @@ from ...linux.ranges import Range
 from ...safety import rule
 from ...safety.rule import Params
 from ...units import format_size
-from ..base import TargetSpec
+from ..base import TargetSpec, is_to_be_removed
 from ..pmem.namespaces import reservations, reservations_path
 from . import placement
 
@@ -77,10 +77,12 @@ def untouched(params: Params) -> list[str]:
 
 
 def release(params: Params, check_mode: bool, rebooted: bool) -> MemmapResult:
-    """Take every range out of the boot loader. A record stays until its DRAM is the kernel's again."""
-    known = reservations(params["state_dir"])
+    """Take the targets' ranges out of the boot loader. A record stays until its DRAM is given back."""
+    every = reservations(params["state_dir"])
+    others = {name: one for name, one in every.items() if not is_to_be_removed(name, params)}
+    known = {name: one for name, one in every.items() if name not in others}
     active = {name: one for name, one in known.items() if placement.is_active(one)}
-    former, in_use = _arguments(known), " ".join(_arguments(active))
+    former, in_use = _arguments(every), " ".join(_arguments(active))
     if active and rebooted:
         raise FsrigError(
             f"The host came back with {in_use} still on its command line, though fsrig has taken that out "
@@ -94,10 +96,10 @@ def release(params: Params, check_mode: bool, rebooted: bool) -> MemmapResult:
     if not check_mode:
         for name, device in to_erase:
             stack.release(name, device, params)
-        loader.find().keep([], former)
+        loader.find().keep(_arguments(others), former)
         for name in known.keys() - active.keys():
             rule.forget(name, params)
-        _record(params, active)
+        _record(params, {**others, **active})
     return {
         "changed": True,
         "pending": list(active),

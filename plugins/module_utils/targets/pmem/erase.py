@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import os
 from typing import Iterable, Tuple
 
 from ... import stack
-from ...errors import refuse
+from ...errors import FsrigError, refuse
+from ...linux import nvdimm
 from ...linux.nvdimm import Namespace, Region
 from ...process import change
 from ...safety import rule
+from ...safety.content import ZERO_LIMIT
 from ...safety.rule import Finding, Params
-from ...units import GIB, format_size
+from ...units import GIB, MIB, format_size
+from . import free_space
 
 # A target's name, and a region that must be erased to set that target up.
 RegionToErase = Tuple[str, Region]
@@ -26,7 +30,24 @@ def findings(to_erase: Iterable[RegionToErase], params: Params) -> list[Finding]
             found.append(Finding(subject, refusal=f"{subject} {hidden}"))
         else:
             found += [_finding(name, namespace, params) for namespace in region.namespaces]
+            found += [free_space.finding(name, region, params)] if free_space.exists(region) else []
     return found
+
+
+def probe(to_erase: list[RegionToErase], params: Params) -> list[RegionToErase]:
+    """Check free space that can be read, through a raw namespace. Returns the regions as they then are."""
+    refused = []
+    for name, region in (each for each in to_erase if free_space.can_be_read(each[1])):
+        namespace = _add_raw_namespace(region)
+        if refusal := _finding(name, namespace, params).refusal:
+            # The namespace stays: ndctl would zero its first sectors in destroying it.
+            made = "fsrig has made this raw namespace only to read it."
+            refused.append(refusal.replace("Nothing was changed.", made))
+        else:
+            # So that `clear` need not read it all again.
+            rule.record_created(name, str(namespace.device), params)
+    refuse(refused)
+    return [(name, reread(region)) for name, region in to_erase]
 
 
 def require(found: list[Finding], problems: Iterable[str] = (), cautions: Iterable[str] = ()) -> None:
@@ -52,6 +73,38 @@ def clear(name: str, region: Region, params: Params) -> None:
         stack.release(name, str(namespace.device), params)
         if region.has_labels:
             change(["ndctl", "destroy-namespace", "--force", namespace.name])
+
+
+def leave_blank(region: Region) -> None:
+    """Zero a region that `clear` has emptied, if the next run can then prove it blank and needs no token."""
+    if region.has_labels and free_space.can_be_read(reread(region)):
+        namespace = _add_raw_namespace(region)
+        zero(namespace)
+        change(["ndctl", "destroy-namespace", "--force", namespace.name])
+
+
+def zero(namespace: Namespace) -> None:
+    if not namespace.device or namespace.size > ZERO_LIMIT:
+        return
+    with os.fdopen(os.open(namespace.device, os.O_RDWR | os.O_EXCL), "r+b", buffering=0) as device:
+        for offset in range(0, namespace.size, MIB):
+            chunk = os.pread(device.fileno(), MIB, offset)
+            zeros = bytes(len(chunk))
+            if chunk != zeros:
+                os.pwrite(device.fileno(), zeros, offset)
+        os.fsync(device.fileno())
+
+
+def reread(region: Region) -> Region:
+    for one in nvdimm.regions():
+        if one.identity == region.identity:
+            return one
+    raise FsrigError(f"{region.name} has vanished. See the kernel's log.")
+
+
+def _add_raw_namespace(region: Region) -> Namespace:
+    change(["ndctl", "create-namespace", "-m", "raw", f"--region={region.name}"])
+    return reread(region).namespaces[0]
 
 
 def why_hidden(region: Region) -> str | None:

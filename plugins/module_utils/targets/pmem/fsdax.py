@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict
@@ -13,10 +12,9 @@ from ...linux import nvdimm
 from ...linux.nvdimm import Region
 from ...process import change
 from ...safety import rule
-from ...safety.content import ZERO_LIMIT
 from ...safety.rule import Params
-from ...units import MIB
-from . import erase, namespaces, review
+from ..base import is_to_be_removed
+from . import erase, free_space, namespaces, review
 from .namespaces import NamespaceRecord
 from .specs import NamespaceSpec
 
@@ -38,17 +36,19 @@ def provide(specs: list[NamespaceSpec], params: Params, check_mode: bool) -> Nam
     changes += [f"{spec}: {' '.join(_create_command(spec, one))}" for spec, one in seen.remade.items()]
     changes += [f"{spec} gets its namespace once its region exists." for spec in seen.awaited]
     if not check_mode:
+        erase.probe(seen.to_erase, params)
         for spec, region in seen.kept.items():
             _remember(spec, region, state_dir, {})
         for spec, region in seen.remade.items():
-            _remake(spec, _reread(region), params)
+            _remake(spec, erase.reread(region), params)
     return {"changed": bool(changes), "changes": changes}
 
 
 def remove(params: Params, check_mode: bool) -> NamespaceResult:
-    """Goes by the records, so a target that has left the inventory is not forgotten."""
-    paths = sorted(namespaces.record_path(Path(params["state_dir"]), "any").parent.glob("[!.]*.json"))
-    made = {journal.read(path).get("made"): path.stem for path in paths}
+    """Remove the namespaces that fsrig made for the targets, and no other."""
+    state_dir = Path(params["state_dir"])
+    paths = [path for path in namespaces.record_paths(state_dir) if is_to_be_removed(path.stem, params)]
+    made = {uuid: name for uuid, name in namespaces.made(state_dir).items() if is_to_be_removed(name, params)}
     # A memmap region goes as a whole, with its reservation.
     own = [
         (made[namespace.uuid], region, namespace)
@@ -56,27 +56,25 @@ def remove(params: Params, check_mode: bool) -> NamespaceResult:
         for namespace in region.namespaces
         if namespace.uuid and namespace.uuid in made and not region.from_memmap
     ]
-    to_erase = [(name, replace(region, namespaces=(one,), unseen=0)) for name, region, one in own]
+    to_erase = [(name, replace(region, namespaces=(one,), free=0, unseen=0)) for name, region, one in own]
     found = erase.findings(to_erase, params)
     erase.require(found)
     changes = [finding.erasure for finding in found] if check_mode else []
     changes += [f'target "{name}": remove {namespace.name}' for name, _, namespace in own]
     if not check_mode:
         for name, region in to_erase:
+            is_all_own = not free_space.exists(erase.reread(region))
             erase.clear(name, region, params)
             if not region.has_labels:
-                _make_raw(region)
+                # As delivered, such a region is one raw namespace.
+                change(["ndctl", "create-namespace", "-m", "raw", *_reconfigure(region)])
+                erase.zero(erase.reread(region).namespaces[0])
+            elif is_all_own:
+                erase.leave_blank(region)
             rule.forget(name, params)
         for path in paths:
             path.unlink()
     return {"changed": bool(changes), "changes": changes}
-
-
-def _reread(region: Region) -> Region:
-    for one in nvdimm.regions():
-        if one.identity == region.identity:
-            return one
-    raise FsrigError(f"{region.name} has vanished. See the kernel's log.")
 
 
 def _reconfigure(region: Region) -> list[str]:
@@ -94,7 +92,7 @@ def _remake(spec: NamespaceSpec, region: Region, params: Params) -> None:
     rule.forget(spec.name, params)
     command = _create_command(spec, region)
     change(command)
-    namespace = namespaces.ready(spec, _reread(region))
+    namespace = namespaces.ready(spec, erase.reread(region))
     if namespace is None:
         raise FsrigError(
             f"{spec}: `{' '.join(command)}` did not fill {region.name} with one fsdax namespace. "
@@ -110,19 +108,3 @@ def _remember(spec: NamespaceSpec, region: Region, state_dir: Path, made: Namesp
     after: NamespaceRecord = {**before, "region": spec.region, "identity": region.identity, **made}
     if after != before:
         journal.write(path, after)
-
-
-def _make_raw(region: Region) -> None:
-    """Leave a region without labels as delivered: one raw namespace, blank if that can be proved."""
-    change(["ndctl", "create-namespace", "-m", "raw", *_reconfigure(region)])
-    namespace = _reread(region).namespaces[0]
-    if not namespace.device or namespace.size > ZERO_LIMIT:
-        return
-    # What is left of fsrig's filesystem would look like somebody's data to the next run.
-    with os.fdopen(os.open(namespace.device, os.O_RDWR | os.O_EXCL), "r+b", buffering=0) as device:
-        for offset in range(0, namespace.size, MIB):
-            chunk = os.pread(device.fileno(), MIB, offset)
-            zeros = bytes(len(chunk))
-            if chunk != zeros:
-                os.pwrite(device.fileno(), zeros, offset)
-        os.fsync(device.fileno())

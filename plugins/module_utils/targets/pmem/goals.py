@@ -10,10 +10,11 @@ from ... import journal
 from ...errors import FsrigError
 from ...linux import nvdimm
 from ...linux.processes import boot_id
+from ...safety.rule import Params
 from ...units import format_size
 from . import ipmctl, namespaces, obstacles
 from .ipmctl import Layout, Socket
-from .specs import NamespaceSpec
+from .specs import NamespaceSpec, namespace_specs
 
 # Their goals are accepted, and then never applied by 100-series modules.
 BAD_BUILDS = ("02.00.00.3809", "02.00.00.3814", "02.00.00.3816")
@@ -71,11 +72,23 @@ class GoalRecord(TypedDict, total=False):
     goal: dict[str, Any]  # the fields of Goal
     accepted: dict[str, int]  # the fields of the Layout that ipmctl made of it
     boot_id: str | None  # None once it is applied
+    applied: float  # when fsrig saw that it was
     made: bool  # by fsrig, and not found pending
 
 
 def record_path(state_dir: Path, socket: int) -> Path:
     return state_dir / "pmem" / "goals" / f"socket{socket}.json"
+
+
+def recorded(state_dir: Path) -> dict[int, GoalRecord]:
+    """By socket."""
+    records = map(journal.read, sorted(record_path(state_dir, 0).parent.glob("socket*.json")))
+    return {record["goal"]["socket"]: record for record in records}
+
+
+def is_to_be_withdrawn(socket: int, params: Params) -> bool:
+    """For teardown: a goal belongs to the targets on its socket."""
+    return params.get("only") is None or socket in (spec.socket for spec in namespace_specs(params["only"]))
 
 
 def asked(specs: list[NamespaceSpec]) -> dict[int, Goal]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import asdict
 from pathlib import Path
 
@@ -50,8 +51,9 @@ def provide(specs: list[NamespaceSpec], params: Params, check_mode: bool) -> Goa
         return {**result, "pending": "", "paused": True}
     changes += [" ".join(_create_command(step.goal)) for step in plan.steps if step.create]
     if not check_mode:
-        for name, region in to_erase:
+        for name, region in erase.probe(to_erase, params):
             erase.clear(name, region, params)
+            erase.leave_blank(region)
             if region.has_labels:
                 changes += [f'target "{name}": removed {one.name}' for one in region.namespaces]
         for step in plan.steps:
@@ -63,8 +65,9 @@ def provide(specs: list[NamespaceSpec], params: Params, check_mode: bool) -> Goa
 
 def withdraw(params: Params, check_mode: bool) -> GoalResult:
     """A layout that has been applied stays: going back would take another goal, and another reboot."""
-    paths = sorted(goals.record_path(Path(params["state_dir"]), 0).parent.glob("socket*.json"))
-    records = [record for record in map(journal.read, paths) if record["boot_id"] and record["made"]]
+    state_dir = Path(params["state_dir"])
+    own = {key: it for key, it in goals.recorded(state_dir).items() if goals.is_to_be_withdrawn(key, params)}
+    records = [record for record in own.values() if record["boot_id"] and record["made"]]
     sockets = ipmctl.sockets() if records else {}
     commands = [
         ipmctl.delete_command(number)
@@ -75,8 +78,8 @@ def withdraw(params: Params, check_mode: bool) -> GoalResult:
     if not check_mode:
         for command in commands:
             ipmctl.apply(command)
-        for path in paths:
-            path.unlink()
+        for number in own:
+            goals.record_path(state_dir, number).unlink()
     return {"changed": bool(commands), "changes": [" ".join(command) for command in commands]}
 
 
@@ -104,4 +107,4 @@ def _take(step: Step, state_dir: Path) -> None:
             )
         journal.write(path, {**record, "accepted": asdict(accepted)})
     elif before.get("boot_id"):
-        journal.write(path, {**before, "boot_id": None})
+        journal.write(path, {**before, "boot_id": None, "applied": time.time()})

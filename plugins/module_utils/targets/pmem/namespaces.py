@@ -45,6 +45,15 @@ def record_path(state_dir: Path, name: str) -> Path:
     return state_dir / "pmem" / "namespaces" / f"{name}.json"
 
 
+def record_paths(state_dir: Path) -> list[Path]:
+    return sorted(record_path(state_dir, "any").parent.glob("[!.]*.json"))
+
+
+def made(state_dir: Path) -> dict[str, str]:
+    """The targets for which fsrig has made a namespace, by its UUID."""
+    return {uuid: path.stem for path in record_paths(state_dir) if (uuid := journal.read(path).get("made"))}
+
+
 def reservations_path(state_dir: str | Path) -> Path:
     return Path(state_dir) / "memmap.json"
 
