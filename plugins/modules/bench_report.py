@@ -7,7 +7,7 @@ description:
 author: The fsrig developers (!UNKNOWN)
 options:
   anonymous:
-    description: Leaves host names and serial numbers out of the report.
+    description: Reports only the study, the numbers and listed facts of the machine.
     type: bool
     default: false
 """

@@ -123,6 +123,8 @@ def _found_in(text: str) -> Iterator[tuple[str, int, int]]:
 def _is_structure(parent: str, key: object, value: object) -> bool:
     if isinstance(value, Mapping):
         return key in ("kinds", "metrics", "packages") and parent != "workloads"
+    if parent in ("where", "compare") and key in ("filesystem", "kernel", "backing"):
+        return True
     return key in _STRUCTURE and parent not in _USERS
 
 
@@ -159,16 +161,18 @@ class Secrets:
             self.labels[value] = next(it for it in names if it not in taken)
             taken.add(self.labels[value])
         is_number = _NUMBER.fullmatch(value) and len(value) < 10
-        if len(value) > 3 and not is_number and (is_certain or not _COMMON.fullmatch(value)):
+        if not is_number and (
+            len(value) > 2 if is_certain else len(value) > 5 and not _COMMON.fullmatch(value)
+        ):
             self._searched.add(value)
             vars(self).pop("_spellings", None)
 
     def add_vaulted(self, name: str, value: str) -> None:
-        """Programs print an address without its password or query, so its parts are secrets too."""
-        self.add(name, value, is_certain=False)
-        if address := re.fullmatch(r"\w+://(?:[^/]*@)?([^?]+)\??(.*)", value.strip()):
-            for part in (address[1], *re.findall(r"=([^&]+)", address[2])):
-                self.add(name, part, is_certain=False)
+        """Its parts are secrets too: each argument's value, and an address without its password and query."""
+        for part in (value, *re.findall(r"=([^\s&]+)", value)):
+            self.add(name, part, is_certain=False)
+        if address := re.fullmatch(r"\w+://(?:[^/]*@)?([^?]+).*", value.strip()):
+            self.add(name, address[1], is_certain=False)
 
     def learn(self, data: object, name: str = "") -> None:
         """Add the secrets in a text, or in a record of any depth."""

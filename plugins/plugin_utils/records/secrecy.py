@@ -3,6 +3,9 @@
 import contextlib
 import json
 import os
+import posixpath
+import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -34,12 +37,21 @@ def secrets_of(study: Study, hosts: list[HostFolder]) -> Secrets:
         secrets.learn(host.environment)
         for name, value in _read(host.path / LISTED) or []:
             secrets.add(name, value)
-        # Without that list, settings.json still shows which variables came from a vault.
-        settings = _read(host.path / "settings.json") or {}
-        if HIDDEN in (settings.get("fio_git_url"), settings.get("fio_tarball")):
-            source = host.environment.get("tools", {}).get("fio", {}).get("source", "")
-            secrets.add_vaulted("fio_source", source.partition(" at ")[0])
+        if isinstance(settings := _read(host.path / "settings.json"), dict):
+            for name, value in _set_by(host):
+                if settings.get(name) == HIDDEN:
+                    secrets.add_vaulted(name, value)
     return secrets
+
+
+def _set_by(host: HostFolder) -> Iterator[tuple[str, str]]:
+    """Where variables end up in the records. Format 2 shows only in settings.json that they were vaulted."""
+    source = host.environment.get("tools", {}).get("fio", {}).get("source", "").partition(" at ")[0]
+    yield from (("fio_git_url", source), ("fio_tarball", source))
+    for value in re.findall(r"=(\S+)", host.environment.get("cmdline") or ""):
+        yield "kernel_args", value
+    for path in {block.mounted["path"] for block in host.blocks if "path" in block.mounted}:
+        yield "fsrig_mount_root", posixpath.dirname(path)
 
 
 def _read(path: Path) -> Any:

@@ -1,6 +1,5 @@
 """A run with only what `allowed` lists, and with numbers for the names of its hosts and targets."""
 
-import json
 import re
 import shutil
 import socket
@@ -60,7 +59,7 @@ class Anonymous:
     def measured(self) -> Measured:
         request = self._run.request
         names = {"name": self.run_name(request.name), "hosts": list(self.hosts.values())}
-        listed = Request(**self._kept(allowed.REQUEST, asdict(request)), **names)
+        listed = Request(**self._kept(allowed.REQUEST, asdict(request)) | names)
         return Measured(self._run.path, listed, self.study, list(map(self._host, self._run.hosts)))
 
     def decision(self, decision: Decision) -> Decision:
@@ -146,13 +145,17 @@ def _private_words(run: Measured, machines: set[str]) -> Secrets:
         for path in (kernel.source, *kernel.file):
             found.add(f"kernel_{name}", "" if path == DEBIAN else path)
     found.learn(text := _text_of(study))
+    # A kernel's release may be named after the machine that built it.
+    text += "".join(
+        f"\n{release}" for release in sorted({it.kernel for host in run.hosts for it in host.samples})
+    )
     # A host may be called xfs, read or sync.
-    own = [[*study.filesystems, *study.kernels, *study.claims, *study.workloads]]
+    own: list[object] = [[*study.filesystems, *study.kernels, *study.claims, *study.workloads]]
     own += (
         [it.matrix, it.options, list(it.metrics), re.findall(r"(?m)=(\w+)$", it.job or "")]
         for it in study.workloads.values()
     )
-    words = {word.lower() for word in _strings(json.loads(json.dumps(own, default=str)))}
+    words = {word.lower() for word in _strings(own)}
     words |= {it.type for it in study.filesystems.values()}
     hosts = "|".join(
         re.escape(it) for it in sorted(machines - words, key=len, reverse=True) if not shutil.which(it)

@@ -13,11 +13,12 @@ from .withheld import file_placeholder
 
 def copy(path: Path, into: Path) -> str:
     """Returns the study's path in the copy. Relative paths between the files are preserved."""
-    files, links = {path: path}, {}
+    files = {path: path}
+    links: dict[Path, str] = {}
     for typed, study in at_each_scale(path):
         shipped = [path.parent / name for workload in study.workloads.values() for name in workload.files]
-        for workload in study.workloads.values():
-            links |= {path.parent / name: name for name, file in workload.files.items() if file.is_link_out}
+        for loaded in study.workloads.values():
+            links |= {path.parent / name: name for name, file in loaded.files.items() if file.is_link_out}
         # A patch outside the study's folder would add its parent folders. study.json has its text.
         patches = [it for kernel in typed.kernels.values() for it in patch_files(kernel, path.parent)]
         files |= {each: each for each in (*shipped, *(it for it in patches if path.parent in it.parents))}

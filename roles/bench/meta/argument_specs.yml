@@ -74,7 +74,7 @@ argument_specs:
         type: raw
         default: false
       bench_anonymous:
-        description: Leaves host names and serial numbers out of the report.
+        description: Reports only the study, the numbers and listed facts of the machine.
         type: bool
         default: false
       bench_disturbed:
