@@ -61,6 +61,20 @@ def test_a_ref_gives_its_commit_and_leaves_the_tree_alone(tmp_path, tree, source
         pinned(sources, tree / "scripts", ref="main")
 
 
+@pytest.mark.parametrize("left_out", ["blob:none", "tree:0"])
+def test_a_partial_clone_gives_a_commit_whose_files_it_lacks(tmp_path, tree, sources, left_out, monkeypatch):
+    monkeypatch.delenv("GIT_NO_LAZY_FETCH", raising=False)
+    commit_all(tree, "First")
+    (tree / "a.c").write_text("two")
+    commit_all(tree, "Second")
+    subprocess.run(["git", "-C", tree, "config", "uploadpack.allowFilter", "true"], check=True)
+    clone = tmp_path / "partial"
+    subprocess.run(["git", "clone", "-q", f"--filter={left_out}", tree.as_uri(), clone], check=True)
+    before = state_of(clone), sorted(clone.glob(".git/objects/pack/*"))
+    assert content(sources, pinned(sources, clone, ref="main~")) == {"a.c": "one"}
+    assert (state_of(clone), sorted(clone.glob(".git/objects/pack/*"))) == before
+
+
 def test_a_folder_is_taken_as_it_stood_when_the_run_began(tree, sources):
     kernel = pinned(sources, tree)
     (tree / "a.o").write_text("built")

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -59,6 +60,13 @@ def share(tree: Path, clone: Path) -> None:
         shutil.rmtree(partial, ignore_errors=True)
         run(["git", "clone", "-q", "--shared", "--no-checkout", "--", tree, partial])
         partial.rename(clone)
+    # A blobless tree lacks the files of most commits. The clone fetches its own from the same remote.
+    promisors = git(tree, "config", "--type=bool", "--get-regexp", r"^remote\..*\.promisor$", ok=(0, 1))
+    names = re.findall(r"(?m)^remote\.(.*)\.promisor true$", promisors)
+    for name in {*names, git(tree, "config", "extensions.partialClone", ok=(0, 1))} - {""}:
+        url = git(tree, "remote", "get-url", "--", name)
+        git(clone, "config", f"remote.files-{name}.url", tree / url if (tree / url).is_dir() else url)
+        git(clone, "config", f"remote.files-{name}.promisor", "true")
 
 
 class Sources:
