@@ -17,7 +17,7 @@ from .linux.mounts import has_dax, mounted_at
 from .linux.processes import boot_id
 from .process import run
 from .records import LayerRecord
-from .safety import foreign, rule
+from .safety import content, foreign, rule
 from .safety.rule import Params
 from .safety.state import MadeFilesystem, Records
 
@@ -126,7 +126,26 @@ def unwind(name: str, params: Params) -> None:
             # A label that any host can write, and that the safety rule can look into.
             run(["mkfs.ext2", "-qF", "-L", "fsrig", "-U", made["uuid"], device.path, "1m"])
     if devices and all(rule.is_labelled(device, made) for device in devices):
-        stack.records.update(name, filesystem={"uuid": made["uuid"], "labels": made["labels"]})
+        empty = [content.edges(device) for device in devices]
+        stack.records.update(
+            name, filesystem={"uuid": made["uuid"], "labels": made["labels"], "empty": empty}
+        )
+
+
+def leave_label(name: str, path: str, params: Params) -> bool:
+    """If the device holds fsrig's filesystem and no other files, put the label of `unwind` in its place."""
+    records, device = Records(params["state_dir"]), Device.at(path)
+    made = records.get(name).get("filesystem", {})
+    if "empty" in made or not rule.is_labelled(device, made):
+        return False
+    if not rule.assess(name, path, params, replay=True).is_own:
+        return False
+    release(name, path, params)
+    label = {"uuid": made["uuid"], "labels": made["labels"], "unlabelled": boot_id()}
+    records.update(name, filesystem=label, cleared=None)
+    rule.wipe(device)
+    unwind(name, params)
+    return True
 
 
 def release(name: str, path: str, params: Params) -> None:

@@ -37,9 +37,11 @@ options:
     type: path
     default: /mnt/fsrig
   state:
-    description: With absent, what fsrig has made is removed. That needs only O(state_dir).
+    description:
+      - With absent, what fsrig has made is removed. That needs only O(state_dir).
+      - With labelled, each of fsrig's filesystems that has no other files gives way to a label.
     type: str
-    choices: [present, absent]
+    choices: [present, absent, labelled]
     default: present
 """
 
@@ -76,7 +78,7 @@ ARGUMENTS = {
     "skip_unsupported": {"type": "bool", "default": False},
     "claim_others": {"type": "bool", "default": False},
     "mount_root": {"type": "path", "default": "/mnt/fsrig"},
-    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+    "state": {"type": "str", "choices": ["present", "absent", "labelled"], "default": "present"},
     "erase": {"type": "raw"},
     "only": {"type": "raw"},
     "state_dir": {"type": "path", "required": True},
@@ -86,6 +88,8 @@ ARGUMENTS = {
 def work(params: Arguments, check_mode: bool) -> Result:
     if params["state"] == "absent":
         return stacks.take_down(inventory.for_teardown(params), check_mode)
+    if params["state"] == "labelled":
+        return stacks.leave_labels(params, check_mode)
     return stacks.bring_up(params, check_mode)
 
 

@@ -10,9 +10,16 @@ from ..errors import FsrigError
 from ..linux import system
 from ..words import suggest
 
+# Is on the command line of a trial boot, with a digest of what was asked.
+MARK = "fsrig.kernel="
 # A kernel or initramfs that fails must reboot, and so reach the host's own kernel.
 _RECOVERY = ["rd.shell=0", "rd.emergency=reboot"]
 _PANIC = "panic=30"
+
+
+def running_marks() -> list[str]:
+    """Empty on the host's own kernel."""
+    return [word for word in system.command_line() if word.startswith(MARK)]
 
 
 def expanded(words: list[str], variables: Mapping[str, str], remove: list[str]) -> list[str]:

@@ -15,11 +15,9 @@ from ..errors import FsrigError
 from ..linux import system
 from ..process import note
 from . import arguments, baseline, loader, once
+from .arguments import MARK
 from .loader import Entry
 from .staging import FOLDER, Staging
-
-# Is on the command line of a trial boot, with a digest of what was asked.
-MARK = "fsrig.kernel="
 
 
 class KernelParams(TypedDict, total=False):
@@ -93,14 +91,14 @@ def survey(params: KernelParams, check_mode: bool) -> baseline.Baseline:
     _spare_control_node(params, "a kernel from source")
     once.check(_loader())
     staging = Staging(params["state_dir"])
-    home = staging.record.get("home", system.release()) if _marks() else system.release()
+    home = staging.record.get("home", system.release()) if arguments.running_marks() else system.release()
     return baseline.read(staging, home, check_mode)
 
 
 def prepare(params: KernelParams, check_mode: bool) -> KernelResult:
     """Unless what is asked is running, make it the next boot."""
     request = Request.of(params)
-    if _marks() == request.marks:
+    if arguments.running_marks() == request.marks:
         _check_removed(request)
         return {"changed": False, "reason": ""}
     _spare_control_node(params, str(request))
@@ -111,7 +109,7 @@ def prepare(params: KernelParams, check_mode: bool) -> KernelResult:
             once.remove(boot)
         return result
     once.check(boot)
-    if not _marks():
+    if not arguments.running_marks():
         staging.record.update({"home": system.release(), "arguments": system.command_line()})
     base = _pattern(request, boot, staging, request.release).arguments
     result["changes"] = arguments.check(base, request.add, request.remove)
@@ -136,9 +134,9 @@ def verify(params: KernelParams) -> KernelResult:
     request = Request.of(params)
     once.remove(_loader())
     expected = Staging(params["state_dir"]).record.get("expected") if request.marks else system.release()
-    if params.get("may_fall_back") and not _marks():
+    if params.get("may_fall_back") and not arguments.running_marks():
         return {"changed": False, "reason": ""}
-    if _marks() != request.marks or system.release() != expected:
+    if arguments.running_marks() != request.marks or system.release() != expected:
         raise FsrigError(
             f"The host did not come up on {request}: it runs {system.release()} with "
             f'"{" ".join(system.command_line())}". A kernel that cannot be loaded, or that panics, falls '
@@ -151,18 +149,21 @@ def verify(params: KernelParams) -> KernelResult:
 def remove(params: KernelParams, check_mode: bool) -> KernelResult:
     """Remove the entry and, once the host is back on its own kernel, the staged ones."""
     staging = Staging(params["state_dir"])
-    if not staging.path.exists() and not _marks():
+    if not staging.path.exists() and not arguments.running_marks():
         return {"changed": False, "reason": ""}
-    if _marks() and params.get("rebooted"):
+    if arguments.running_marks() and params.get("rebooted"):
         raise FsrigError(
-            f"The host came back with {_marks()[0]} still on its command line. "
+            f"The host came back with {arguments.running_marks()[0]} still on its command line. "
             "Remove that from wherever it has been copied to in the boot loader."
         )
     if not check_mode:
         once.remove(_loader())
-        if not _marks():
+        if not arguments.running_marks():
             staging.clear()
-    return {"changed": True, "reason": "The next boot is of the host's own kernel." if _marks() else ""}
+    return {
+        "changed": True,
+        "reason": "The next boot is of the host's own kernel." if arguments.running_marks() else "",
+    }
 
 
 def _check_removed(request: Request) -> None:
@@ -223,10 +224,6 @@ def _loader() -> loader.Loader:
         return loader.find()
     except FsrigError as error:
         raise FsrigError(f"No other kernel can be booted: {error}. Boot the kernel yourself.") from None
-
-
-def _marks() -> list[str]:
-    return [word for word in system.command_line() if word.startswith(MARK)]
 
 
 def _words(params: KernelParams, key: str) -> list[str]:

@@ -14,6 +14,14 @@ from ..process import run
 from ..records import LayerRecord, Target
 
 
+class Unmountable(FsrigError):
+    """The kernel has refused a mount."""
+
+    def __init__(self, message: str, cause: str) -> None:
+        super().__init__(message)
+        self.cause = cause
+
+
 class Layer:
     name: ClassVar[str]
     place: ClassVar[str] = ""  # the recipe's key that lists it: under or over
@@ -115,7 +123,8 @@ class MountLayer(Layer):
         with kernel_log.following() as said:
             if (done := run(command, ok=None)).returncode != 0:
                 cause = said(command[2]) or " ".join(done.stderr.split())
-                raise FsrigError(
+                raise Unmountable(
                     f"{self.subject} cannot be mounted as {command[2]} with the options "
-                    f'"{"".join(command[4:-2])}": {cause.rstrip(".")}. Correct the recipe.'
+                    f'"{"".join(command[4:-2])}": {cause.rstrip(".")}. Correct the recipe.',
+                    cause.rstrip("."),
                 )

@@ -202,6 +202,11 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
     if not unwind and _just_created(device, found, records):
         return Finding(subject, "nothing but what fsrig has just created", is_own=True)
 
+    # The label is a filesystem of 1 MiB. If that is unchanged it has no files, and need not be mounted.
+    empty = records.get(owner).get("filesystem", {}).get("empty") if owner and not mount else None
+    if empty and content.edges(device) in empty:
+        return Finding(subject, "fsrig's own filesystem, with no other files", owner=unwind, is_own=True)
+
     files = None
     if owner:
         holds = "fsrig's own filesystem"

@@ -15,6 +15,7 @@ class MadeFilesystem(TypedDict, total=False):
     uuid: str
     labels: dict[str, str]  # the UUID on each bottom device, by the device's identity
     unlabelled: str  # the boot in which the devices were given to a block that leaves no label
+    empty: list[str]  # the first and last MiB of each device that holds only the label, as digests
     recipe: list[list[str]]  # the commands that made it, noted once they have all passed
     mkfs_seconds: float
     mkfs_counters: dict[str, float]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shlex
 import uuid
@@ -9,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from .. import layers, stack
+from ..boot.arguments import running_marks
 from ..errors import FsrigError, refuse
 from ..files import remove_empty
-from ..layers.base import MountLayer
+from ..layers.base import MountLayer, Unmountable
 from ..linux import system
 from ..linux.devices import Device
 from ..linux.mounts import has_dax, mounted_at
@@ -218,7 +220,18 @@ def bring_up(params: Params, check_mode: bool) -> dict[str, Any]:
     if params["claim_others"] and builds and builds[0].recipe.on_device and not check_mode:
         actions += _claim_others(builds[0], params)
     for build in builds:
-        done, ran, mounted[build.name] = build.carry_out(check_mode)
+        try:
+            done, ran, mounted[build.name] = build.carry_out(check_mode)
+        except Unmountable as error:
+            # On the host's own kernel, any other cause is most likely a typo in the recipe.
+            if not (params["skip_unsupported"] and ("feature" in error.cause or running_marks())):
+                raise
+            reason = (
+                f"kernel {system.release()} does not mount it: {error.cause}. If mkfs is newer than the "
+                "kernel, turn its new features off in the recipe."
+            )
+            mounted[build.name], ran = {"unsupported": reason}, []
+            done = [f"{build.subject} is left unmounted: {reason}"]
         actions += done
         commands += [shlex.join(command) for command in ran]
     notes += actions if check_mode else []
@@ -229,6 +242,14 @@ def bring_up(params: Params, check_mode: bool) -> dict[str, Any]:
         "mounted": mounted,
         "commands": commands,
     }
+
+
+def leave_labels(params: Params, check_mode: bool) -> dict[str, Any]:
+    """Replace fsrig's filesystems by labels. Another kernel may not mount one, and could not look into it."""
+    changed = False
+    for name, target in params["devices"].items() if not check_mode else ():
+        changed |= bool(target["device"]) and stack.leave_label(name, target["device"], params)
+    return {"changed": changed}
 
 
 def take_down(params: Params, check_mode: bool) -> dict[str, Any]:
@@ -290,7 +311,8 @@ def _claim_others(chosen: Build, params: Params) -> list[str]:
         build = Build(target, {"type": chosen.recipe.type, "align": False}, params)
         is_new = all(rule.is_just_created(path, params) for path in build.devices)
         if is_new and not build.design.obstacle(target) and not build.problems(False):
-            build.carry_out(False)
+            with contextlib.suppress(Unmountable):
+                build.carry_out(False)
             stack.unwind(name, params)
             actions.append(f"{build.subject}: make {build.recipe.type}, to know it again.")
     return actions

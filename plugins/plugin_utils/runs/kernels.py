@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TypedDict, cast
 
-from ...module_utils.boot.kernel import MARK, KernelParams, Request
+from ...module_utils.boot.arguments import MARK
+from ...module_utils.boot.kernel import KernelParams, Request
 from ...module_utils.errors import FsrigError
 from ...module_utils.records import BootedKernel, BuiltKernel, HostFacts, RunningKernel
 from ...module_utils.units import format_time

@@ -1,4 +1,11 @@
 ---
+- name: Replace the last filesystem by a label, as the next kernel may not mount it
+  fsrig.testbed.filesystem:
+    state: labelled
+    devices: "{{ storage_devices }}"
+    state_dir: "{{ fsrig_state_dir }}"
+  changed_when: false
+
 - name: Boot the block's kernel
   ansible.builtin.include_role:
     name: fsrig.testbed.kernel
