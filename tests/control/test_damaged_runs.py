@@ -1,4 +1,4 @@
-"""A real run whose files are cut short, missing or have repeated lines."""
+"""A real run whose files are cut short, missing, have repeated lines or have a flipped bit."""
 
 import json
 import random
@@ -13,12 +13,16 @@ from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import consistency, host_plan
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import HostRun, Run
 
+from tests.support import flips
 from tests.support.native import rows
+from tests.support.reports import small_study, steady
 from tests.support.resuming import carry_on, reopen
+from tests.support.synthetic import make_run
 
 SAVED = Path(__file__).resolve().parents[1] / "data/runs/format-1-pmem-fio"
 STUDY, PLANNED = Run.open(SAVED).study, 96
 HOST = ["environment.json", "plan.json", "samples.jsonl", "blocks/*", "raw/*"]
+NEEDED = ("run.json", "study.json", "environment.json", "plan.json")
 FILES = ["run.json", "study.json", *(f"hosts/vm/{name}" for name in HOST)]
 
 
@@ -78,28 +82,27 @@ def test_all_that_is_sound_is_used_and_the_rest_is_named(run, capsys, pattern, h
     for code, text in answers.values():
         assert victim.name in text or not (must_name or code)
     if answers["status"][0]:
-        assert victim.name == "study.json"
-        with pytest.raises(FsrigError, match=r"study\.json"):
+        assert victim.name in NEEDED
+        with pytest.raises(FsrigError, match=victim.name):
             resume(run)
         return
+    assert harm is repeat or victim.name not in NEEDED
     assert (answers["report"][0], answers["compare"][0]) == (0, 0 if sound else 2)
     released = rows(SAVED)
     kept = [{column: row[column] for column in released[0]} for row in rows(run)]
-    assert kept == [row for row in released if row["sample"] in sound]
-    assert answers["status"][1].startswith("Run run: finished") == (len(sound) == PLANNED)
-    if len(sound) < PLANNED:
-        assert all(f"lacking: {PLANNED - len(sound)}." in text for _, text in answers.values())
+    counted = set(sound)
+    if victim.parent.name == "blocks" and victim.name in answers["status"][1]:
+        block = json.loads((SAVED / victim.relative_to(run)).read_text())
+        counted -= {task["id"] for task in block["tasks"]}
+    expected = [row for row in released if row["sample"] in sound]
+    assert kept == [row | {"counted": str(row["sample"] in counted).lower()} for row in expected]
+    assert answers["status"][1].startswith("Run run: finished") == (len(counted) == PLANNED)
+    if len(counted) < PLANNED:
+        assert all(f"lacking: {PLANNED - len(counted)}." in text for _, text in answers.values())
 
-    before, refusal = records(run), ""
-    try:
-        resume(run, rounds=4)
-    except FsrigError as error:
-        refusal = str(error)
+    before = records(run)
+    resume(run, rounds=4)
     assert set(before.values()) <= set(records(run).values())
-    if refusal:
-        assert victim.name in ("run.json", "environment.json")
-        assert victim.name in refusal
-        return
     host = Run.open(run).host("vm")
     assert host.finished
     assert sound <= {sample.id for sample in host.samples}
@@ -107,11 +110,12 @@ def test_all_that_is_sound_is_used_and_the_rest_is_named(run, capsys, pattern, h
     assert list(taken.values()) == [1] * (PLANNED // 3 * 4)
 
 
-@pytest.mark.parametrize("lost", ["000001.json", "000006.json"])
-def test_a_lost_block_costs_no_other_record_and_no_machine_time(run, lost):
+@pytest.mark.parametrize(("lost", "round_"), [("000001.json", 1), ("000006.json", 3)])
+def test_a_lost_block_is_done_again_and_costs_no_other_record(run, lost, round_):
     (run / "hosts/vm/blocks" / lost).unlink()
     before = records(run)
-    assert [block.round for block in resume(run, rounds=4)] == [4, 4]
+    # With the other filesystem of its round, since the two are compared.
+    assert [(it.round, it.attempt) for it in resume(run, rounds=4)] == [(round_, 2)] * 2 + [(4, 1)] * 2
     assert before.items() <= records(run).items()
     assert Run.open(run).host("vm").damage() == [f"hosts/vm/blocks/{lost} is missing."]
 
@@ -145,3 +149,32 @@ def test_a_skipped_block_leaves_no_gap_among_the_files(run):
     opened = Run.open(run)
     host_plan.skip_block(HostRun(opened, "vm"), block, "The device is too small.")
     assert Run.open(run).host("vm").damage() == []
+
+
+@pytest.mark.parametrize("name", ["format-1-crash", "format-2-retake", "format-3-budget"])
+def test_a_flipped_bit_gives_no_traceback_and_with_checksums_is_named(tmp_path, name):
+    outcomes = flips.outcomes(SAVED.with_name(name), tmp_path, 20)
+    assert not outcomes[flips.TRACEBACK]
+    assert outcomes[flips.NAMED]
+    if name.startswith("format-3"):
+        assert outcomes.keys() <= {flips.NAMED, flips.HARMLESS}
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("run.json", '"rounds": 1', '"rounds": 3'),
+        ("study.json", "higher", "lower"),
+        ("hosts/alpha/environment.json", '"emulated": false', '"emulated": true'),
+        ("hosts/alpha/plan.json", '"cores": 2', '"cores": 3'),
+        ("hosts/alpha/blocks/000001.json", '"done"', '"stopped"'),
+        ("hosts/alpha/samples.jsonl", '"extents": 4', '"extents": 5'),
+    ],
+)
+def test_a_change_that_leaves_a_valid_record_is_named(tmp_path, capsys, name, old, new):
+    make_run(tmp_path, small_study(), steady(), rounds=1)
+    # Other whitespace is no damage.
+    (tmp_path / name).write_text((tmp_path / name).read_text().replace("\n", " \r\n"))
+    assert name not in said(capsys, "status", tmp_path)[1]
+    (tmp_path / name).write_text((tmp_path / name).read_text().replace(old, new, 1))
+    assert name in said(capsys, "status", tmp_path)[1]

@@ -49,11 +49,8 @@ def test_only_a_script_that_shows_two_streams_is_set_apart_from_old_samples():
 
 
 @pytest.mark.parametrize(("written_as", "title"), [(2, "Upgraded"), (3, "As stored")])
-@pytest.mark.parametrize("has_request", [True, False])
-def test_a_step_upgrades_earlier_formats_in_memory(tmp_path, monkeypatch, written_as, title, has_request):
+def test_a_step_upgrades_earlier_formats_in_memory(tmp_path, monkeypatch, written_as, title):
     make_run(tmp_path, small_study().model_copy(update={"title": "As stored"}), rounds=1, format=written_as)
-    if not has_request:
-        (tmp_path / "run.json").unlink()
     monkeypatch.setattr(migrate, "UPGRADES", [(2, "study.json", lambda it: it.update(title="Upgraded"))])
     assert Run.open(tmp_path).study.title == title
     assert json.loads((tmp_path / "study.json").read_text())["title"] == "As stored"

@@ -12,6 +12,7 @@ from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.folder impor
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.remote import crash_log
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.remote.following import parse_poll
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import consistency, opening
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.location import Location
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
 
 from tests.support.native import ROOT
@@ -74,6 +75,30 @@ def test_a_resumed_run_keeps_its_settings(tmp_path, change, named):
     assert (again.seed, again.rounds, again.hosts) == (1, 3, ["h", "i"])
     with pytest.raises(FsrigError, match=named):
         opening.open_run(asked(tmp_path, **change), ["h"])
+
+
+def test_two_runs_of_the_same_second_get_two_folders(tmp_path, monkeypatch):
+    monkeypatch.setattr(opening.time, "strftime", lambda _: "20260101-000000")
+    first, second = (opening.open_run(asked(tmp_path, run=""), ["h"]) for _ in range(2))
+    opening.claim(first)
+    opening.claim(second)
+    assert len(list(tmp_path.glob("20260101-000000-*/run.json"))) == 2
+
+
+def test_a_run_follows_its_folder_also_when_another_takes_its_name(tmp_path):
+    opening.claim(made := opening.open_run(asked(tmp_path), ["h"]))
+    host = Run(Location(made.path, made.request.id), made.request, made.study).host("h")
+    host.save_config("before", b"")
+    made.path.rename(tmp_path / "renamed")
+    opening.claim(opening.open_run(asked(tmp_path), ["h"]))
+    host.save_config("after", b"")
+    assert {path.relative_to(tmp_path).parts[0] for path in tmp_path.rglob("*.config")} == {"renamed"}
+
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "renamed").rename(tmp_path / "elsewhere/moved")
+    with pytest.raises(FsrigError, match="no longer in"):
+        host.save_config("lost", b"")
+    assert not (tmp_path / "renamed").exists()
 
 
 def test_a_folder_of_other_files_is_not_taken_for_a_run(tmp_path):

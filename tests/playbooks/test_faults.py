@@ -130,7 +130,9 @@ def test_a_renamed_run_with_a_lost_block_gets_another_round(lab):
     done = lab.playbook("bench", bench_run="moved", bench_rounds=2)
     assert "000001.json is missing" in done.stdout
     assert (run / "hosts/local/blocks/000002.json").read_bytes() == kept
-    assert [row["counted"] for row in rows(run) if row["metric"] == "serial"] == ["true"] * 16
+    # The lost block's round is taken again. Its old samples are kept.
+    counted = [row["counted"] for row in rows(run) if row["metric"] == "serial"]
+    assert counted == ["false"] * 8 + ["true"] * 16
 
 
 @pytest.mark.parametrize("side", ["control", pytest.param("host", marks=pytest.mark.long)])

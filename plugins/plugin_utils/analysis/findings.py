@@ -10,9 +10,8 @@ from ..causes.remarks import remarks
 from ..causes.why import Why, of_claim
 from ..records import migrate
 from ..records.measured import Measured, MeasuredHost
-from ..records.model import UNKNOWN, Block, Sample, key_of
+from ..records.model import Block, Sample, key_of
 from ..stats.looks import looks_of
-from ..study.matrix import TargetCapacity, settings_of
 from ..study.model import Claim
 from ..study.operations import in_words
 from ..verdicts.cells import Cells
@@ -22,7 +21,6 @@ from ..verdicts.wording import explain
 from . import machine
 
 SMOKE = "A smoke run only proves that the study runs, so it gives no timing verdict."
-NO_SCALE = "Without run.json this may be a smoke run, so it gives no timing verdict."
 
 
 @dataclass
@@ -47,7 +45,6 @@ class Place:
         kinds = {
             "loop": "Loop storage",
             "memmap": "Emulated storage (DRAM as pmem)",
-            UNKNOWN: "Storage that may be emulated",
         }
         otherwise = "Emulated storage" if self.target.get("emulated") else ""
         return kinds.get(self.target.get("kind", ""), otherwise)
@@ -72,12 +69,9 @@ class Place:
         return in_words(self.run.study, (it for it in self._points() if key_of(*it[:2]) not in corrected))
 
     def _points(self) -> Iterator[tuple[str, Point, Settings]]:
-        if planned := self.host.plan.get("targets", {}).get(self.name):
-            yield from ((it["workload"], it["point"], it["settings"]) for it in planned["points"])
-            return
-        target = TargetCapacity.of(self.name, self.host.environment)
-        for name, workload in self.run.study.workloads.items():
-            yield from ((name, *it) for it in settings_of(workload, target))
+        planned = self.host.plan.get("targets", {}).get(self.name)
+        for it in planned["points"] if planned else ():
+            yield it["workload"], it["point"], it["settings"]
 
     @cached_property
     def settings(self) -> dict[str, str]:
@@ -162,7 +156,7 @@ def _judge(run: Measured, name: str, claim: Claim, places: tuple[Place, ...]) ->
         result = judge_at_checkpoints(study, claim, samples, cores, looks, backings)
         result.next_confidence = looks.next_confidence
     if not run.request.judges_timings and not mechanism and result.verdict != NOT_TESTABLE:
-        result.verdict, result.obstacle = NOT_TESTABLE, NO_SCALE if run.request.scale == UNKNOWN else SMOKE
+        result.verdict, result.obstacle = NOT_TESTABLE, SMOKE
         for group in result.groups:
             group.verdict = NOT_TESTABLE
     why = of_claim(study, claim, result, backings)

@@ -1,6 +1,7 @@
 """Each comparison of two commits is an ordinary run, which the playbook measures, extends and resumes."""
 
 import itertools
+import os
 import re
 import subprocess
 import sys
@@ -26,9 +27,16 @@ def short(commit: str) -> str:
     return commit[:12]
 
 
+def _environment() -> dict[str, str]:
+    """Ansible starts only in a UTF-8 locale."""
+    return {**os.environ, "LC_ALL": "C.UTF-8"}
+
+
 def require_one_host(arguments: Sequence[str]) -> None:
     argv = [_program("ansible"), "all", "--list-hosts", *arguments]
-    listed = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
+    listed = subprocess.run(
+        argv, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", env=_environment(), check=False
+    )
     if listed.returncode:
         raise FsrigError(f"Ansible cannot read the inventory: {listed.stderr.strip()}")
     if len(hosts := re.findall(r"(?m)^    (\S.*)", listed.stdout)) != 1:
@@ -88,7 +96,9 @@ class Trials:
         ]
         with log.open("ab") as stream:
             # Its exit code cannot tell a kernel that failed from a run that was cut short.
-            subprocess.run(argv, stdin=subprocess.DEVNULL, stdout=stream, stderr=stream, check=False)
+            subprocess.run(
+                argv, stdin=subprocess.DEVNULL, stdout=stream, stderr=stream, env=_environment(), check=False
+            )
         if not _has(path, rounds):
             said = "\n".join(read_text(log).splitlines()[-_SHOWN:])
             raise FsrigError(

@@ -8,6 +8,7 @@ from typing import Any, TextIO
 
 from ...module_utils.errors import FsrigError
 from ...module_utils.process import reset_limits
+from ..records import reading
 from ..redaction import for_terminal
 from . import bisect, compare, export, init, plan, report, status, studies
 
@@ -48,12 +49,23 @@ def _run(argv: list[str] | None) -> int:
         command.set_defaults(carry_out=module.run)
     arguments = parser.parse_args(argv)
     reset_limits()
+    reading.UNCHECKED.clear()
     try:
         return int(arguments.carry_out(arguments))
     except BrokenPipeError:
         return 141
     except (FsrigError, OSError) as error:
         print(f"fsrig: {error}", file=sys.stderr)
+        return 2
+    except reading.MALFORMED as error:
+        if not reading.UNCHECKED:
+            raise
+        runs = " or ".join(dict.fromkeys(map(str, reading.UNCHECKED)))
+        print(
+            f"fsrig: A record of {runs} seems damaged ({error!r:.200}). Runs of its format have no "
+            "checksums to show which. Compare it with a copy. If it is unchanged, this is a fault in fsrig.",
+            file=sys.stderr,
+        )
         return 2
     except KeyboardInterrupt:
         return 130

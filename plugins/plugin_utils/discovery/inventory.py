@@ -98,10 +98,11 @@ def _host_variables(path: str) -> dict[str, dict[str, Any]]:
         raise FsrigError(f"{path} does not exist. Give the inventory that playbooks/discover.yml wrote.")
     done = subprocess.run(
         [sys.executable, "-m", "ansible", "inventory", "--list", f"--inventory={path}"],
-        env={**os.environ, "ANSIBLE_INVENTORY_UNPARSED_FAILED": "true", "ANSIBLE_VERBOSITY": "0"},
+        env={**os.environ, "LC_ALL": "C.UTF-8"}
+        | {"ANSIBLE_INVENTORY_UNPARSED_FAILED": "true", "ANSIBLE_VERBOSITY": "0"},
         input="",
         capture_output=True,
-        text=True,
+        encoding="utf-8",
     )
     if done.returncode:
         raise FsrigError(f"Ansible cannot read {path}:\n{done.stderr.strip()}")

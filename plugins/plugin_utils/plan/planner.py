@@ -2,20 +2,18 @@
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from dataclasses import replace
 from typing import TypedDict
 
 from ...module_utils.errors import FsrigError
 from ...module_utils.records import Environment
 from ...module_utils.units import format_size, format_time
-from ..records.decisions import Decision
-from ..records.model import UNKNOWN, Block, Plan, Request, Sample, Task, counted
+from ..records.model import Block, Plan, Request, Task, counted
 from ..stats.looks import CHECKPOINTS, CONFIDENCE
 from ..study.load import MOST_SAMPLES, count_samples
 from ..study.matrix import TargetCapacity
 from ..study.model import Study
-from . import budget, costs, interim, order
+from . import budget, costs, order
 from .budget import TargetPlan
 from .needs import space_for
 from .order import PlannedBlock
@@ -199,34 +197,3 @@ def lacking(schedule: Schedule) -> int:
     return sum(
         (it.target, it.round, it.variant, point.key) not in have for it in planned for point in it.points
     )
-
-
-def recover_plan(
-    study: Study,
-    request: Request,
-    environment: Environment,
-    ran: list[Block],
-    taken: list[Sample],
-    decisions: Callable[[Plan], list[Decision]],
-) -> Plan:
-    """Rebuild a lost plan. Empty unless it is certain to be the plan that these blocks followed."""
-    # A budget may have chosen the points and checkpoints before bench_rounds was set.
-    if not environment or request.scale == UNKNOWN or (request.budget and request.fixed_rounds):
-        return {}
-    try:
-        made = make_plan(study, request, environment)
-    except FsrigError:
-        return {}
-    settings = {
-        (name, point["number"]): point["settings"]
-        for name, target in made["targets"].items()
-        for point in target["points"]
-    }
-    for block in ran:
-        for task in block.tasks:
-            if task.settings and task.settings != settings.get((block.target, int(task.id.split("_")[-1]))):
-                return {}
-    schedule = Schedule(study, request, made, ran, taken, decisions(made))
-    interim.decide(schedule)
-    finished = next_block(schedule) is None
-    return made | {"asked_rounds": request.rounds, "finished": finished}

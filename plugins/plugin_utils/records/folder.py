@@ -1,23 +1,23 @@
 """A run folder: reading it, and adding to it so that a crash loses nothing."""
 
 import base64
-import itertools
 import json
-import os
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import Any, cast
-from urllib.parse import quote, unquote
+from typing import Any, TypeVar, cast
+from urllib.parse import quote
 
 from ...module_utils.errors import FsrigError
-from ...module_utils.files import append_lines, read_text, write_bytes, write_json
+from ...module_utils.files import append_lines, read_text, set_aside, write_bytes, write_json
 from ...module_utils.records import Details, Environment
-from ..study.model import Study
-from . import archive, migrate, salvage
+from ..study.model import SCALES, Study
+from . import archive, checksums, migrate, reading
 from .decisions import Decision
-from .model import FORMAT, RUNNING, Block, Plan, Request, Sample, counted
+from .model import FORMAT, RUNNING, Block, Plan, Request, Sample, Task, counted
 
+T = TypeVar("T")
 TYPED = "typed"
 # Name prefixes of the files that a report cannot regenerate.
 MEASURED = ("run.json", "study.json", f"{TYPED}/", "hosts/")
@@ -27,45 +27,69 @@ _LISTED = 5
 class HostFolder:
     """One host's files in a run folder. Only that host's tasks write here."""
 
-    def __init__(self, run_path: Path, name: str) -> None:
-        self.name = name
-        self._damage: salvage.Damage = {}
-        self._block_files: dict[str, Path] = {}
+    def __init__(self, run_path: Path, name: str, has_checksums: bool = True) -> None:
+        self.name, self._run_path = name, run_path
+        self._stored: Callable[[Any], Any] = checksums.added if has_checksums else lambda content: content
+        # By each file's path in this folder, the end of a sentence that starts with its name.
+        self._damage: dict[str, str] = {}
+        self._block_files: dict[str, str] = {}
         # An inventory name may be any text.
         safe = quote(name, safe="")
-        self.path = run_path / "hosts" / (safe.replace(".", "%2E") if safe.startswith(".") else safe)
+        self._place = "hosts/" + (safe.replace(".", "%2E") if safe.startswith(".") else safe)
+
+    @property
+    def run_path(self) -> Path:
+        return self._run_path
+
+    @property
+    def path(self) -> Path:
+        return self.run_path / self._place
+
+    def _read(self, name: str, load: Callable[[Any], T]) -> T | None:
+        """For a file that the run can do without. None if it is missing or damaged."""
+        try:
+            return reading.read(self.path / name, load)
+        except reading.Damaged as error:
+            self._damage[name] = error.fault
+            return None
+
+    def _write(self, name: str, content: Any) -> None:
+        if self._damage.pop(name, None):
+            set_aside(self.path / name)
+        write_json(self.path / name, self._stored(content))
 
     @cached_property
     def environment(self) -> Environment:
-        """Empty if the file is missing or damaged."""
-        return cast(
-            Environment, salvage.read(self.path / "environment.json", _environment, self._damage) or {}
-        )
+        """Empty if there is no such file yet."""
+        return cast(Environment, reading.read(self.path / "environment.json", _environment) or {})
 
     @cached_property
     def plan(self) -> Plan:
-        return salvage.read(self.path / "plan.json", _plan, self._damage) or {}
+        return reading.read(self.path / "plan.json", _plan) or {}
 
     @cached_property
     def stored_decisions(self) -> list[Decision] | None:
         """In the order in which they were taken. None if the file is missing or damaged."""
-        return salvage.read(self.path / "decisions.json", _decisions, self._damage)
+        return self._read("decisions.json", lambda records: [Decision(**record) for record in records])
 
     @cached_property
     def blocks(self) -> list[Block]:
-        """In the order in which they ran. Blocks that were rebuilt from their samples come first."""
+        """In the order in which they ran. Blocks whose file is lost come first."""
         # Read samples first, so that a block that starts meanwhile is not mistaken for a lost one.
         samples = self.samples
         found = {}
-        for path in self._numbered().values():
-            if block := salvage.read(path, Block.load, self._damage):
-                found[block.id], self._block_files[block.id] = block, path
-        return [*salvage.blocks([it for it in samples if it.block not in found]), *found.values()]
+        for name in self._numbered().values():
+            if block := self._read(name, Block.load):
+                found[block.id], self._block_files[block.id] = block, name
+        return [*_cut_short([it for it in samples if it.block not in found]), *found.values()]
 
     @cached_property
     def samples(self) -> list[Sample]:
         """The samples of every attempt."""
-        return salvage.samples(self.path / "samples.jsonl", self._damage)
+        samples, fault = reading.samples(self.path / "samples.jsonl")
+        if fault:
+            self._damage["samples.jsonl"] = fault
+        return samples
 
     @property
     def counted(self) -> list[Sample]:
@@ -80,84 +104,91 @@ class HostFolder:
         return self.blocks[-1] if self.blocks and self.blocks[-1].outcome is None else None
 
     def damage(self) -> list[str]:
-        """A sentence for each file that is not as it was written."""
-        lost, numbered = self._lost(), self._numbered()
-        missing = [self._block_file(n) for n in range(1, self._last_number() + 1) if n not in numbered]
-        if not self.environment and self.has_measured:
-            missing.append(self.path / "environment.json")
+        """A sentence for each file that is not as it was written. It reads all of them."""
+        taken = {task.id for block in self.blocks if block.outcome == "done" for task in block.tasks}
+        lost, numbered = taken - {sample.id for sample in self.samples}, self._numbered()
+        numbers = range(1, max([len(self.blocks), *numbered]) + 1)
+        missing = [_block_file(number) for number in numbers if number not in numbered]
+        self._read("settings.json", dict)
+        # Nothing is derived from raw output, and a copy of a run may well leave all of it out.
+        has_raw = (self.path / "raw").is_dir()
+        for sample in self.samples:
+            self.details(sample.id)
+            if has_raw and not self.raw(sample.id) and sample.status == "ok" and sample.commands:
+                missing.append(f"raw/{sample.id}.json")
         found = dict.fromkeys(missing, "is missing") | self._damage
         if lost:
-            said = found.get(path := self.path / "samples.jsonl")
-            found[path] = f"{f'{said}, and ' if said else ''}has lost {len(lost)} of its samples"
-        # Nothing is derived from raw output, and a copy of a run may well leave all of it out.
-        if (self.path / "raw").is_dir():
-            for sample in self.samples:
-                path = self.path / "raw" / f"{sample.id}.json"
-                if sample.status == "ok" and sample.commands and not _is_whole_list(path):
-                    found[path] = "is missing or cut short"
-        lines = [f"{path.relative_to(self.path.parents[1])} {fault}." for path, fault in found.items()]
+            said = found.get("samples.jsonl")
+            found["samples.jsonl"] = f"{f'{said}, and ' if said else ''}has lost {len(lost)} of its samples"
+        # The files that verdicts rest on come first.
+        names = sorted(found, key=lambda name: name.startswith(("raw/", "details/")))
+        lines = [f"{self._place}/{name} {found[name]}." for name in names]
         lines[_LISTED:] = [f"{len(lines) - _LISTED} more files are damaged."] * (len(lines) > _LISTED)
         return lines
 
-    def _lost(self) -> set[str]:
-        taken = {task.id for block in self.blocks if block.outcome == "done" for task in block.tasks}
-        return taken - {sample.id for sample in self.samples}
+    def require_agreement(self, study: Study) -> None:
+        """Without checksums, only what the records repeat of each other can show that one has changed."""
+        tasks = {task.id: (block, task) for block in self.blocks for task in block.tasks}
+        for sample in self.samples:
+            block, task = tasks.get(sample.id, (None, None))
+            if not block or not task or _where(block, task) != _where(sample, sample):
+                other = self._block_files.get(sample.block, "its block")
+            elif sample.workload not in study.workloads or sample.filesystem not in study.filesystems:
+                other = "study.json"
+            elif sample.target not in self.environment["targets"]:
+                other = "environment.json"
+            else:
+                continue
+            raise FsrigError(
+                f'{self.path / "samples.jsonl"} and {other} disagree about the sample "{sample.id}", so '
+                "one of them is damaged. Nothing was changed. Restore it from a copy."
+            )
 
-    def _numbered(self) -> dict[int, Path]:
-        return {int(it.stem): it for it in sorted(self.path.glob("blocks/*.json")) if it.stem.isdecimal()}
-
-    def _last_number(self) -> int:
-        return max([len(self.blocks), *self._numbered()])
-
-    def _block_file(self, number: int) -> Path:
-        return self.path / "blocks" / f"{number:06}.json"
+    def _numbered(self) -> dict[int, str]:
+        files = sorted(self.path.glob("blocks/*.json"))
+        return {int(it.stem): f"blocks/{it.name}" for it in files if it.stem.isdecimal()}
 
     def raw(self, sample_id: str) -> list[dict[str, Any]]:
         """The `argv`, `stdout` and `stderr` of each of a sample's commands."""
-        return salvage.read(self.path / "raw" / f"{sample_id}.json", list, self._damage) or []
+        return self._read(f"raw/{sample_id}.json", list) or []
 
     def details(self, sample_id: str) -> Details:
         """Empty for a sample that has none, and for a damaged file: no verdict rests on them."""
-        return cast(Details, salvage.read(self.path / "details" / f"{sample_id}.json", dict, {}) or {})
+        return cast(Details, self._read(f"details/{sample_id}.json", dict) or {})
 
     def config(self, kernel: str) -> str:
         return read_text(self.path / "kernels" / f"{kernel or RUNNING}.config")
 
     def save_details(self, sample_id: str, details: Details) -> None:
-        content = json.dumps(details, separators=(",", ":")).encode() + b"\n"
+        content = json.dumps(self._stored(details), separators=(",", ":")).encode() + b"\n"
         write_bytes(self.path / "details" / f"{sample_id}.json", content)
 
     def save_environment(self, environment: Environment) -> None:
-        write_json(self.path / "environment.json", environment)
+        self._write("environment.json", environment)
         self.environment = environment
 
     def save_config(self, kernel: str, config: bytes) -> None:
         write_bytes(self.path / "kernels" / f"{kernel or RUNNING}.config", config)
 
     def save_settings(self, settings: dict[str, object]) -> None:
-        write_json(self.path / "settings.json", settings)
+        self._write("settings.json", settings)
 
     def save_plan(self, plan: Plan, finished: bool = False) -> None:
-        if self._damage.pop(self.path / "plan.json", None):
-            _set_aside(self.path / "plan.json")
         self.plan = plan | {"finished": finished}
-        write_json(self.path / "plan.json", self.plan)
+        self._write("plan.json", self.plan)
 
     def save_decisions(self, decisions: list[Decision]) -> None:
-        path = self.path / "decisions.json"
-        if self._damage.pop(path, None):
-            _set_aside(path)
-        write_json(path, [vars(decision) for decision in decisions])
+        self._write("decisions.json", [vars(decision) for decision in decisions])
         self.stored_decisions = decisions
 
     def save_block(self, block: Block) -> None:
         """Store a new block under an unused number, or update a block's existing file."""
         ids = [each.id for each in self.blocks]
         if block.id not in self._block_files:
-            # If its samples were stored first, the block is already in the list, rebuilt from them.
+            # If its samples were stored first, the block is already in the list, as a lost one.
             others = sum(each != block.id for each in ids)
-            self._block_files[block.id] = self._block_file(max([others, *self._numbered()]) + 1)
-        write_json(self._block_files[block.id], block.stored())
+            self._block_files[block.id] = _block_file(max([others, *self._numbered()]) + 1)
+        self._write(self._block_files[block.id], block.stored())
         index = ids.index(block.id) if block.id in ids else len(ids)
         self.blocks[index : index + 1] = [block]
 
@@ -171,7 +202,7 @@ class HostFolder:
             if raw and raw.get(sample.id):
                 self._save_raw(sample.id, raw[sample.id])
         self.path.mkdir(parents=True, exist_ok=True)
-        append_lines(self.path / "samples.jsonl", [sample.stored() for sample in new])
+        append_lines(self.path / "samples.jsonl", self._stored([sample.stored() for sample in new]))
         self.samples.extend(new)
 
     def _save_raw(self, sample_id: str, entries: list[dict[str, Any]]) -> None:
@@ -182,86 +213,75 @@ class HostFolder:
             for entry in entries
             if "gzip" in entry
         }
-        files[folder / f"{sample_id}.json"] = json.dumps(entries, indent=1).encode() + b"\n"
+        files[folder / f"{sample_id}.json"] = json.dumps(self._stored(entries), indent=1).encode() + b"\n"
         for path, content in files.items():
             if not path.exists() or path.read_bytes() != content:
-                _set_aside(path)
+                set_aside(path)
                 write_bytes(path, content)
 
 
 def read_run(path: Path) -> tuple[Request, Study, list[str]]:
-    """Read run.json and study.json. Also returns a sentence for each damaged or changed file."""
-    if not (path / "run.json").is_file() and not (path / "hosts").is_dir():
-        raise FsrigError(f"{path} is not a run folder: it has no run.json.")
-    damage: salvage.Damage = {}
-    request = read_request(path, damage)
-    names = [] if request else [unquote(folder.name) for folder in sorted(path.glob("hosts/*/"))]
-    plans = {name: HostFolder(path, name).plan for name in names}
-    written_as = request.format if request else migrate.format_of(plans.values())
-
-    def load(record: Any) -> Study:
-        return migrate.study_of(record, written_as)
-
-    study = salvage.read(path / "study.json", load, damage, may_repeat=False)
-    if study is None:
-        raise FsrigError(
-            f"{path / 'study.json'} {damage.get(path / 'study.json', 'is missing')}, and the samples in "
-            "hosts/*/samples.jsonl cannot be judged without it. Restore it from a copy, or from another "
-            "run of the same study with the same scale and bench_only."
-        )
+    """Read run.json and study.json. Also returns a sentence for each file changed since an export."""
+    request = read_request(path)
     if request is None:
-        fault = damage.get(path / "run.json", "is missing")
-        damage[path / "run.json"] = f"{fault}, so the scale and seed are unknown and no timing is judged"
-        request = salvage.request(path.name, study, plans)
-    found = archive.changed(path, MEASURED) | {file.name: fault for file, fault in damage.items()}
-    lines = [f"{name} {fault}." for name, fault in found.items()]
+        if not (path / "hosts").is_dir():
+            raise FsrigError(f"{path} is not a run folder: it has no run.json.")
+        raise reading.Damaged(path / "run.json", "is missing")
+    if not migrate.has_checksums(request):
+        reading.UNCHECKED.append(path)
+    study = reading.read(path / "study.json", lambda record: migrate.study_of(record, request.format))
+    if study is None:
+        raise reading.Damaged(path / "study.json", "is missing")
+    lines = [f"{name} {fault}." for name, fault in archive.changed(path, MEASURED).items()]
     lines[_LISTED:] = [f"{len(lines) - _LISTED} more files have changed."] * (len(lines) > _LISTED)
     return request, study, lines
 
 
 def save_run(path: Path, request: Request, study: Study) -> None:
     """The study is written once: a later release would add its own defaults to it."""
+    write = checksums.write if migrate.has_checksums(request) else write_json
     if not (path / "run.json").exists():
-        write_json(path / "study.json", study.model_dump(mode="json"))
-    write_json(path / "run.json", asdict(request))
+        write(path / "study.json", study.model_dump(mode="json"))
+    write(path / "run.json", asdict(request))
 
 
-def read_request(folder: Path, damage: salvage.Damage) -> Request | None:
+def read_request(folder: Path) -> Request | None:
     def load(record: Any) -> Request:
         if record["format"] > FORMAT:
-            raise FsrigError(f"{folder} has format {record['format']}, which is too new. Upgrade fsrig.")
-        return Request(**migrate.upgrade("run.json", record, record["format"]))
+            raise FsrigError(
+                f"{folder / 'run.json'} has format {record['format']}, which is too new. Upgrade fsrig."
+            )
+        request = Request(**migrate.upgrade("run.json", record, record["format"]))
+        if request.scale not in SCALES:
+            raise ValueError(request.scale)
+        return request
 
-    return salvage.read(folder / "run.json", load, damage, may_repeat=False)
+    return reading.read(folder / "run.json", load)
 
 
 def _plan(record: Any) -> Plan:
     record = {**record, "targets": dict(record["targets"])}
-    return cast(Plan, migrate.upgrade("plan.json", record, migrate.format_of([record])))
-
-
-def _decisions(records: list[dict[str, Any]]) -> list[Decision]:
-    return [Decision(**record) for record in records]
+    return cast(Plan, migrate.upgrade("plan.json", record, migrate.format_of(record)))
 
 
 def _environment(record: Environment) -> Environment:
-    # A duplicated line here is still valid JSON, and would count as one more core.
-    for target in dict(record["targets"]).values():
-        target["cpus"] = list(dict.fromkeys(target["cpus"]))
-    return record
+    return record | {"targets": dict(record["targets"])}
 
 
-def _is_whole_list(path: Path) -> bool:
-    """Checks only the end of the file, since raw output can be large."""
-    try:
-        with path.open("rb") as stream:
-            stream.seek(-3, os.SEEK_END)
-            return stream.read() == b"\n]\n"
-    except OSError:
-        return False
+def _block_file(number: int) -> str:
+    return f"blocks/{number:06}.json"
 
 
-def _set_aside(path: Path) -> None:
-    if path.exists():
-        names = (path.with_name(f"{path.name}.{number}") for number in itertools.count(1))
-        path.rename(next(name for name in names if not name.exists()))
+def _where(part: Block | Sample, point: Task | Sample) -> tuple[object, ...]:
+    return part.target, part.round, part.attempt, part.variant, point.workload, point.point
+
+
+def _cut_short(orphans: list[Sample]) -> list[Block]:
+    """Without its file, nothing shows that a block ran to its end. It does not count, and is redone."""
+    found: dict[str, Block] = {}
+    for it in orphans:
+        planned = it.block.rpartition("_")[0]
+        lost = Block(it.block, planned, it.target, it.round, it.attempt, it.variant, [])
+        lost.outcome, lost.reason = "interrupted", "Its file is missing or damaged."
+        found.setdefault(it.block, lost).tasks.append(Task(it.id, it.workload, it.point, {}, 0))
+    return list(found.values())

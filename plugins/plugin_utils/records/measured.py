@@ -15,7 +15,7 @@ POOL = "pool"
 @dataclass
 class MeasuredHost:
     name: str
-    environment: Environment  # partial or empty where the file is lost
+    environment: Environment  # empty for a host that was never reached
     plan: Plan
     blocks: list[Block]
     samples: list[Sample]

@@ -131,9 +131,12 @@ _IMPLIED = (
 )
 
 
-def format_of(plans: Iterable[Plan]) -> int:
-    """Where no plan gives the format, assume the oldest, so that corrected points are never pooled."""
-    return min((plan.get("format", 1) for plan in plans), default=1)
+def format_of(plan: Plan) -> int:
+    return plan.get("format", 1)
+
+
+def has_checksums(request: Request) -> bool:
+    return request.format >= 3
 
 
 def stores_decisions(request: Request) -> bool:

@@ -10,7 +10,7 @@ from ...module_utils.records import CommandRecord, Mounted, PhaseRecord, Point, 
 from ..study.axes import FILESYSTEM, Variant
 from ..study.model import FORMAT as FORMAT
 
-# Replaces a value that was never stored, or whose file is lost.
+# Replaces a value that was never stored.
 UNKNOWN = "unknown"
 STATUSES = ("ok", "failed", "invalid", "timeout", "crashed", "skipped", "too-fast")
 # The name of the stored kernel config, for a study that has no kernels of its own.
@@ -45,7 +45,7 @@ class Request:
 
     @property
     def judges_timings(self) -> bool:
-        return self.scale not in ("smoke", UNKNOWN)
+        return self.scale != "smoke"
 
 
 class PointRecord(TypedDict):

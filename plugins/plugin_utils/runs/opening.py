@@ -19,14 +19,14 @@ from ...module_utils.files import opened, read_json, read_text, write_bytes, wri
 from ...module_utils.runner.block import FAILURES
 from ..builds.cache import Cache, default_cache
 from ..builds.kernel.sources import Sources
-from ..records import archive, migrate, salvage
+from ..records import archive, checksums, migrate, reading
 from ..records.folder import TYPED, read_request, save_run
-from ..records.model import UNKNOWN, Request
+from ..records.model import Request
 from ..redaction import KNOWN
 from ..study import narrow, stored, typed, variables, withheld
 from ..study.load import SHIPPED, load_study, study_path
 from ..study.model import Study
-from . import consistency, kernels, playbook_id, rerun
+from . import consistency, kernels, location, playbook_id, rerun
 from .commit import commit
 from .run import Run
 
@@ -54,12 +54,14 @@ def open_run(asked: Mapping[str, Any], hosts: list[str], staging: Path | None = 
                 study, Sources(Cache(Path(asked["cache_dir"] or default_cache())), asked["mirror"])
             )
         results = Path(str(asked["results"])).expanduser().absolute()
-        path = results / (variables.run_name(asked["run"]) or _new_name(results, study))
+        path = results / (variables.run_name(asked["run"]) or _new_name(study))
         request.id, request.name, request.hosts = secrets.token_hex(8), path.name, hosts
         request.seed = secrets.randbelow(2**31) if seed is None else seed
         request.created = time.strftime("%Y-%m-%dT%H:%M:%S%z")
         if (path / "run.json").exists() or ((path / "hosts").is_dir() and (path / "study.json").exists()):
             saved = Run.open(path)
+            if staging:
+                location.note_made(staging)
             return _resume(saved, request, _study_to_compare(saved, request, asked, study), seed)
         _require_room(path)
         request.fsrig, request.commit = version(), commit()
@@ -119,9 +121,11 @@ def _study_to_compare(saved: Run, new: Request, asked: Mapping[str, Any], study:
     return study
 
 
-def _new_name(results: Path, study: Study) -> str:
-    stem = time.strftime("%Y%m%d-%H%M%S-") + re.sub(r"[^\w.-]+", "-", study.name)
-    return f"{stem}-{secrets.token_hex(2)}" if (results / stem).exists() else stem
+def _new_name(study: Study) -> str:
+    """The random part keeps two runs apart that begin in the same second: neither has a folder yet."""
+    return "-".join(
+        [time.strftime("%Y%m%d-%H%M%S"), secrets.token_hex(3), re.sub(r"[^\w.-]+", "-", study.name)]
+    )
 
 
 def _require_room(path: Path) -> None:
@@ -142,8 +146,6 @@ def _resume(saved: Run, asked: Request, study: Study, seed: int | None) -> Run:
     # A run is named by its folder, which may have been renamed.
     old = replace(saved.request, name=asked.name)
     _require_free(saved.path)
-    if old.scale == UNKNOWN:
-        raise _cannot_resume(old, saved.path / "run.json")
     # A seed or a budget that is not given again is the run's own. The budget decides how long a sample is.
     asked = replace(asked, seed=old.seed if seed is None else seed, budget=asked.budget or old.budget)
     consistency.require_same_settings(old, asked)
@@ -159,22 +161,10 @@ def _resume(saved: Run, asked: Request, study: Study, seed: int | None) -> Run:
         before = [*old.earlier_rounds, old.rounds]
         request = replace(request, rounds=asked.rounds, fixed_rounds=True, earlier_rounds=before)
     run = Run(saved.path, request, saved.study)
-    if waiting := [run.host(name) for name in asked.hosts if not is_finished(run, name)]:
-        for host in waiting:
-            for name, record in (("environment.json", host.environment), ("plan.json", host.plan)):
-                if host.has_measured and not record:
-                    raise _cannot_resume(old, host.path / name)
+    if not all(is_finished(run, name) for name in asked.hosts):
         for host in run.hosts.values():
             consistency.require_same_meaning(request, run.study, host.plan)
     return run
-
-
-def _cannot_resume(request: Request, lost: Path) -> FsrigError:
-    return FsrigError(
-        f'Run "{request.name}" cannot go on: {lost} is missing or damaged, and without it new samples may '
-        "not belong with the old. Restore it from a copy, or start a new run under another bench_run. "
-        "`fsrig report` still reads what is sound."
-    )
 
 
 def is_finished(run: Run, host: str) -> bool:
@@ -189,8 +179,11 @@ def has_ended(run: Run, host: str) -> bool:
 
 def writer(path: Path) -> dict[str, str] | None:
     """The playbook on this machine that is adding to the run, if there is one."""
-    last: dict[str, str] | None = salvage.read(path / _WRITER, dict, {})
-    return last if last and playbook_id.is_alive(last["playbook"]) else None
+    with contextlib.suppress(reading.Damaged):
+        last = reading.read(path / _WRITER, lambda it: {key: str(it[key]) for key in ("playbook", "who")})
+        if last and playbook_id.is_alive(last["playbook"]):
+            return last
+    return None
 
 
 def _require_free(path: Path) -> None:
@@ -206,10 +199,10 @@ def claim(run: Run, staging: Path | None = None) -> None:
     run.path.mkdir(parents=True, exist_ok=True)
     with opened(run.path, lock=fcntl.LOCK_EX):
         _require_free(run.path)
-        saved = read_request(run.path, {})
+        saved = read_request(run.path)
         if saved and saved.id != run.request.id:
             raise FsrigError(f"Another run has taken the name {run.path}. Choose another bench_run.")
-        write_json(run.path / _WRITER, {"playbook": playbook_id.playbook(), "who": playbook_id.who()})
+        checksums.write(run.path / _WRITER, {"playbook": playbook_id.playbook(), "who": playbook_id.who()})
         # Adding to an exported run invalidates its checksums.
         (run.path / archive.CHECKSUMS).unlink(missing_ok=True)
         if not saved and staging:
@@ -218,6 +211,8 @@ def claim(run: Run, staging: Path | None = None) -> None:
                 shutil.copymode(staging / name, run.path / TYPED / name)
         if saved != run.request:
             save_run(run.path, run.request, run.study)
+    if staging:
+        location.note_made(staging)
 
 
 def unclaim(path: Path) -> None:

@@ -12,7 +12,7 @@ from ...module_utils.files import read_json
 from ...module_utils.units import format_time
 from ..records import archive, migrate
 from ..records.folder import TYPED, read_run
-from ..records.model import UNKNOWN, Request
+from ..records.model import Request
 from ..study import narrow, stored, variables
 from ..study.load import load_study, study_path
 from ..study.model import Study
@@ -122,10 +122,5 @@ def _of_folder(given: str, folder: Path) -> Earlier:
     for name, fault in archive.changed(folder, ("run.json", "study.json", f"{TYPED}/")).items():
         raise FsrigError(
             f"{folder / name} {fault}. Unpack the archive again, or give a study's own file as bench_study."
-        )
-    if request.scale == UNKNOWN:
-        raise FsrigError(
-            f"{folder / 'run.json'} is missing or damaged, so the run's scale is unknown. Restore it, or "
-            "copy study.json to another folder and give the copy as bench_study, with its bench_scale."
         )
     return Earlier(given, folder, study, request)

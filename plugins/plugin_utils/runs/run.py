@@ -14,36 +14,34 @@ from typing import Any
 from ..plan import interim, planner
 from ..plan.pool import Pool, PoolSchedule
 from ..plan.schedule import Schedule
-from ..records import archive, migrate, salvage, secrecy
+from ..records import archive, migrate, reading, secrecy
 from ..records.decisions import Decision, infer
 from ..records.folder import HostFolder, read_run
 from ..records.measured import Measured, MeasuredHost
-from ..records.model import UNKNOWN, Block, Plan, Request, Sample, Task, counted
+from ..records.model import Block, Plan, Request, Sample, Task, counted
 from ..redaction import Secrets
 from ..study.model import Study
+from .location import Location
 
 
 class HostRun(HostFolder):
     def __init__(self, run: Run, name: str) -> None:
-        super().__init__(run.path, name)
+        super().__init__(run.path, name, migrate.has_checksums(run.request))
         self._run = run
+
+    @property
+    def run_path(self) -> Path:
+        return self._run.path
 
     @cached_property
     def plan(self) -> Plan:
         """A pool has one plan, which is stored in its lead host's folder."""
-        run = self._run
         if self._keeper is not self:
             return self._keeper.plan
-        if (plan := super().plan) or not any(host.has_measured for host in self._sharing):
-            for point in (it for target in plan.get("targets", {}).values() for it in target["points"]):
-                migrate.complete(point["settings"], run.study, point["workload"], run.request)
-            return plan
-        self._damage.setdefault(self.path / "plan.json", "is missing")
-        blocks = [block for host in self._sharing for block in host.blocks]
-        samples = [sample for host in self._sharing for sample in host.samples]
-        return planner.recover_plan(
-            run.study, run.request, self.environment, blocks, samples, self._decisions
-        )
+        plan = super().plan
+        for point in (it for target in plan.get("targets", {}).values() for it in target["points"]):
+            migrate.complete(point["settings"], self._run.study, point["workload"], self._run.request)
+        return plan
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -67,10 +65,20 @@ class HostRun(HostFolder):
             return stored or []
         run, blocks = self._run, {self.name: self.blocks}
         if migrate.stores_decisions(run.request) and self._keeper.has_measured:
-            self._keeper._damage.setdefault(self._keeper.path / "decisions.json", "is missing")
+            self._keeper._damage.setdefault("decisions.json", "is missing")
         if run.request.pool:
             blocks = Pool(run.study, plan, {host.name: host.blocks for host in run.joined}, {}).blocks
         return infer(run.study, plan, blocks, run.request.pool)
+
+    def require_records(self) -> None:
+        """Refuse a host whose samples cannot be judged."""
+        for name, record in (("environment.json", self.environment), ("plan.json", self.plan)):
+            if not record and self.has_measured:
+                raise reading.Damaged(
+                    (self._keeper if name == "plan.json" else self).path / name, "is missing"
+                )
+        if not migrate.has_checksums(self._run.request):
+            self.require_agreement(self._run.study)
 
     def decide(self) -> Schedule:
         """The schedule, after storing each interim decision that is due. In a pool, hold the pool's lock."""
@@ -117,8 +125,6 @@ class HostRun(HostFolder):
             return 0
         if self._keeper is not self:
             return self._run.pool_lacking
-        if self._run.request.scale == UNKNOWN and self.plan["checkpoints"]:
-            return len(self._lost())  # without run.json the schedule is unknown
         return planner.lacking(self.schedule(self.plan.get("asked_rounds")))
 
     def schedule(self, rounds: int | None = None) -> Schedule:
@@ -131,17 +137,24 @@ class HostRun(HostFolder):
 
     def damage(self) -> list[str]:
         """The damaged files, and a last sentence on missing samples."""
-        lacking = self.lacking  # first, since reading the plan may find it damaged
+        lacking = self.lacking  # first, since it may find decisions.json missing
         said = f"Planned samples that are lacking: {lacking}. Resuming takes them."
         return super().damage() + [said] * bool(lacking)
 
 
 class Run:
-    def __init__(self, path: Path, request: Request, study: Study, damage: Sequence[str] = ()) -> None:
-        self.path, self.request, self.study = path, request, study
+    def __init__(
+        self, place: Path | Location, request: Request, study: Study, damage: Sequence[str] = ()
+    ) -> None:
+        self._location = place if isinstance(place, Location) else Location(place)
+        self.request, self.study = request, study
         self.damage = damage  # of the run's own files; each host has its own
         self._hosts = {name: HostRun(self, name) for name in request.hosts}
         self._pool: tuple[object, Pool] | None = None
+
+    @property
+    def path(self) -> Path:
+        return self._location.path
 
     @classmethod
     def open(cls, path: str | Path) -> Run:
@@ -151,11 +164,14 @@ class Run:
             temp = tempfile.mkdtemp(prefix="fsrig-")
             atexit.register(shutil.rmtree, temp, ignore_errors=True)
             path = archive.unpack(path, Path(temp))
-        return cls(path, *read_run(path))
+        run = cls(path, *read_run(path))
+        for host in run._hosts.values():
+            host.require_records()
+        return run
 
     def reread(self) -> Run:
         """The run with what other hosts have added since it was read."""
-        return Run(self.path, self.request, self.study, self.damage)
+        return Run(self._location, self.request, self.study, self.damage)
 
     @property
     def joined(self) -> list[HostRun]:
@@ -201,7 +217,7 @@ class Run:
         hosts = [
             MeasuredHost(
                 host.name,
-                host.environment or salvage.environment(host.plan, host.samples),
+                host.environment,
                 host.plan,
                 host.blocks,
                 host.samples,

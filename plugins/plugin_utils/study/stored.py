@@ -27,6 +27,8 @@ def read(path: Path, study_of: Callable[[dict[str, Any]], Study]) -> Study | Non
             return None
     except (OSError, ValueError, RecursionError, KeyError, TypeError, AttributeError):
         return None
+    # A copy of the file may have been edited on purpose.
+    record.pop("checksum", None)
     try:
         return study_of(record)
     except ValidationError as error:
