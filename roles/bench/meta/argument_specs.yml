@@ -49,7 +49,7 @@ argument_specs:
         default: ""
       bench_run:
         description: >-
-          The run's name; by default the date, time and study. An existing run is resumed, and its failed
+          The run's name; by default the date, time, a random part and the study. An existing run is resumed, and its failed
           samples are taken again. A finished one without failures is left as it is unless more rounds are asked for.
         type: raw
         default: ""
