@@ -7,7 +7,7 @@ VM := python -m ansible_collections.fsrig.testbed.plugins.plugin_utils.vm
 CHROMIUM := $(if $(shell grep -x ID=ubuntu /etc/os-release),chromium-browser,chromium)
 
 .PHONY: setup setup-test demo test here in-vm quick lint test-native test-py38 test-vm test-long test-kernel \
-	long-here long-in-vm test-authoring test-idle test-releases test-demo test-newest-ansible dist docs pins
+	long-here long-in-vm test-authoring test-idle test-releases test-demo test-newest-ansible test-server dist docs pins
 
 setup:
 	@scripts/system-packages python3-venv python3-apt git openssh-client qemu-system-x86 qemu-utils \
@@ -73,7 +73,7 @@ test-py38: setup-test
 	$(ROOT) .venv38/bin/python -m pytest -q -ra tests/host -m "not slow and not long"
 
 test-vm: setup-test
-	$(PYTEST) -p no:cacheprovider tests/vm -m "not long and not releases and not authoring and not kernels"
+	$(PYTEST) -p no:cacheprovider tests/vm -m "not long and not releases and not authoring and not kernels and not server"
 
 test-long: setup-test
 	$(VM) build
@@ -109,6 +109,10 @@ test-newest-ansible: setup-test
 test-kernel: setup-test
 	@scripts/system-packages build-essential flex bison bc libelf-dev libssl-dev
 	$(PYTEST) --durations=5 tests/vm -m kernels
+
+test-server: setup
+	@scripts/system-packages ovmf
+	$(PYTEST) -s --durations=5 tests/vm -m server
 
 molecule-%: setup
 	molecule -c molecule/shared/base.yml test -s $*

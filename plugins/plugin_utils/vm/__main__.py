@@ -34,6 +34,7 @@ def _parser() -> argparse.ArgumentParser:
         if name in ("build", "up"):
             action.add_argument("--release", choices=RELEASES)
             action.add_argument("--bare", action=argparse.BooleanOptionalAction, help="leave the tools out")
+            action.add_argument("--server", action=argparse.BooleanOptionalAction, help="a server in use")
         if name == "up":
             action.add_argument("--labels", action=argparse.BooleanOptionalAction, help="label the NVDIMMs")
             action.add_argument("--cores", type=int, help="on each NUMA node")

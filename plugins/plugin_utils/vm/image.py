@@ -6,7 +6,7 @@ import os
 import shlex
 import struct
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -25,6 +25,7 @@ TOOLS = (
     "xfsprogs btrfs-progs ndctl mdadm lvm2 cryptsetup-bin fdisk strace linux-perf libpmem1 libnuma1 "
     "kyotocabinet-utils bonnie++ sysbench xz-utils"
 )
+SERVER = "grub-efi-amd64-bin mtools libpam-systemd locales util-linux-locales"
 LIBAIO = {"bullseye": "libaio1", "bookworm": "libaio1", "trixie": "libaio1t64"}
 COMPILERS = (
     "gcc g++ libc6-dev make pkg-config patch xz-utils bzip2 libpmem-dev libaio-dev libnuma-dev zlib1g-dev "
@@ -53,28 +54,38 @@ def prepare(cache: Path, settings: Settings, say: Callable[[str], None]) -> Path
     """Build the disk image and, side by side with it, the build root. Returns the image's folder."""
     with ThreadPoolExecutor() as pool:
         root = None if settings.bare else pool.submit(sysroot, cache, settings.release, say)
-        disk = disk_image(cache, settings.release, settings.bare, say)
+        disk = disk_image(cache, settings, say)
         if root:
             root.result()
     return disk
 
 
-def disk_image(cache: Path, release: str, bare: bool, say: Callable[[str], None]) -> Path:
+def disk_image(cache: Path, settings: Settings, say: Callable[[str], None]) -> Path:
     """The folder with `disk.raw` and its `vmlinuz`."""
-    packages = SYSTEM if bare else f"{SYSTEM} {TOOLS} {LIBAIO[release]}"
-    return _cached(cache, f"{release}-{'bare' if bare else 'disk'}", release, packages, True, say)
+    release, hooks = settings.release, sorted(HOOKS.glob("*.sh"))
+    packages = SYSTEM if settings.bare else f"{SYSTEM} {TOOLS} {LIBAIO[release]}"
+    if settings.server:
+        hooks += sorted(HOOKS.glob("server/*.sh"))
+        return _cached(cache, f"{release}-server", release, f"{packages} {SERVER}", say, hooks, _pack_server)
+    label = f"{release}-{'bare' if settings.bare else 'disk'}"
+    return _cached(cache, label, release, packages, say, hooks, _pack)
 
 
 def sysroot(cache: Path, release: str, say: Callable[[str], None]) -> Path:
     """An unpacked root of the guest's release, in which its programs are built at native speed."""
-    return _cached(cache, f"{release}-sysroot", release, COMPILERS, False, say) / "root"
+    return _cached(cache, f"{release}-sysroot", release, COMPILERS, say) / "root"
 
 
 def _cached(
-    cache: Path, label: str, release: str, packages: str, bootable: bool, say: Callable[[str], None]
+    cache: Path,
+    label: str,
+    release: str,
+    packages: str,
+    say: Callable[[str], None],
+    hooks: Sequence[Path] = (),
+    pack: Callable[[Path, Path], None] | None = None,
 ) -> Path:
     sources = mirror()
-    hooks = sorted(HOOKS.glob("*.sh")) if bootable else []
     inputs = [release, packages, sources, UNUSED, DISK_SIZE, ROOT_UUID, [hook.read_text() for hook in hooks]]
     folder = cache / "vm/images" / f"{label}-{hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:12]}"
     with locked(folder):
@@ -88,8 +99,9 @@ def _cached(
         partial.mkdir()
         try:
             _bootstrap(partial / "root", release, packages, sources, hooks)
-            if bootable:
-                _pack(partial)
+            if pack:
+                (partial / "vmlinuz").write_bytes(next(partial.glob("root/boot/vmlinuz-*")).read_bytes())
+                pack(partial / "root", partial / "disk.raw")
                 _remove(partial / "root")
             partial.rename(folder)
         finally:
@@ -114,7 +126,7 @@ def _remove(folder: Path) -> None:
         _as_root("rm", "-rf", "--one-file-system", folder)
 
 
-def _bootstrap(root: Path, release: str, packages: str, sources: list[str], hooks: list[Path]) -> None:
+def _bootstrap(root: Path, release: str, packages: str, sources: list[str], hooks: Sequence[Path]) -> None:
     options = [
         "--mode=root",
         "--variant=apt",
@@ -131,18 +143,28 @@ def _bootstrap(root: Path, release: str, packages: str, sources: list[str], hook
     _as_root("unshare", "--mount", "--propagation=slave", "mmdebstrap", *options, release, root, *sources)
 
 
-def _pack(folder: Path) -> None:
+def _pack(root: Path, disk: Path) -> None:
     """Make a bootable disk of the unpacked root, with no loop device."""
-    root, disk = folder / "root", folder / "disk.raw"
     grub = root / "boot/grub/i386-pc"
     with disk.open("wb") as stream:
         stream.truncate(DISK_SIZE)
-    features = "^metadata_csum_seed,^orphan_file"  # Beyond some builds of GRUB 2.06.
-    layout = ["-E", f"offset={MIB}", disk, f"{(DISK_SIZE - MIB) // 1024}k"]
-    _as_root("mkfs.ext4", "-qF", "-U", ROOT_UUID, "-O", features, "-d", root, *layout)
+    _mkfs(disk, MIB, DISK_SIZE - MIB, root, "-U", ROOT_UUID)
     with disk.open("r+b") as stream:
         stream.write(boot_sector((grub / "boot.img").read_bytes()) + (grub / "core.img").read_bytes())
-    (folder / "vmlinuz").write_bytes(next(root.glob("boot/vmlinuz-*")).read_bytes())
+
+
+def _pack_server(root: Path, disk: Path) -> None:
+    """Add /boot and the root volume to the disk that server/customize.sh has laid out."""
+    _as_root("mv", root / disk.name, disk)
+    _mkfs(disk, 64 * MIB, 448 * MIB, root / "boot", "-L", "boot")
+    _as_root("find", root / "boot", "-mindepth", "1", "-delete")
+    _mkfs(disk, 513 * MIB, 6 * GIB, root, "-U", ROOT_UUID)
+
+
+def _mkfs(disk: Path, offset: int, size: int, content: Path, *options: str) -> None:
+    features = "^metadata_csum_seed,^orphan_file"  # Some builds of GRUB 2.06 cannot read these.
+    layout = ["-E", f"offset={offset}", disk, f"{size // 1024}k"]
+    _as_root("mkfs.ext4", "-qF", *options, "-O", features, "-d", content, *layout)
 
 
 def boot_sector(code: bytes) -> bytes:

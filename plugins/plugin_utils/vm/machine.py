@@ -56,7 +56,7 @@ class Machine:
 
     def check_settings(self, wanted: Settings) -> None:
         """Refuse to pass off an existing instance as one with other hardware."""
-        has = self.state["settings"] if self.exists else asdict(wanted)
+        has = asdict(self.settings if self.exists else wanted)
         changes = [
             f"{key} {has[key]}, not {value}" for key, value in asdict(wanted).items() if has[key] != value
         ]
@@ -182,6 +182,8 @@ class Machine:
         write_json(self._record, {**self.state, **changes})
 
     def _create(self, settings: Settings) -> None:
+        if settings.server and not qemu.OVMF.exists():
+            raise FsrigError(f'The VM "{self.name}" boots by UEFI, and {qemu.OVMF} is missing. Install ovmf.')
         base = image.prepare(self.cache, settings, self.say)
         if self.folder.exists():
             shutil.rmtree(self.folder)
@@ -193,6 +195,9 @@ class Machine:
         run(["qemu-img", "create", *overlay])
         sizes = dict.fromkeys(qemu.spares(settings), settings.disk_size)
         sizes |= {f"nvdimm{node}": settings.nvdimm_size + qemu.LABEL_SIZE for node in range(NODES)}
+        if settings.server:
+            sizes["nvme"] = settings.disk_size
+            shutil.copyfile(qemu.OVMF / "OVMF_VARS_4M.fd", self.folder / "uefi-variables.raw")
         for name, size in sizes.items():
             with (self.folder / f"{name}.raw").open("wb") as stream:
                 stream.truncate(size)

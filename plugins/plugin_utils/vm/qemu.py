@@ -10,6 +10,7 @@ from ...module_utils.units import MIB
 from .settings import NODES, Settings
 
 QEMU = "qemu-system-x86_64"
+OVMF = Path("/usr/share/OVMF")
 LABEL_SIZE = 2 * MIB
 PROBE_SECONDS = 10
 # One thread: with one for each CPU, a guest on QEMU 7.2 can hang as its kernel patches in a tracepoint.
@@ -80,8 +81,30 @@ def command(folder: Path, settings: Settings, port: int, kvm: bool, uuid: str) -
             ("-drive", f"if=none,id={name},file={here}/{name}.raw,format=raw,cache=unsafe,discard=unmap"),
             ("-device", f"virtio-blk-pci,drive={name},serial={name},num-queues=1"),
         ]
+    if settings.server:
+        options += _server(here)
     words = [word for option in options for word in option]
     return [QEMU, *_HEADLESS, *(KVM if kvm else EMULATED), *words, "-daemonize"]
+
+
+def _server(here: str) -> list[tuple[str, str]]:
+    """UEFI, and an NVMe namespace with two controllers behind a host bridge on the second node."""
+    options = [
+        ("-drive", f"if=pflash,format=raw,readonly=on,file={OVMF}/OVMF_CODE_4M.fd"),
+        ("-drive", f"if=pflash,format=raw,file={here}/uefi-variables.raw"),
+        ("-device", "pxb-pcie,id=far,bus=pcie.0,bus_nr=16,numa_node=1"),
+        ("-device", "nvme-subsys,id=subsystem"),
+    ]
+    for path in range(2):
+        options += [
+            ("-device", f"pcie-root-port,id=port{path},bus=far,chassis={path + 1}"),
+            ("-device", f"nvme,id=controller{path},bus=port{path},subsys=subsystem,serial=multipath"),
+        ]
+    return [
+        *options,
+        ("-drive", f"if=none,id=nvme,file={here}/nvme.raw,format=raw,cache=unsafe,discard=unmap"),
+        ("-device", "nvme-ns,bus=controller0,drive=nvme,nsid=1,shared=on"),
+    ]
 
 
 def spares(settings: Settings) -> list[str]:

@@ -22,6 +22,7 @@ class Settings:
 
     release: str = "bookworm"
     bare: bool = False
+    server: bool = False
     cores: int = 2
     memory: int = 4 * GIB
     nvdimm_size: int = 2 * GIB
@@ -46,6 +47,8 @@ class Settings:
                 raise FsrigError(f"The VM's {name} must be from {allowed[0]} to {allowed[-1]}.")
         if values.get("release", cls.release) not in RELEASES:
             raise FsrigError(f'"{values["release"]}" is no release of the VM. Use {", ".join(RELEASES)}.')
+        if values.get("server") and values.get("bare"):
+            raise FsrigError("The VM cannot be both bare and a server, whose root needs the LVM tools.")
         return cls(**values)
 
 
