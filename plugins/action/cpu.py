@@ -35,6 +35,14 @@ class ActionModule(Action):
         result: Result = {}
         if arguments["state"] == "tuned" and not control_node:
             result = self.on_host("cpu_tuning", state_dir=arguments["state_dir"], tuning=settings)
+        isolated = [
+            it["cpu"] for it in online if it.get("isolated") and it["cpu"] in topology.parse_list(chosen)
+        ]
+        if isolated and len(topology.parse_list(chosen)) > 1:
+            result["warnings"] = [
+                f"cpu_list names CPUs {isolated}, which are in isolcpus. The scheduler does not spread "
+                "jobs over those, so pin each job yourself, as fio's cpus_allowed_policy=split does."
+            ]
         differing = [
             f"{name} {_word(value)}" for name, value in settings.items() if value != cpu["tuning"][name]
         ]

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import os
+import re
 import shutil
 import time
 from pathlib import Path
@@ -69,6 +70,14 @@ def _is_locked(path: Path, against: int = fcntl.LOCK_EX) -> bool:
 
 def is_measuring(state_dir: Path) -> bool:
     return _is_locked(state_dir / RUNNER, fcntl.LOCK_SH)
+
+
+def await_poll(state_dir: Path, seconds: float = 10) -> None:
+    """Return once the control node's poll sleeps on the runner's lock, or after this many seconds."""
+    waiter = re.compile(rf"-> FLOCK .*:{(state_dir / RUNNER).stat().st_ino} ")
+    deadline = time.monotonic() + seconds
+    while not waiter.search(read_text("/proc/locks")) and time.monotonic() < deadline:
+        time.sleep(0.02)
 
 
 def obstacle(state_dir: Path, owner: Owner, timeout: float, dead: str = "") -> Held | None:

@@ -90,7 +90,11 @@ class TuningFacts(Tuning):
     fixed: list[str]  # the settings that this host has no switch for
 
 
-class Cpu(TypedDict):
+class _Isolation(TypedDict, total=False):
+    isolated: bool  # set only for a CPU in `isolcpus`
+
+
+class Cpu(_Isolation):
     cpu: int
     core: int
     socket: int

@@ -54,6 +54,17 @@ def test_a_busy_cpu_changes_no_count(tmp_path):
     assert claim["verdict"] == "holds"
 
 
+@pytest.mark.parametrize(("xfs", "verdict"), [(100, "holds"), (50, "contradicted")])
+def test_a_value_that_was_the_same_in_every_round_was_not_disturbed(tmp_path, xfs, verdict):
+    def then(sample):
+        disturbing("xfs")(sample)
+        sample.metrics["rate"] = xfs if sample.filesystem == "xfs" else 100
+
+    study = small_study({"metric": "rate", "expect": {"kind": "same"}})
+    (claim,) = reported(tmp_path, study, steady(1, then=then))
+    assert claim["verdict"] == verdict
+
+
 def carried_out(is_disturbed, mode="retake", **asked):
     run = PaperRun(small_study(rounds=3), **asked)
     run.plan["disturbed"] = mode

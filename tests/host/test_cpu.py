@@ -44,6 +44,17 @@ def test_one_thread_of_each_core_of_the_node(system):
     assert topology.pin(cpus, 1, "0,4-5") == [0, 4, 5]
 
 
+def test_isolated_cpus_are_used_only_if_named(system):
+    (system / "cpu/isolated").write_text("1,3,5,7\n")
+    cpus = topology.read_cpus(system)
+    assert topology.pin(cpus, 1) == [2]
+    assert topology.others(cpus, 1) == {"remote": [0], "all": [0, 2], "all-threads": [0, 2, 4, 6]}
+    assert topology.pin(cpus, 1, "3") == [3]
+    (system / "cpu/isolated").write_text("2-3,6-7\n")
+    with pytest.raises(FsrigError, match=r"node 1 has no usable CPU outside isolcpus.*cpu_list"):
+        topology.pin(topology.read_cpus(system), 1)
+
+
 @pytest.mark.parametrize(
     ("node", "chosen", "cause"), [(2, "", "node 2"), (0, "7-8", r"\[8\]"), (0, "3-1", "list")]
 )

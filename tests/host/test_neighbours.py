@@ -1,11 +1,13 @@
 """Real neighbours of a real sample. Other tests run meanwhile, so these can only ask for at least so much."""
 
 import contextlib
+import fcntl
 import os
 import signal
 import subprocess
 
 import pytest
+from ansible_collections.fsrig.testbed.plugins.module_utils import host_lock
 from ansible_collections.fsrig.testbed.plugins.module_utils.linux import neighbours, processes
 from ansible_collections.fsrig.testbed.plugins.module_utils.linux.processes import Usage
 
@@ -71,6 +73,63 @@ def test_short_lived_children_count_for_their_parent_but_not_their_past():
 
 def test_a_neighbour_that_ran_on_other_cpus_took_nothing():
     assert watched({}, {ME: process("runner", 100), OTHER: process("make", 800)}, busy=100) == {}
+
+
+def on_a_large_socket(monkeypatch, busy, waited, allowed=range(80)):
+    """Ten seconds on 40 cores of two threads, for a job that uses one CPU and an agent that uses 12% of one.
+
+    `busy` has ticks by CPU, and `waited` the seconds that tasks waited to run: None without schedstats.
+    """
+    files = {}
+
+    def advance(seconds):
+        ticks = {cpu: busy.get(cpu, 0) * bool(seconds) for cpu in range(80)}
+        files["/proc/stat"] = "".join(f"cpu{cpu} {it} 0 0 0 0 0 0 0 0 0\n" for cpu, it in ticks.items())
+        if waited is not None:
+            files["/proc/schedstat"] = f"version 15\ncpu0 0 0 0 0 0 0 0 {int(waited * 1e8 * seconds)} 0\n"
+        used = {ME: process("runner", 100 * seconds), OTHER: process("agent", 12 * seconds)}
+        monkeypatch.setattr(neighbours, "usages", lambda: {(pid, 0): it for pid, it in used.items()})
+        monkeypatch.setattr(neighbours.time, "monotonic_ns", lambda: seconds * 10**9)
+
+    monkeypatch.setattr(neighbours.Path, "read_text", lambda path, *_, **__: files.get(str(path), ""))
+    monkeypatch.setattr(neighbours, "read_text", lambda path: files.get(str(path), ""), raising=False)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(allowed))
+    host = [{"cpu": cpu, "core": cpu % 40, "socket": 0, "node": 0} for cpu in range(80)]
+    found = neighbours.Neighbours(range(40), host, "none")
+    advance(0)
+    with found.watching():
+        advance(10)
+    monkeypatch.undo()
+    return found.result()
+
+
+@pytest.mark.parametrize("waited", [0.002, None])
+def test_an_agent_that_finds_an_idle_core_takes_nothing(monkeypatch, waited):
+    assert on_a_large_socket(monkeypatch, {0: 1000, 7: 120}, waited) == {}
+
+
+@pytest.mark.parametrize(
+    ("busy", "waited", "allowed"),
+    [
+        ({0: 1000, 1: 120}, 2.4, range(80)),
+        ({0: 1000, 40: 120}, 0, range(80)),
+        ({0: 1000, 40: 120}, None, [40]),
+    ],
+    ids=["the job waited", "on the core's other thread", "pinned there, without schedstats"],
+)
+def test_an_agent_on_the_jobs_core_is_flagged_on_an_idle_socket(monkeypatch, busy, waited, allowed):
+    found = on_a_large_socket(monkeypatch, busy, waited, allowed)
+    assert "11% of its CPU time, most of all agent" in neighbours.sentence(found)
+
+
+def test_the_runner_waits_until_the_poll_sleeps(tmp_path):
+    lock = tmp_path / host_lock.RUNNER
+    with lock.open("w") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        with neighbour(f"sleep 0.2; touch {tmp_path}/began; exec flock -s {lock} true"):
+            host_lock.await_poll(tmp_path, seconds=600)
+            assert (tmp_path / "began").exists()
+        host_lock.await_poll(tmp_path, seconds=0.05)
 
 
 def test_steal_time_raises_the_flag():

@@ -67,12 +67,11 @@ class Window:
     """The counters over one timed phase. It starts when created, and `close` computes the figures."""
 
     def __init__(self, device: str, dax: bool = False, metrics: Sequence[str] = ()) -> None:
-        # tmpfs has none.
-        self._device = Device.at(device) if device else None
-        # DAX bypasses the block layer, and pmem keeps no counters by default: their zeros would be false.
-        self.counts_traffic = bool(self._device and not dax and self._device.read("queue/iostats") != "0")
+        # tmpfs has no device, and DAX bypasses the block layer: zeros would be false.
+        self._devices = Device.at(device).counted_by if device and not dax else []
+        self.counts_traffic = bool(self._devices)
         # Flushes are counted only for a whole disk that queues requests.
-        has_flushes = self._device and (self._device.sysfs / "mq").exists()
+        has_flushes = all(each.queues_requests for each in self._devices)
         self._columns = {**_DEVICE, **(_FLUSHES if has_flushes else {})}
         self.metrics = list(metrics)  # the metrics that this phase times; empty means all
         self.reported = Reported()
@@ -95,6 +94,9 @@ class Window:
             self.timeline.close(last)
         self.counts = {**last, **{name: last[name] - self._before[name] for name in GAUGES}}
         del self.counts["seconds"]
+        if len(self._devices) > 1:
+            # The paths of one disk can be busy at the same time.
+            self.counts["busy_time"] = min(last["busy_time"], self.seconds)
         self.cpu_seconds = last["user_time"] + last["system_time"]
         self.device_read = int(last.get("read_bytes", 0))
         self.device_written = int(last.get("written_bytes", 0))
@@ -106,10 +108,9 @@ class Window:
 
     def _read(self) -> Mapping[str, float]:
         found = {**_of_cpus(), **of_memory(Path("/proc/vmstat").read_text()), **_of_pressure()}
-        if self._device and self.counts_traffic:
-            fields = (self._device.sysfs / "stat").read_text().split()
-            columns = self._columns.items()
-            found.update({name: int(fields[at]) * unit for name, (at, unit) in columns if at < len(fields)})
+        rows = [[int(it) for it in (each.sysfs / "stat").read_text().split()] for each in self._devices]
+        sums = [sum(column) for column in zip(*rows)]
+        found.update({name: sums[at] * unit for name, (at, unit) in self._columns.items() if at < len(sums)})
         return found
 
 

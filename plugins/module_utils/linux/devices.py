@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Iterable
 
 from ..errors import FsrigError
 from ..files import read_text
 from ..process import run
 from .mounts import block_number
 
+# Before these versions of Linux, md and device-mapper count I/O although their `iostats` reads 0.
+_IGNORE_IOSTATS = {"md": (5, 14), "dm": (6, 5)}
 _VIRTUAL_VENDORS = ("QEMU", "VMware", "VBOX", "Msft")
 
 
@@ -70,6 +73,28 @@ class Device:
         return [Device(link.resolve()) for link in sorted(self.disk.sysfs.glob("slaves/*"))]
 
     @property
+    def paths(self) -> list[Device]:
+        """The hidden devices of an NVMe disk under native multipath, one for each controller."""
+        name = re.fullmatch(r"(nvme\d+)(n\d+)", self.disk.sysfs.name)
+        found = self.disk.sysfs.parent.glob(f"nvme*/{name[1]}c*{name[2]}") if name else []
+        return [Device(path.resolve()) for path in sorted(found)]
+
+    @property
+    def queues_requests(self) -> bool:
+        return (self.sysfs / "mq").exists()
+
+    @property
+    def counted_by(self) -> list[Device]:
+        """The devices whose `stat` adds up to this one's I/O; none where the kernel does not count it."""
+        disk = self.disk
+        if disk == self and (paths := self.paths):
+            # The disk itself counts nothing before Linux 6.3, and never counts flushes.
+            return paths if all(path.counted_by for path in paths) else []
+        version = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+        ignores = any((disk.sysfs / kind).exists() and version < it for kind, it in _IGNORE_IOSTATS.items())
+        return [self] if disk.read("queue/iostats") != "0" or (ignores and not disk.queues_requests) else []
+
+    @property
     def backing_file(self) -> str:
         """The file behind a loop device; empty for any other device."""
         try:
@@ -120,8 +145,7 @@ class Device:
 
     @property
     def sectors_written(self) -> int:
-        fields = self.read("stat").split()
-        return int(fields[6]) if fields else 0
+        return sectors(self.counted_by or [self])[1]
 
     @property
     def dax(self) -> bool:
@@ -129,8 +153,8 @@ class Device:
 
     @property
     def numa_node(self) -> int | None:
-        if self.members:
-            nodes = {member.numa_node for member in self.members}
+        if lower := self.members or self.paths:
+            nodes = {each.numa_node for each in lower}
             return nodes.pop() if len(nodes) == 1 else None
         for folder in (self.disk.sysfs / "device", *self.sysfs.parents):
             node = read_text(folder / "numa_node")
@@ -157,6 +181,12 @@ class Device:
     def overlaps(self, other: Device) -> bool:
         """Whether writing to one can change the other: also a disk's partition, or a second path to it."""
         return self.identity in (other.identity, other.disk.identity) or other.identity == self.disk.identity
+
+
+def sectors(devices: Iterable[Device]) -> tuple[int, int]:
+    """The sectors of 512 bytes that these devices have read and written, by their own `stat`."""
+    rows = [row for row in (each.read("stat").split() for each in devices) if row]
+    return sum(int(row[2]) for row in rows), sum(int(row[6]) for row in rows)
 
 
 def _array_uuid(array: Device) -> str:

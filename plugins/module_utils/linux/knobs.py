@@ -118,15 +118,15 @@ def queue_order(name: str) -> tuple[int, str]:
 
 
 def queue(device: Device, name: str, typed: str) -> list[Knob]:
-    """A queue setting of the device or its disk. If an array lacks it, it is set on each member."""
+    """A queue setting of the device or its disk. If it lacks that, each member or path has it."""
     disk = device.disk
     if name == "write_cache" and disk != device:
         raise FsrigError("the target is a partition, and the rest of its disk would lose its barriers too.")
-    if is_of_requests(name) and disk.members and not (disk.sysfs / "mq").exists():
-        return [knob for member in disk.members for knob in queue(member, name, typed)]
+    if is_of_requests(name) and (lower := disk.members or disk.paths) and not disk.queues_requests:
+        return [knob for each in lower for knob in queue(each, name, typed)]
     folder = disk.sysfs / "queue"
     names = [str(it.relative_to(folder)) for it in (*_settable(folder), *_settable(folder / "iosched"))]
-    if name == "scheduler" and not (disk.sysfs / "mq").exists():
+    if name == "scheduler" and not disk.queues_requests:
         if typed.lower() != "none" and truth(typed) is not False:
             raise FsrigError(f"{disk.path} queues no requests, so the only choice is none.")
         return []

@@ -6,15 +6,18 @@ The counters are read before and after a timed phase, so watching costs the phas
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import resource
+import select
 import time
 from collections import Counter
 from pathlib import Path
 from typing import Iterable, Iterator, Mapping, Sequence
 
+from ..files import read_text
 from ..records import Cpu, Disturbance
-from .devices import Device
+from .devices import Device, sectors
 from .processes import Usage, usages
 
 FLAG = "disturbed"
@@ -24,6 +27,7 @@ _LEAST_SECONDS, _LEAST_BYTES = 0.1, 1 << 20
 # A sample that uses little CPU can lose little time to other processes.
 _MOST_DELAY = 10
 _SECTOR = 512
+STAT, SCHEDSTAT = Path("/proc/stat"), Path("/proc/schedstat")
 
 
 class Neighbours:
@@ -31,13 +35,18 @@ class Neighbours:
 
     def __init__(self, cpus: Sequence[int], host: Sequence[Cpu], device: str) -> None:
         # A neighbour on a core's other thread takes the core too.
-        cores = {(each["socket"], each["core"]) for each in host if each["cpu"] in cpus}
-        self._cpus = {each["cpu"] for each in host if (each["socket"], each["core"]) in cores}
+        cores = {each["core"] for each in host if each["cpu"] in cpus}
+        self._cores = [{each["cpu"] for each in host if each["core"] == core} for core in cores]
+        self._cpus = {cpu for core in self._cores for cpu in core}
         # A filesystem in memory has none.
         self._device = Device.at(device) if Path(device).is_block_device() else None
         self._totals: Counter[str] = Counter()
         self._ticks: Counter[str] = Counter()
         self._traffic: Counter[str] = Counter()
+        # How many of the sample's cores each of the other processes may run on.
+        self._reach: dict[str, int] = {}
+        # The bytes that an md array read for a check or a rebuild.
+        self._syncs: Counter[str] = Counter()
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[dict[str, float]]:
@@ -45,8 +54,12 @@ class Neighbours:
         used: dict[str, float] = {}
         spent = time.process_time()
         processes, ended, counters = usages(), _children(), self._counters()
-        yield used
-        self._totals.update({name: value - counters[name] for name, value in self._counters().items()})
+        with _watching_arrays(_stack(self._device) if self._device else []) as syncing:
+            yield used
+        change = {name: value - counters[name] for name, value in self._counters().items()}
+        self._totals.update(change)
+        if syncing:
+            self._syncs[syncing[0]] += max(0, change["beneath_read"] - change["target_read"])
         after = usages()
         used.update(_own_use(processes, after, [now - then for then, now in zip(ended, _children())]))
         self._attribute(processes, after)
@@ -55,19 +68,29 @@ class Neighbours:
 
     def _counters(self) -> dict[str, int]:
         names = {f"cpu{cpu}" for cpu in self._cpus}
-        lines = (line.split() for line in Path("/proc/stat").read_text().splitlines())
-        rows = [[int(value) for value in line[1:9]] for line in lines if line[0] in names]
-        found = {
-            "nanoseconds": time.monotonic_ns(),
-            "busy": sum(user + nice + system for user, nice, system, *_ in rows),
-            "steal": sum(row[7] for row in rows),
-        }
+        times, queues = (
+            {
+                line[0]: [int(value) for value in line[1:]]
+                for line in map(str.split, read_text(path).splitlines())
+                if line[0] in names
+            }
+            for path in (STAT, SCHEDSTAT)
+        )
+        found = {name: user + nice + system for name, (user, nice, system, *_) in times.items()}
+        found.update(
+            busy=sum(found.values()),
+            steal=sum(row[7] for row in times.values()),
+            nanoseconds=time.monotonic_ns(),
+        )
+        if queues:
+            found["waited_nanoseconds"] = sum(row[7] for row in queues.values())
         if self._device:
-            beneath = _disks_beneath(self._device)
+            beneath = {each.disk for each in _stack(self._device) if not _lower(each)}
             disks = [each for each in Device.all() if (each.sysfs / "device").exists()]
-            found["target"] = _traffic([self._device])
-            found["beneath"] = _traffic(beneath)
-            found["elsewhere"] = _traffic(each for each in disks if each not in beneath)
+            elsewhere = set(disks) - beneath
+            for name, devices in (("target", {self._device}), ("beneath", beneath), ("elsewhere", elsewhere)):
+                read, written = sectors(it for each in devices for it in each.counted_by)
+                found[name], found[f"{name}_read"] = (read + written) * _SECTOR, read * _SECTOR
         return found
 
     def _attribute(
@@ -80,9 +103,9 @@ class Neighbours:
         traffic = Counter({pid: it.traffic for pid, it in now.items()})
         for pid, it in earlier.items():
             # When a process is reaped, its whole CPU time is added to its parent's.
-            heir = next((each for each in _lineage(pid, earlier) if each in living), 1)
-            ticks[heir] -= it.ticks
-            traffic[heir] -= it.traffic
+            reaper = next((each for each in _lineage(pid, earlier) if each in living), 1)
+            ticks[reaper] -= it.ticks
+            traffic[reaper] -= it.traffic
         for pid in (+ticks).keys() | (+traffic).keys():
             used, moved, name = max(0, ticks[pid]), max(0, traffic[pid]), f"{now[pid].name} (pid {pid})"
             if now[pid].is_kernel:
@@ -90,17 +113,37 @@ class Neighbours:
             elif os.getpid() in _lineage(pid, now):
                 self._totals.update(own=used, own_traffic=moved)
             else:
-                self._ticks[name] += used * self._may_compete(pid)
+                if reach := self._cores_for(pid):
+                    self._ticks[name] += used
+                    self._reach[name] = reach
                 self._traffic[name] += moved
 
-    def _may_compete(self, pid: int) -> bool:
+    def _cores_for(self, pid: int) -> int:
         try:
-            return bool(os.sched_getaffinity(pid) & self._cpus)
+            allowed = os.sched_getaffinity(pid)
         except OSError:
-            return True
+            allowed = self._cpus
+        return sum(bool(core & allowed) for core in self._cores)
+
+    def _contended(self, elapsed: float) -> float:
+        """The most ticks that the sample can have lost. A neighbour that finds an idle core costs nothing."""
+        total = self._totals
+        if "waited_nanoseconds" not in total:
+            # Without CONFIG_SCHEDSTATS, weight each neighbour by the load on the cores that it may use.
+            return sum(
+                used * min(1, total["busy"] / (self._reach[name] * elapsed))
+                for name, used in self._ticks.items()
+            )
+        # Two threads of a core slow each other down while both run, although neither waits.
+        together = sum(
+            total[f"cpu{one}"] * total[f"cpu{other}"] / elapsed
+            for core in self._cores
+            for one, other in itertools.combinations(core, 2)
+        )
+        return total["waited_nanoseconds"] * elapsed / total["nanoseconds"] + together
 
     def result(self) -> Disturbance:
-        """The nonzero shares that others took. Each is measured in two ways, and the lower is used."""
+        """The nonzero shares that others took. Each has several upper bounds, and the lowest is used."""
         total, hertz = self._totals, os.sysconf("SC_CLK_TCK")
         own, one_cpu = max(0, total["own"]), total["nanoseconds"] * hertz / 1e9
         found = Disturbance()
@@ -109,15 +152,18 @@ class Neighbours:
             taken = min(taken, _MOST_DELAY * own)
             return round(taken / max(own + taken, one_cpu), 3) if taken >= _LEAST_SECONDS * hertz else 0.0
 
-        if cpu := share(min(sum(self._ticks.values()), total["busy"] - own - total["kernel"])):
+        unexplained = total["busy"] - own - total["kernel"]
+        if one_cpu and (cpu := share(min(sum(self._ticks.values()), unexplained, self._contended(one_cpu)))):
             found["cpu"], found["cpu_by"] = cpu, self._ticks.most_common(1)[0][0]
         if steal := share(total["steal"] * own / max(own, total["busy"], 1)):
             found["steal"] = steal
         traffic = max(total["target"], total["beneath"])
         taken = min(sum(self._traffic.values()) - total["elsewhere"], traffic - total["own_traffic"])
+        who = self._syncs + self._traffic if taken > 0 else self._syncs
+        taken = max(0, taken) + sum(self._syncs.values())
         if taken >= _LEAST_BYTES and total["target"]:
-            found["device"] = round(taken / traffic, 3)
-            found["device_by"] = self._traffic.most_common(1)[0][0]
+            found["device"] = round(min(1, taken / traffic), 3)
+            found["device_by"] = who.most_common(1)[0][0]
         return found
 
 
@@ -165,19 +211,34 @@ def _lineage(pid: int, processes: Mapping[int, Usage]) -> list[int]:
     return found
 
 
-def _disks_beneath(device: Device) -> set[Device]:
-    """The disks under a device, found through partitions, arrays and loop files."""
-    lower = device.members
+def _lower(device: Device) -> list[Device]:
+    """The members of an array or a volume, or the device that holds a loop file."""
     # The file may be deleted, or on a filesystem that has no device.
     with contextlib.suppress(OSError):
         if path := device.disk.backing_file:
             number = Path(path).stat().st_dev
-            lower = [
+            return [
                 Device(Path(f"/sys/dev/block/{os.major(number)}:{os.minor(number)}").resolve(strict=True))
             ]
-    return {disk for each in lower for disk in _disks_beneath(each)} or {device.disk}
+    return device.members
 
 
-def _traffic(devices: Iterable[Device]) -> int:
-    rows = (each.read("stat").split() for each in devices)
-    return sum(int(row[2]) + int(row[6]) for row in rows if row) * _SECTOR
+def _stack(device: Device) -> list[Device]:
+    """A device and all the devices beneath it."""
+    return [device, *(it for each in _lower(device) for it in _stack(each))]
+
+
+@contextlib.contextmanager
+def _watching_arrays(devices: Iterable[Device]) -> Iterator[list[str]]:
+    """Yields a list that names, at the end, each check or rebuild of an md array that ran meanwhile."""
+    found: list[str] = []
+    arrays = [each.disk for each in devices if each.disk.read("md/sync_action")]
+    with contextlib.ExitStack() as stack:
+        files = [stack.enter_context((array.sysfs / "md/sync_action").open()) for array in arrays]
+        before = [file.read().strip() for file in files]
+        yield found
+        for array, file, action in zip(arrays, files, before):
+            # md reports each change of this file as an exceptional condition, so a short check is seen too.
+            has_changed = select.select([], [], [file], 0)[2]
+            if has_changed or {action, array.read("md/sync_action")} - {"idle", "frozen"}:
+                found.append(f"the {array.read('md/last_sync_action', 'resync')} of {array.path}")

@@ -39,6 +39,7 @@ def read_nodes(system: Path = SYSTEM) -> dict[str, NumaNode]:
 def read_cpus(system: Path = SYSTEM) -> list[Cpu]:
     """The online CPUs. A core is named after its first thread, as core_id repeats across dies."""
     node_of = {cpu: int(node) for node, facts in read_nodes(system).items() for cpu in facts["cpus"]}
+    isolated = parse_list(read_text(system / "cpu/isolated"))
     cpus: list[Cpu] = []
     for cpu in parse_list(read_text(system / "cpu/online")):
         folder = system / f"cpu/cpu{cpu}/topology"
@@ -50,6 +51,8 @@ def read_cpus(system: Path = SYSTEM) -> list[Cpu]:
                 "node": node_of.get(cpu, 0),
             }
         )
+        if cpu in isolated:
+            cpus[-1]["isolated"] = True
     return cpus
 
 
@@ -74,9 +77,9 @@ def pin(cpus: Sequence[Cpu], node: int | None, chosen: str = "", socket: int | N
         place, near = f"NUMA node {node}", [cpu for cpu in cpus if node in (None, cpu["node"])]
     else:
         place, near = f"socket {socket}", [cpu for cpu in cpus if cpu["socket"] == socket]
-    if not near:
-        raise FsrigError(f"{place} has no usable CPU. Choose some with cpu_list.")
-    pinned = _one_a_core(near)
+    if not (pinned := _one_a_core(near)):
+        why = " outside isolcpus" if near else ""
+        raise FsrigError(f"{place} has no usable CPU{why}. Choose some with cpu_list.")
     of_node = {cpu["socket"] for cpu in cpus if cpu["node"] == node}
     if socket is not None and of_node and socket not in of_node:
         raise FsrigError(
@@ -97,18 +100,20 @@ def others(
     else:
         home = {cpu["socket"] for cpu in cpus if cpu["node"] == node}
         home = home or {cpu["socket"] for cpu in cpus if cpu["cpu"] in listed}
-    far = [cpu for cpu in cpus if home and cpu["socket"] not in home]
-    # As large a part of the machine as `local` is: a socket, or one of its nodes.
+    far = [cpu for cpu in cpus if home and cpu["socket"] not in home and not cpu.get("isolated")]
+    # `remote` is a socket or a NUMA node, as `local` is.
     parts = [cpu["node"] if socket is None else cpu["socket"] for cpu in far]
     return {
         "remote": _one_a_core([cpu for cpu, part in zip(far, parts) if part == min(parts)]),
         "all": listed or _one_a_core(cpus),
-        "all-threads": listed or sorted(cpu["cpu"] for cpu in cpus),
+        "all-threads": listed or sorted(cpu["cpu"] for cpu in cpus if not cpu.get("isolated")),
     }
 
 
 def _one_a_core(cpus: Sequence[Cpu]) -> list[int]:
+    """Isolated CPUs are reserved for other work, and the scheduler does not spread jobs over them."""
     first_thread: dict[int, int] = {}
     for cpu in cpus:
-        first_thread.setdefault(cpu["core"], cpu["cpu"])
+        if not cpu.get("isolated"):
+            first_thread.setdefault(cpu["core"], cpu["cpu"])
     return sorted(first_thread.values())

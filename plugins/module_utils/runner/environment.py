@@ -34,12 +34,12 @@ def of_block(mounted: Mounted) -> Surroundings:
 
 
 def _of_device(disk: Device) -> dict[str, str]:
-    """The device's settings. For those that an array lacks, its members' values are used."""
+    """The device's settings. For those that it lacks, the values of its members or paths are used."""
     own = {name: tuning.value(disk.sysfs / "queue" / name) for name in _QUEUE}
     own["firmware"] = next(filter(None, map(disk.read, _FIRMWARE)), None)
-    if not (disk.sysfs / "mq").exists():
+    if not disk.queues_requests:
         own = {name: value for name, value in own.items() if not knobs.is_of_requests(name)}
-    members = [_of_device(each.disk) for each in disk.members]
+    members = [_of_device(each.disk) for each in disk.members or disk.paths]
     found = {}
     for name in (*_QUEUE, "firmware"):
         values = [own[name]] if own.get(name) else sorted({it[name] for it in members if name in it})

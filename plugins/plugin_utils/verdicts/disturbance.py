@@ -26,6 +26,12 @@ def slowdown(sample: Sample, name: str, metric: MetricDefinition) -> float:
     return -sum(math.log1p(-min(share, _MOST_SHARE)) for share in shares)
 
 
+def _is_constant(samples: Sequence[Sample], name: str) -> bool:
+    """Whether each point gave one value in every round. No neighbour costs exactly the same each time."""
+    values = {(frozenset(it.full_point.items()), it.metrics.get(name)) for it in samples if it.status == "ok"}
+    return len(values) == len({point for point, _ in values})
+
+
 def explanation(
     interval: tuple[float, float],
     stands: Callable[[float, float], bool],
@@ -34,6 +40,8 @@ def explanation(
     metric: MetricDefinition,
 ) -> tuple[int, str] | None:
     """The more disturbed side and the evidence, if the verdict might differ on a quiet host."""
+    if all(_is_constant(side, name) for side in sides):
+        return None
     slowed = [statistics.fmean([slowdown(it, name, metric) for it in side] or [0]) for side in sides]
     gap = slowed[0] - sum(slowed[1:])
     # Other processes add to the host's load, and may lower the tool's share of it.
