@@ -54,7 +54,7 @@ def test_the_extent_map_is_read_whole_even_before_a_sync(rig):
 
 @pytest.mark.root
 def test_mkfs_reports_the_blocks_own_and_is_skipped_without_one(rig):
-    assert rig.sample("mkfs")["metrics"] == {"mkfs_time": rig.mounted["mkfs_seconds"]}
+    assert rig.sample("mkfs")["metrics"] == {"mkfs_time": rig.mounted["mkfs_seconds"], "space_used": 0}
     rig.mounted["mkfs_seconds"] = None
     assert rig.sample("mkfs")["status"] == "skipped"
 

@@ -84,7 +84,8 @@ class Place:
 
     @cached_property
     def facts(self) -> dict[str, str]:
-        return machine.host_facts(self.host.environment) | machine.target_facts(self.target) | self.settings
+        facts = machine.host_facts(self.host.environment) | machine.mkfs_facts(self.blocks)
+        return facts | machine.target_facts(self.target) | self.settings
 
     @cached_property
     def cells(self) -> Cells:

@@ -82,6 +82,16 @@ def target_facts(target: PinnedTarget) -> dict[str, str]:
     )
 
 
+def mkfs_facts(blocks: Sequence[Block]) -> dict[str, str]:
+    """The version and the path of each mkfs that ran."""
+    made = ((it.mounted.get("type"), it.surroundings.get("mkfs", {})) for it in blocks)
+    return {
+        f"mkfs.{kind}": ", ".join(filter(None, (found["program version"], found.get("program"))))
+        for kind, found in made
+        if "program version" in found
+    }
+
+
 def settings(blocks: Sequence[Block]) -> dict[str, str]:
     """The settings of a target's device and of the host. Each kernel has its own defaults."""
     return {

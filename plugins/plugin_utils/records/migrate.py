@@ -14,16 +14,27 @@ from ...module_utils.errors import FsrigError
 from ...module_utils.filesystems import FILESYSTEMS
 from ...module_utils.linux.mapping import PAGE
 from ...module_utils.records import Point, Settings, WorkloadRecord
-from ...module_utils.tools.fio import datafiles, operation, rules, timing
+from ...module_utils.tools.fio import (
+    counting,
+    datafiles,
+    figures,
+    ineffective,
+    operation,
+    queueing,
+    rules,
+    timing,
+)
 from ...module_utils.tools.fio.composition import compose
 from ...module_utils.tools.fio.jobfile import Job, JobFile
+from ...module_utils.tools.fio.options import MAPPING_ENGINES
 from ..study import variants
 from ..study.matrix import record_of
 from ..study.model import CORES, Span, Study, Value, Workload
 from ..study.select import points
-from .model import FORMAT, Plan, Request, key_of
+from .model import FORMAT, Plan, Request, Sample, key_of
 
 Record = dict[str, Any]
+_LATENCY = re.compile(r"((?:(.*)\.)?(read_|write_)?)(latency_[a-z0-9]+)")
 
 
 def _add_mkfs_share(plan: Record) -> None:
@@ -36,11 +47,18 @@ def _add_typed_format(request: Record) -> None:
     request.setdefault("typed_format", request["format"])
 
 
+def _add_completion_latencies(study: Record) -> None:
+    for metrics in (it["metrics"] for it in study["workloads"].values() if it["tool"] == "fio"):
+        for name in filter(None, map(_LATENCY.fullmatch, list(metrics))):
+            metrics.setdefault(f"{name[1]}completion_{name[4]}", metrics[name[0]])
+
+
 # The last format that needs the step, its file (run.json, study.json or plan.json), and the step, which
 # changes the record in place. A resumed run keeps its format, so a step may be given its own result.
 UPGRADES: list[tuple[int, str, Callable[[Record], None]]] = [
     (1, "plan.json", _add_mkfs_share),
     (2, "run.json", _add_typed_format),
+    (2, "study.json", _add_completion_latencies),
 ]
 
 
@@ -79,6 +97,50 @@ def complete(stored: Settings, study: Study, workload: str, request: Request) ->
         options = study.workloads[workload].options
         for name in (name for name, *_ in _IMPLIED if name in options):
             cast(Record, stored).setdefault(name, options[name])
+
+
+def upgrade_samples(samples: Iterable[Sample], study: Study, request: Request) -> None:
+    """Bring the fio samples of formats 1 and 2 up to date. Those that a resumed run added have `queues`."""
+    files: dict[object, JobFile] = {}
+    for sample in samples if request.format < 3 else ():
+        workload = study.workloads.get(sample.workload)
+        if workload and workload.tool == "fio" and sample.status == "ok" and "queues" not in sample.proof:
+            with contextlib.suppress(FsrigError):
+                if sample.key not in files:
+                    files[sample.key] = compose(record_of(workload), workload.options | sample.point)
+                _rename_async_latencies(sample, files[sample.key])
+                _derive_for_laws(sample, files[sample.key])
+
+
+def _rename_async_latencies(sample: Sample, file: JobFile) -> None:
+    for name in filter(None, map(_LATENCY.fullmatch, list(sample.metrics))):
+        jobs = [
+            job
+            for job in file.jobs
+            if name[2] in (None, job.name)
+            and {"read_": job.reads or timing.reads_back(job), "write_": job.writes}.get(name[3], True)
+        ]
+        if any(map(queueing.is_async, jobs)) and not figures.asks_for_total(jobs):
+            sample.metrics[renamed := f"{name[1]}completion_{name[4]}"] = sample.metrics.pop(name[0])
+            reason = f"An earlier fsrig left out the wait in submission. Its figure is now {renamed}."
+            sample.proof.setdefault("absent", {})[name[0]] = reason
+
+
+def _derive_for_laws(sample: Sample, file: JobFile) -> None:
+    proof, tool = sample.proof, sample.phases[0]["tool"] if sample.phases else {}
+    proof["queues"] = queueing.queues(file, sample.metrics)
+    if unapplied := ineffective.of_job_file(file, bool(proof.get("dax"))):
+        proof["no_effect"] = unapplied
+    if (iops := sample.metrics.get("iops")) and "operations" in tool:
+        tool.setdefault("seconds", tool["operations"] / iops)
+    # These formats do not record what was compressed.
+    is_plain = not any(it.startswith("compress") for it in proof.get("mount_options", ()))
+    is_direct = all(job.direct and job.engine not in MAPPING_ENGINES for job in file.jobs)
+    if "written" in tool and is_plain and is_direct:
+        proof["direct_read"] = int(tool["moved"] - tool["written"])
+    if counting.only_creates(file) and proof.get("operations"):
+        exist = sum(job.size("nrfiles", 1) * job.size("numjobs", 1) for job in file.jobs)
+        proof["created"] = (proof["operations"], exist)
 
 
 def _has_fio_options(workload: WorkloadRecord) -> bool:

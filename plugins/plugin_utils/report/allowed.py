@@ -167,8 +167,9 @@ SAMPLE = {
         **_fields(
             numbers,
             "dax page_size huge_share fragment_size cpus cpus_used fenced operations files bytes file_size "
-            "file_count bytes_copied geometry cache host depth busy created stored_share uncompressed",
+            "file_count bytes_copied geometry cache host created direct_read stored_share",
         ),
+        "queues": whole,
         "mount_options": _mount_options,
         **_fields({"*": _instead(LEFT_OUT)}, "absent no_effect"),
         "others": {

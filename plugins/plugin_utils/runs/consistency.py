@@ -9,6 +9,7 @@ from ...module_utils.errors import FsrigError
 from ...module_utils.monitors import MONITORS
 from ...module_utils.records import Environment
 from ...module_utils.tools import TOOLS, costs
+from ...module_utils.tools.command import picked
 from ...module_utils.units import format_size
 from ..records.migrate import corrected
 from ..records.model import Plan, Request
@@ -61,7 +62,7 @@ def _defining(study: Study) -> object:
     for workload in parts["workloads"].values():
         built_in = {*costs.built_in(TOOLS[workload["tool"]], workload)}
         built_in.update(*(MONITORS[name].metrics for name in workload["monitors"]))
-        metrics = workload["metrics"] if workload["tool"] == "command" else {}
+        metrics = workload["metrics"] if workload["tool"] == "command" else picked(workload)
         workload["metrics"] = {
             name: it for name, it in metrics.items() if it["pattern"] or name not in built_in
         }

@@ -8,6 +8,7 @@ from ..records.model import Block, Task
 from ..redaction import KNOWN
 from ..terminal.update import Update
 from ..verdicts import wording
+from ..verdicts.groups import value_of
 from .run import HostRun, Run
 
 _MEASURED = ("ok", "skipped", "too-fast")
@@ -56,7 +57,7 @@ def _latest(run: Run, host: HostRun) -> str:
     values = (
         f"{name} {wording.amount(value, metrics[name].unit)}"
         for name in [*claimed, *metrics]
-        if sample.status == "ok" and name in metrics and (value := sample.metrics.get(name)) is not None
+        if name in metrics and (value := value_of(sample, name)) is not None
     )
     point = wording.point_label(run.study, sample.workload, sample.point)
     target = host.environment.get("targets", {}).get(sample.target)

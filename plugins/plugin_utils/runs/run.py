@@ -21,6 +21,7 @@ from ..records.measured import Measured, MeasuredHost
 from ..records.model import Block, Plan, Request, Sample, Task, counted
 from ..redaction import Secrets
 from ..study.model import Study
+from ..verdicts import laws
 from .location import Location
 
 
@@ -42,6 +43,21 @@ class HostRun(HostFolder):
         for point in (it for target in plan.get("targets", {}).values() for it in target["points"]):
             migrate.complete(point["settings"], self._run.study, point["workload"], self._run.request)
         return plan
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        """Checked against the laws. Their file stays as the runner wrote it."""
+        return self._checked(super().samples)
+
+    def add_samples(self, samples: list[Sample], raw: dict[str, list[dict[str, Any]]] | None = None) -> None:
+        super().add_samples(samples, raw)
+        self._checked(samples)
+
+    def _checked(self, samples: list[Sample]) -> list[Sample]:
+        migrate.upgrade_samples(samples, self._run.study, self._run.request)
+        for sample in samples:
+            laws.apply(self._run.study, sample)
+        return samples
 
     @cached_property
     def blocks(self) -> list[Block]:

@@ -33,7 +33,8 @@ def test_tools_give_what_they_can_and_no_figure_of_a_device(rig, tmp_path):
         sample = rig.sample(tool, options=options)
         assert sample["status"] == "ok", sample["reason"]
         assert set(sample["metrics"]) - {"faults_per_op", "switches_per_op", "cpu_per_op"} == given | {
-            "cpu_load"
+            "cpu_load",
+            "space_used",
         }
         assert "has no device" in sample["proof"]["absent"]["device_written"]
 
