@@ -78,7 +78,7 @@ def page() -> str:
             HEAD,
             index,
             COMMON,
-            metrics_table(COMMON_METRICS),
+            metrics_table({**COMMON_METRICS, **costs.SPACE}),
             COSTS,
             metrics_table(costs.METRICS),
             *tools,

@@ -326,7 +326,7 @@ class Reported(TypedDict, total=False):
     written: float
     faults: float  # those of its measured work alone
     ramp: float  # the seconds at the start that its counts leave out
-    seconds: float  # what they cover; given with a ramp
+    seconds: float  # what they cover; needed with a ramp
     unknown: str  # why its counts are not those of the phase
 
 

@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from ansible_collections.fsrig.testbed.plugins.module_utils.process import run
+from ansible_collections.fsrig.testbed.plugins.module_utils.runner import environment
 from ansible_collections.fsrig.testbed.plugins.module_utils.tools.fio import ineffective, jobfile
 
 from tests.support.samples import Rig, loop_filesystem
@@ -85,8 +87,8 @@ def test_compressed_bytes_are_not_cached_and_compression_that_was_not_done_is_na
 
 @pytest.mark.parametrize("rig", ["ext4", "xfs", "btrfs"], indirect=True)
 def test_space_used_is_what_each_sample_added(rig):
-    run = 'head -c "$size" /dev/urandom > f'
-    records = rig.block("command", [{"size": size * MIB} for size in (16, 4, 0)], run=run)[:3]
+    script = 'head -c "$size" /dev/urandom > f'
+    records = rig.block("command", [{"size": size * MIB} for size in (16, 4, 0)], run=script)[:3]
     used = [it["metrics"]["space_used"] for it in (*records, rig.sample("dd", options=DD))]
     assert used == pytest.approx([16 * MIB, 4 * MIB, 0, 8 * MIB], abs=256 * KIB)
     own = {"space_used": {"pattern": r"(\d+)"}}
@@ -100,14 +102,23 @@ def test_metrics_are_read_from_the_output_of_after(rig):
     silent = rig.sample("dd", options=DD, after="true", metrics=metrics)
     assert (silent["status"], silent["metrics"]) == ("failed", {})
 
-    def length(run):
-        return rig.sample("command", run=run, after="echo length: 2", metrics=metrics)["metrics"].get(
+    def length(script):
+        return rig.sample("command", run=script, after="echo length: 2", metrics=metrics)["metrics"].get(
             "length"
         )
 
-    assert [length(run) for run in ("echo length: 1", "true", "echo length: 1k")] == [1, 2, None]
+    assert [length(it) for it in ("echo length: 1", "true", "echo length: 1k")] == [1, 2, None]
 
 
 def test_any_tools_warning_is_passed_on(rig):
     sample = rig.sample("command", run="touch f; echo no warning: here; echo 'tool: WARNING: slow' >&2")
     assert sample["flags"] == {"tool-warning": "tool: WARNING: slow"}
+
+
+def test_the_mkfs_that_is_first_on_the_path_is_the_one_recorded(rig, tmp_path, monkeypatch):
+    assert environment.of_block(rig.mounted)["mkfs"]["program version"] in run(["mke2fs", "-V"]).stderr
+    (tmp_path / "mkfs.ext4").write_text("#!/bin/sh\necho 'mke2fs 1.99-WIP (1-Jan-2030)' >&2\n")
+    (tmp_path / "mkfs.ext4").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    found = environment.of_block(rig.mounted)["mkfs"]
+    assert (found["program"], found["program version"]) == (str(tmp_path / "mkfs.ext4"), "1.99-WIP")

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import re
+import shutil
 
 from ..errors import FsrigError
 from ..filesystems import FILESYSTEMS
 from ..linux import knobs, tuning
 from ..linux.devices import Device
-from ..process import run
+from ..process import environment, run
 from ..records import Mounted, Surroundings
 
 _QUEUE = ("scheduler", "read_ahead_kb", "write_cache", "nr_requests", "max_sectors_kb")
@@ -30,7 +31,17 @@ def of_block(mounted: Mounted) -> Surroundings:
             if recipe.features_command:
                 command = [word.format_map(mounted) for word in recipe.features_command]
                 found["mkfs"] = recipe.features(run(command).stdout)
+            if recipe.has_files:
+                found["mkfs"] = {**_of_mkfs(f"mkfs.{recipe.type}"), **found.get("mkfs", {})}
     return found
+
+
+def _of_mkfs(name: str) -> dict[str, str]:
+    """The mkfs that is first on PATH, which need not be its package's."""
+    said = run([name, "-V"], ok=None)
+    version = re.search(r"\d+\.\d+[\w.+~-]*", said.stdout + said.stderr)
+    program = shutil.which(name, path=environment()["PATH"]) or name
+    return {"program": program, "program version": version[0] if version else "unknown"}
 
 
 def _of_device(disk: Device) -> dict[str, str]:

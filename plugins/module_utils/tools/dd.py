@@ -41,7 +41,8 @@ def _file_size(settings: Settings) -> int:
 
 class Dd(Tool):
     """`size` is the file's, cut down to whole writes of `create_bs`, which create it. `writers` processes
-    overwrite it at once, in writes of `bs`. `bandwidth` is all their bytes over the wall time.
+    overwrite it at once, in writes of `bs`. `bandwidth` is all their bytes over the wall time,
+    which includes the milliseconds that dd takes to start.
     """
 
     name = "dd"

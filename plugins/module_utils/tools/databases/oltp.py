@@ -17,7 +17,8 @@ _TESTS = {"simple": "oltp_point_select", "complex": "oltp_read_write"}
 class Oltp(DatabaseTool):
     """`buffers` is InnoDB's buffer pool or PostgreSQL's shared buffers, and `buffered: true` turns off
     InnoDB's direct I/O. `simple_rate` is of `oltp_point_select`, and `complex_rate` of `oltp_read_write`;
-    each runs for `runtime`.
+    each runs for `runtime`. They pick rows uniformly, unless `rand_type` says otherwise. sysbench's own
+    default is `special`, which dwells on a few rows and then measures deadlocks.
 
     Each sample makes its own server, with its data and temporary files on the target, and stops it however
     the sample ends. The server reads no system configuration, and listens only on a unix socket in a folder
@@ -39,6 +40,7 @@ class Oltp(DatabaseTool):
         "runtime": Setting("time", 30.0),
         "buffers": Setting("size"),
         "buffered": Setting("bool"),
+        "rand_type": Setting("word", None, ("uniform", "special", "gaussian", "pareto")),
     }
     server: Server
 
@@ -67,8 +69,8 @@ class Oltp(DatabaseTool):
 
     def measure(self) -> Values:
         context, settings = self.context, self.context.settings
-        # The default distribution dwells on a few rows, and then measures deadlock timeouts.
-        common = [*self.server.sysbench_options(), f"--table-size={settings['rows']}", "--rand-type=uniform"]
+        common = [*self.server.sysbench_options(), f"--table-size={settings['rows']}"]
+        common += [f"--rand-type={settings.get('rand_type') or 'uniform'}"]
         with context.timed("prepare_time"):
             result = context.run(["sysbench", _TESTS["complex"], *common, "--rand-seed=1", "prepare"])
         sysbench.refuse_fatal(result.stdout + result.stderr)

@@ -25,7 +25,10 @@ def parse(output: str) -> float:
 
 
 class Pgbench(DatabaseTool):
-    """`transactions` is for each client. The server and `buffers` are as in `sysbench-oltp`."""
+    """`transactions` is for each client. The server and `buffers` are as in `sysbench-oltp`.
+
+    pgbench gets a thread for each client, up to the number of CPUs, and skips its vacuum of the new tables.
+    """
 
     name = "pgbench"
     metrics = {"init_time": Metric("s", "lower"), "transaction_rate": Metric("tx/s", "higher")}

@@ -13,6 +13,9 @@ from .tree import TreeTool
 class Untar(TreeTool):
     """`tree` is Linux 6.1, or a few hundred of its files. `archive` takes its place: the absolute path of a
     tar file on the host. `fragments` and `extents` are as in `sysbench-fileio`.
+
+    The archive is decompressed beforehand. tar runs with `--no-same-owner`, so it makes no chown call for
+    each file, as it would by hand as root.
     """
 
     name = "untar"
