@@ -20,7 +20,7 @@ class ActionModule(Action):
         if facts["boot_id"] != block.boot_id:
             block.boot_seconds = time.time() - (block.started or 0)
         if kernels.has_fallen_back(run.study.kernels[block.kernel_name], facts):
-            words = crash_log.find(self._shell, block, Path(arguments["console_log"]))
+            words = crash_log.find(self.shell, block, Path(arguments["console_log"]))
             said = f"Its last words:\n{words}" if words else "It left no last words: see the host's console."
             failure = f"{name} did not boot, and the host fell back to its own.\n{said}"
         elif lacking := kernels.lacking_cpus(run, host, facts):
@@ -32,6 +32,3 @@ class ActionModule(Action):
         self.say(f"{host.name}: {failure}")
         kernels.give_up(host, block, failure)
         return {}
-
-    def _shell(self, script: str) -> str:
-        return str(self._low_level_execute_command(script)["stdout"])

@@ -4,12 +4,11 @@ import json
 import time
 from pathlib import Path
 
-from ansible.errors import AnsibleConnectionFailure
-
 from ..plugin_utils.actions.base import Arguments, Result, Variables
 from ..plugin_utils.actions.fetching import FetchingAction
 from ..plugin_utils.records.model import Block
 from ..plugin_utils.remote import crash_log
+from ..plugin_utils.remote.link import CutOff
 from ..plugin_utils.runs import host_plan, progress
 
 
@@ -23,7 +22,9 @@ class ActionModule(FetchingAction):
             self.say(f"{host.name}: {block.variant.name} on {block.target} is skipped: {reason}")
             host_plan.skip_block(host, block, reason)
             return {"rebooted": False}
-        block.ready_seconds = time.time() - (block.started or 0)
+        # An outage is a pause in the run. It must not count as the time that a block takes.
+        block.started = (block.started or 0) + arguments["outage"]
+        block.ready_seconds = time.time() - block.started
         block.console_offset = crash_log.console_size(Path(arguments["console_log"]))
         # First, so that a runner never measures without the control node knowing of it.
         host.save_block(block)
@@ -35,8 +36,8 @@ class ActionModule(FetchingAction):
         job["environment"] = job["environment"] | {"targets": targets, "tools": arguments["tools"]}
         try:
             result = self.on_host("runner", state_dir=arguments["state_dir"], job=json.dumps(job))
-        except AnsibleConnectionFailure:
-            # The runner may well have started. Following waits for the host, and finds out.
+        except CutOff:
+            # The runner may well have started. Following the block finds out.
             result = {}
         result.pop("invocation", None)
         return result if result.get("failed") else self.fetch(run, host, arguments, shown)

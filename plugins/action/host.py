@@ -1,7 +1,5 @@
 """Read a host's facts, and take or release its lock."""
 
-import time
-
 from ansible import constants
 from ansible.utils.display import Display
 
@@ -10,6 +8,7 @@ from ..module_utils.linux.processes import boot_id
 from ..module_utils.units import parse_time
 from ..plugin_utils.actions.base import Action, Arguments, Result, Variables
 from ..plugin_utils.runs import playbook_id
+from ..plugin_utils.runs.run import Run
 
 _NO_PYTHON = (
     "fsrig needs Python 3.8 or later on the host (3.9 from ansible-core 2.20), and the one that Ansible "
@@ -41,16 +40,26 @@ def _in_place_of_cached(facts: Variables) -> Variables:
 class ActionModule(Action):
     _requires_connection = True
 
+    def is_known(self) -> bool:
+        """Or whether a run is resumed on it. It may still be booting after the fault that stopped the run."""
+        return super().is_known() or bool((run := self._run()) and run.host(self.host_name).environment)
+
+    def _run(self) -> Run | None:
+        is_ours = self._variables.get("bench_opened", {}).get("playbook") == playbook_id.playbook()
+        return self.opened_run() if is_ours else None
+
     def act(self, arguments: Arguments, variables: Variables) -> Result:
+        if arguments["hold"] == "released" and self.lost_marker.exists():
+            # The lock ends with this playbook anyway.
+            return {}
+        self.lost_marker.unlink(missing_ok=True)
         # Time estimates scale with this task's duration, so the code cache must not shorten it.
         self.uses_relay = arguments["hold"] == "released"
         module_args: Arguments = {"control_boot_id": boot_id()}
         if arguments["hold"]:
             if not arguments["state_dir"]:
                 raise FsrigError("The lock is kept in the host's state folder. Give state_dir as well.")
-            is_ours = variables.get("bench_opened", {}).get("playbook") == playbook_id.playbook()
-            run = self.opened_run() if is_ours else None
-            play = variables["ansible_play_name"]
+            run, play = self._run(), variables["ansible_play_name"]
             module_args |= {
                 "hold": arguments["hold"],
                 "folder": arguments["state_dir"],
@@ -63,9 +72,8 @@ class ActionModule(Action):
                     "who": playbook_id.who(),
                 },
             }
-        began = time.monotonic()
         result = self.on_host("host_state", **module_args)
-        seconds = round(time.monotonic() - began, 3)
+        seconds = round(self.link.seconds, 3)
         # Only the control node can see that the holder has died, and so need not wait for the lock to expire.
         if "holder" in result and playbook_id.is_alive(result["holder"]) is False:
             result = self.on_host("host_state", **module_args, dead=result["holder"])

@@ -19,6 +19,7 @@ options:
     required: true
   console_log: {description: The host's console log on the control node., type: str, default: ''}
   interval: {description: The time between fetches., type: raw, default: 15}
+  outage: {description: Seconds that the host was away while the stack was built., type: float, default: 0}
   patience: {description: How long to wait for a host that does not answer., type: raw, default: 1800}
 """
 

@@ -52,7 +52,6 @@ class Action(Relaying):
 
     _requires_connection = False
     writes_run = True
-    uses_relay = True
 
     def act(self, arguments: Arguments, variables: Variables) -> Result:
         raise NotImplementedError
@@ -76,7 +75,7 @@ class Action(Relaying):
         try:
             return {"changed": False, **self.act(plain(arguments), self._variables)}
         except FsrigError as error:
-            return {"failed": True, "msg": f"{self.prefix()}{error}"}
+            return self.failure(error, self.prefix())
         except OSError as error:
             full = self.writes_run and error.errno in (errno.ENOSPC, errno.EDQUOT)
             advice = " The results disk is full. Free some space; the host keeps what it has measured." * full
@@ -84,9 +83,10 @@ class Action(Relaying):
 
     def on_host(self, module: str, **arguments: object) -> Result:
         """Run one of fsrig's modules."""
-        if self.uses_relay and (result := self.relay(module, arguments, self._variables)):
-            return result
-        return dict(self._execute_module(f"fsrig.testbed.{module}", arguments, task_vars=self._variables))
+        name, variables = f"fsrig.testbed.{module}", self._variables
+        return self.send(
+            module, arguments, lambda: self._execute_module(name, {**arguments}, task_vars=variables)
+        )
 
     def prefix(self) -> str:
         return "" if self._task.run_once else f"{self.host_name}: "

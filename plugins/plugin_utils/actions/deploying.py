@@ -27,4 +27,5 @@ class Deploying(Action):
             self._fixup_perms2((folder, there), execute=False)
             return there
 
-        return Connection(call, send, Path(arguments["sysroot"]) if arguments.get("sysroot") else None)
+        sysroot = Path(arguments["sysroot"]) if arguments.get("sysroot") else None
+        return Connection(call, lambda path: self.link.call(lambda _: send(path)), sysroot)

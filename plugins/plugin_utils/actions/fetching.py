@@ -1,11 +1,11 @@
 """What the actions that follow a running block share."""
 
+from functools import partial
 from pathlib import Path
 
 from ...module_utils.errors import FsrigError
 from ...module_utils.units import parse_time
 from ..remote.following import Follower
-from ..remote.link import Link
 from ..runs import progress
 from ..runs.run import HostRun, Run
 from .base import Action, Arguments, Result
@@ -19,20 +19,14 @@ class FetchingAction(Action):
         block, resuming = host.open_block, arguments.get("resuming")
         assert block
         interval = max(parse_time(arguments["interval"]), 0.1)
-        link = Link(
-            self._low_level_execute_command,
-            self._connection.reset,
-            lambda news: self.say(f"{host.name} {news}"),
-            interval,
-            parse_time(arguments["patience"]),
-        )
+        shell = partial(self.shell, wait=interval)
 
         def show() -> None:
             nonlocal shown
             if (line := progress.describe(run, host)) != shown:
                 self.say(shown := line)
 
-        follower = Follower(host, block, run.request.id, Path(arguments["state_dir"]), link)
+        follower = Follower(host, block, run.request.id, Path(arguments["state_dir"]), shell)
         boot_id = follower.follow(interval, show, Path(arguments["console_log"]))
         show()
         rebooted = boot_id != arguments["boot_id"]

@@ -5,17 +5,22 @@ import base64
 import hashlib
 import io
 import re
+import time
 import zipfile
+from collections.abc import Callable
 from pathlib import Path, PurePath
 from typing import Any
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible.plugins.action import ActionBase
 
+from ..remote.link import CutOff
 from ..runs import playbook_id
+from .connected import Connected
 
 Values = dict[str, Any]
 _RELAY = "fsrig.testbed.relay"
+# These may run twice, even at once. Any other module is sent again only through the relay.
+_REPEATABLE = ("host_state", "storage_survey", "fio_parse")
 _PLUGINS, _PACKAGE = Path(__file__).parents[2], PurePath("ansible_collections/fsrig/testbed/plugins")
 # All the code that runs on hosts. The playbook's process reads it once, and its workers inherit it.
 _CODE = {
@@ -52,20 +57,41 @@ def _validated(module: str, arguments: Values) -> Values | None:
     return None if result.error_messages else dict(result.validated_parameters)
 
 
-class Relaying(ActionBase):
+class Relaying(Connected):
+    uses_relay = True
+
     def _compute_environment_string(self, raw_environment_out: Values | None = None) -> str:
         """Whatever the host's locale, fsrig's modules get English messages and use UTF-8."""
         return f"{super()._compute_environment_string(raw_environment_out)} LC_ALL=C PYTHONUTF8=1"
 
-    def relay(self, module: str, arguments: Values, variables: Values) -> Values | None:
-        """The module's result, or None if it has not run and must be sent as usual."""
+    def send(self, module: str, arguments: Values, as_usual: Callable[[], Values]) -> Values:
+        """The module's result. After a lost connection it is sent again, where that is safe."""
         # This fact may be stale. The relay checks the lock itself.
-        state_dir = variables.get("ansible_facts", {}).get("fsrig_held_in")
-        if not state_dir or self._task.check_mode or (validated := _validated(module, arguments)) is None:
-            return None
-        request = {"module": module, "arguments": validated, "state_dir": state_dir}
-        request |= {"playbook": playbook_id.playbook(), "version": _VERSION.hexdigest()}
-        result = self._execute_module(_RELAY, dict(request), task_vars=variables)
+        facts = self._variables.get("ansible_facts", {})
+        can_relay = self.uses_relay and facts.get("fsrig_held_in") and not self._task.check_mode
+        validated = _validated(module, arguments) if can_relay else None
+        request = {"module": module, "arguments": validated, "state_dir": facts.get("fsrig_held_in")}
+        request |= {"playbook": playbook_id.playbook(), "call": time.monotonic_ns()}
+        this_boot = {"boot_id": facts.get("fsrig_host", {}).get("boot_id")}
+
+        def attempt(again: bool) -> Values:
+            nonlocal validated
+            result = {} if validated is None else self._relay(request | (this_boot if again else {}))
+            if result and "relay" not in result:
+                return result
+            if again and module not in _REPEATABLE and not self._task.check_mode:
+                what = "The host rebooted" if result.get("relay") == "rebooted" else "The connection was lost"
+                raise CutOff(f'{what} during "{self._task.name}", which may be half done. Run this again.')
+            validated = None
+            return dict(as_usual())
+
+        return self.link.call(attempt)
+
+    def _relay(self, request: Values) -> Values:
+        request["version"] = _VERSION.hexdigest()
+        result = self._execute_module(_RELAY, dict(request), task_vars=self._variables)
         if result.get("relay") == "empty":
-            result = self._execute_module(_RELAY, request | {"code": _zipped_code()}, task_vars=variables)
-        return None if "relay" in result else dict(result)
+            result = self._execute_module(
+                _RELAY, request | {"code": _zipped_code()}, task_vars=self._variables
+            )
+        return dict(result)

@@ -1,5 +1,6 @@
 """What is worth telling of a playbook's events: changes, notes and errors, each once."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -52,7 +53,7 @@ def cause(action: str, name: str, result: Mapping[str, Any]) -> str:
     failed = next((item for item in result.get("results", []) if _has_failed(item)), result)
     message = str(failed.get("msg", "")).strip()
     printed = str(failed.get("stderr") or failed.get("module_stderr") or "").strip()
-    if "sudo" in message and "password" in message:
+    if re.search(r"(Missing|Incorrect) sudo password", message):
         return "sudo wants a password, or refused the one given. Add -K to the command, or connect as root."
     is_ours = action.startswith((_OURS, "ansible.builtin.fail")) and not message.startswith(_UNFORESEEN)
     if message and is_ours and not printed:

@@ -1,6 +1,6 @@
 ---
 # Every task here costs time in every block, even if it is skipped.
-- name: Choose the next block
+- name: Choose the next block, or wait for the rest of the pool
   fsrig.testbed.bench_next:
     boot_id: "{{ fsrig_host.boot_id }}"
     console_log: "{{ bench_console_log }}"
@@ -36,6 +36,7 @@
     max_failures: "{{ bench_max_failures }}"
     console_log: "{{ bench_console_log }}"
     interval: "{{ bench_poll_interval }}"
+    outage: "{{ __filesystem_result.outage | default(0) }}"
     patience: "{{ fsrig_reboot_timeout }}"
   register: __bench_taken
   when: "'block' in __bench_next"

@@ -6,9 +6,10 @@
   check_mode: false
   changed_when: false
   failed_when: false
+  ignore_unreachable: true
 
 - name: Provide them
-  when: __fsrig_drivers.rc != 0
+  when: __fsrig_drivers.rc | default(0) != 0
   block:
     - name: Install the kernel's extra modules
       ansible.builtin.import_tasks: packages.yml
@@ -18,3 +19,14 @@
     - name: Load the drivers
       ansible.builtin.command: modprobe --all nfit nd_pmem
       changed_when: true
+      register: __fsrig_loaded
+      ignore_unreachable: true
+
+- name: Go on after a lost connection
+  when: __fsrig_drivers is unreachable or __fsrig_loaded is unreachable
+  block:
+    - name: Wait for the host
+      fsrig.testbed.host:
+
+    - name: Look again
+      ansible.builtin.include_tasks: drivers.yml

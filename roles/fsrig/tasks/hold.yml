@@ -1,4 +1,7 @@
 ---
+- name: Set up the connection
+  ansible.builtin.import_tasks: connection.yml
+
 - name: Lock the host and read its facts
   fsrig.testbed.host:
     hold: taken

@@ -7,6 +7,10 @@
 
 - name: Install packages
   when: not ansible_check_mode
+  # An unreachable host would leave the play at once, with no report.
+  ignore_unreachable: true
+  vars:
+    __fsrig_was_cut_off: "{{ [__fsrig_prepared, __fsrig_installed, __fsrig_dnf] | select('unreachable') | list is truthy }}"
   block:
     - name: Keep PostgreSQL from making a system database
       ansible.builtin.lineinfile:
@@ -15,8 +19,9 @@
         create: true
         mode: "0644"
       when: fsrig_host.os.family == 'Debian' and 'postgresql' in __fsrig_missing
+      register: __fsrig_prepared
 
-    - name: Install with apt, starting no service
+    - name: Install packages with apt, starting no service
       ansible.builtin.apt:
         name: "{{ __fsrig_missing }}"
         update_cache: true
@@ -27,7 +32,7 @@
         policy_rc_d: 101
         lock_timeout: 600
       register: __fsrig_installed
-      when: fsrig_host.os.family == 'Debian'
+      when: fsrig_host.os.family == 'Debian' and __fsrig_prepared is reachable
 
     - name: Stop where Ansible cannot drive dnf
       ansible.builtin.fail:
@@ -36,14 +41,27 @@
           Python 3.6. Run this on the host, then the playbook again: dnf install {{ __fsrig_missing | join(' ') }}
       when: fsrig_host.os.family == 'RedHat' and fsrig_host.os.version.split('.')[0] == '8'
 
-    - name: Install with dnf
+    - name: Install packages with dnf
       ansible.builtin.dnf:
         name: "{{ __fsrig_missing }}"
         install_weak_deps: false
+      register: __fsrig_dnf
       when: fsrig_host.os.family == 'RedHat'
 
-    - name: Read the new versions
+    # An install goes on without its connection. A second one beside it could leave policy-rc.d behind.
+    - name: Read the new versions, and wait for an install that lost its connection
       fsrig.testbed.host:
+      register: __fsrig_read
+      until: __fsrig_read is failed or __fsrig_missing == [] or not __fsrig_was_cut_off or __fsrig_read.attempts == 24
+      retries: 24
+      delay: 5
+
+    - name: Stop where it has not ended
+      ansible.builtin.fail:
+        msg: >-
+          {{ inventory_hostname }}: The connection was lost while {{ __fsrig_missing | join(', ') }} was being
+          installed. When the package manager has ended on the host, run this again.
+      when: __fsrig_missing is truthy and __fsrig_was_cut_off
   always:
     - name: Leave later installs of PostgreSQL as they would have been
       ansible.builtin.file:

@@ -1,4 +1,7 @@
 ---
+- name: Set up the connection
+  ansible.builtin.import_tasks: connection.yml
+
 - name: Read the host's facts
   fsrig.testbed.host:
 

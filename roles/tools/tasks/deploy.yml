@@ -17,7 +17,7 @@
   vars:
     fsrig_needs: "{{ __tools_survey.packages }}"
 
-- name: Fetch, build and copy the missing tools
+- name: Fetch, build and copy {{ __tools_survey.missing | default(['the missing tools']) | join(', ') }}
   fsrig.testbed.deploy_tools:
     <<: *arguments
     install: "{{ __tools_survey.missing }}"

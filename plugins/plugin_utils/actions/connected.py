@@ -1,0 +1,64 @@
+"""An action's link to its host, and how long it waits for that host."""
+
+import contextlib
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from ansible import constants
+from ansible.errors import AnsibleError
+from ansible.plugins.action import ActionBase
+
+from ...module_utils.errors import FsrigError
+from ...module_utils.units import parse_time
+from ..remote.link import HostLost, Link
+from ..runs import playbook_id
+from ..terminal import update
+
+# For a host that has never answered: enough for a slow login, and a mistyped address is soon reported.
+_FIRST_CONTACT = 10
+
+
+class Connected(ActionBase):
+    """Subclasses set both attributes before they use the link."""
+
+    _variables: dict[str, Any]
+    host_name = ""
+
+    @cached_property
+    def link(self) -> Link:
+        return Link(self._connection, lambda news: update.say(f"{self.host_name} {news}"), self.patience())
+
+    def patience(self) -> float:
+        given = self._task.args.get("patience", self._variables.get("fsrig_reboot_timeout", 1800))
+        return parse_time(self._templar.template(given)) if self.is_known() else _FIRST_CONTACT
+
+    def is_known(self) -> bool:
+        """Whether the host has answered this playbook before."""
+        return bool(self._variables.get("ansible_facts", {}).get("fsrig_playbook") == playbook_id.playbook())
+
+    def shell(self, script: str, wait: float = 0) -> str:
+        return self.link.shell(self._execute_script, script, wait)
+
+    def _execute_script(self, script: str) -> dict[str, Any]:
+        """Pipelined, if modules are. On a terminal, a login that prints hides sudo's prompt from Ansible."""
+        if self._connection.is_pipelining_enabled():
+            return dict(self._low_level_execute_command("sh", in_data=f"{{ {script}; }}".encode()))
+        return dict(self._low_level_execute_command(script))
+
+    @property
+    def lost_marker(self) -> Path:
+        """A file that tells later tasks that the host was given up. A failed task can set no fact."""
+        return Path(constants.DEFAULT_LOCAL_TMP, f"fsrig-lost-{quote(self.host_name, safe='')}")
+
+    def failure(self, error: FsrigError, prefix: str = "") -> dict[str, Any]:
+        if isinstance(error, HostLost):
+            self.lost_marker.touch()
+        return {"failed": True, "msg": f"{prefix}{error}"}
+
+    def cleanup(self, force: bool = False) -> None:
+        """Without pipelining, Ansible logs in once more to delete its files. That must not stop a run."""
+        if not self.lost_marker.exists():
+            with contextlib.suppress(AnsibleError):
+                super().cleanup(force)
