@@ -25,8 +25,12 @@ setup:
 	.venv38/bin/python -m pip install -q pytest==8.3.5 jinja2==3.1.6
 	touch $@
 
-setup-test: setup .venv38/ready
-	@scripts/system-packages strace rsync fdisk fonts-dejavu-core poppler-utils $(CHROMIUM)
+.venv/sshd/ready: scripts/download-packages | setup
+	scripts/download-packages .venv/sshd openssh-server sudo
+	touch $@
+
+setup-test: setup .venv38/ready .venv/sshd/ready
+	@scripts/system-packages locales strace rsync fdisk fonts-dejavu-core poppler-utils $(CHROMIUM)
 	@ansible-playbook tests/setup.yml -i localhost, -c local
 
 demo: setup
