@@ -22,7 +22,7 @@
           ansible.builtin.include_role:
             name: fsrig.testbed.{{ item }}
             tasks_from: teardown
-          loop: [cpu, filesystem, storage, ndctl, ipmctl, memmap, kernel]
+          loop: [cpu, filesystem, storage, ndctl, ipmctl, memmap, kernel, fsrig]
       always:
         - name: Unlock the host
           ansible.builtin.import_role:

@@ -12,6 +12,15 @@
   vars:
     __fsrig_was_cut_off: "{{ [__fsrig_prepared, __fsrig_installed, __fsrig_dnf] | select('unreachable') | list is truthy }}"
   block:
+    - name: Note the packages that the host had
+      ansible.builtin.set_fact:
+        __fsrig_had: "{{ fsrig_host.packages | list }}"
+
+    - name: Record what is to be installed, for teardown to list
+      fsrig.testbed.packages:
+        add: "{{ __fsrig_missing }}"
+        state_dir: "{{ fsrig_state_dir }}"
+
     - name: Keep PostgreSQL from making a system database
       ansible.builtin.lineinfile:
         path: /etc/postgresql-common/createcluster.d/fsrig.conf
@@ -62,6 +71,11 @@
           {{ inventory_hostname }}: The connection was lost while {{ __fsrig_missing | join(', ') }} was being
           installed. When the package manager has ended on the host, run this again.
       when: __fsrig_missing is truthy and __fsrig_was_cut_off
+
+    - name: Record what came with it
+      fsrig.testbed.packages:
+        add: "{{ fsrig_host.packages | reject('in', __fsrig_had) }}"
+        state_dir: "{{ fsrig_state_dir }}"
   always:
     - name: Leave later installs of PostgreSQL as they would have been
       ansible.builtin.file:

@@ -1,4 +1,8 @@
 ---
+- name: Say what the first reboot ends
+  ansible.builtin.include_tasks: losses.yml
+  when: __fsrig_losses is undefined
+
 - name: Say that a reboot would follow
   ansible.builtin.debug:
     msg: "{{ fsrig_reboot_reason }} {{ 'Would reboot.' if __fsrig_may_reboot else __fsrig_no_reboot }}"
