@@ -70,6 +70,7 @@ class ActionModule(Action):
                     "purpose": f'run "{run.request.name}"' if run else f'the play "{play}"',
                     "playbook": playbook_id.playbook(),
                     "who": playbook_id.who(),
+                    "host": self.host_name,
                 },
             }
         result = self.on_host("host_state", **module_args)

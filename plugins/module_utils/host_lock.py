@@ -22,6 +22,8 @@ from .units import format_time
 
 HOLD = "hold.json"
 RUNNER = "runner.pid"
+# The inventory name by which each run knows this host: the last run, and those with results still here.
+NAMES = "names.json"
 # The module `relay` keeps this, and knows both names without importing them.
 CODE = "code"
 
@@ -31,6 +33,7 @@ class Owner(TypedDict):
     purpose: str
     playbook: str
     who: str
+    host: str  # its name in the inventory
 
 
 class Held(Owner):
@@ -83,6 +86,12 @@ def await_poll(state_dir: Path, seconds: float = 10) -> None:
 def obstacle(state_dir: Path, owner: Owner, timeout: float, dead: str = "") -> Held | None:
     """The lock that keeps `owner` out, with a `message`. `dead` is a playbook known to have ended."""
     held: Held | None = journal.read(state_dir / HOLD)
+    if (first := journal.read(state_dir / NAMES, {}).get(owner["run"], owner["host"])) != owner["host"]:
+        message = (
+            f'is the same machine as "{first}", which {owner["purpose"]} already uses. Nothing was changed. '
+            "List each machine once in the inventory."
+        )
+        return {**owner, "since": "", "message": message}
     if not held or held["playbook"] == owner["playbook"]:
         return None
     left = timeout - (time.time() - (state_dir / HOLD).stat().st_mtime)
@@ -109,16 +118,23 @@ def take(state_dir: Path, owner: Owner, timeout: float, dead: str = "") -> Held 
     with opened(state_dir, lock=fcntl.LOCK_EX):
         held = obstacle(state_dir, owner, timeout, dead)
         if not held:
+            names = journal.read(state_dir / NAMES, {})
+            names = {run: name for run, name in names.items() if blocks_folder(state_dir, run).exists()}
+            journal.write(state_dir / NAMES, {**names, owner["run"]: owner["host"]})
             journal.write(state_dir / HOLD, {**owner, "since": time.strftime("%Y-%m-%d %H:%M:%S %Z")})
         return held
+
+
+def is_held_by(state_dir: Path, owner: Owner) -> bool:
+    held = journal.read(state_dir / HOLD, {})
+    return (held.get("playbook"), held.get("host")) == (owner["playbook"], owner["host"])
 
 
 def release(state_dir: Path, owner: Owner, keep_code: bool = False) -> None:
     """Give the lock up, unless it is another's or its runner is still measuring."""
     if state_dir.is_dir():
         with opened(state_dir, lock=fcntl.LOCK_EX):
-            held = journal.read(state_dir / HOLD)
-            if held and held["playbook"] == owner["playbook"] and not is_measuring(state_dir):
+            if is_held_by(state_dir, owner) and not is_measuring(state_dir):
                 if not keep_code:
                     shutil.rmtree(state_dir / CODE, ignore_errors=True)
                 (state_dir / HOLD).unlink()

@@ -10,7 +10,7 @@ options:
   control_boot_id: {description: "The control node's boot id, to know it by.", type: str, required: true}
   hold: {description: What to do with the lock., type: str, choices: [taken, released]}
   folder: {description: Where fsrig keeps its records on the host. A lock needs it., type: path}
-  owner: {description: "The holder's C(run), C(purpose), C(playbook) and C(who).", type: dict}
+  owner: {description: "The holder's C(run), C(purpose), C(playbook), C(who) and C(host).", type: dict}
   timeout: {description: Seconds for which a silent run keeps its lock., type: float}
   dead: {description: "A playbook that has died, whose lock may be taken over.", type: str, default: ''}
   fetched:
@@ -38,7 +38,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from ..module_utils import host_lock, journal
+from ..module_utils import host_lock
 from ..module_utils.boot import once
 from ..module_utils.entry import Arguments, Result, serve
 from ..module_utils.errors import FsrigError
@@ -72,9 +72,8 @@ def work(params: Arguments, check: bool) -> Result:
             raise FsrigError("fsrig needs root. Log in as root, or as a user who may sudo.")
         state_dir, owner = Path(params["folder"]), params["owner"]
         if params["hold"] == "released":
-            if not check:
-                if journal.read(state_dir / host_lock.HOLD, {}).get("playbook") == owner["playbook"]:
-                    once.cancel(state_dir, check)
+            if not check and host_lock.is_held_by(state_dir, owner):
+                once.cancel(state_dir, check)
                 host_lock.release(state_dir, owner, keep_code=_is_provisioned(state_dir))
                 if params["fetched"]:
                     shutil.rmtree(host_lock.blocks_folder(state_dir, owner["run"]), ignore_errors=True)

@@ -4,10 +4,17 @@ import os
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils import host_lock
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
+from ansible_collections.fsrig.testbed.plugins.modules import host_state
 
 
 def owner(run, playbook):
-    return {"run": run, "purpose": f'run "{run}"', "playbook": playbook, "who": f"root@{playbook}"}
+    return {
+        "run": run,
+        "purpose": f'run "{run}"',
+        "playbook": playbook,
+        "who": f"root@{playbook}",
+        "host": "db",
+    }
 
 
 FIRST, RESUMED, SECOND = owner("a", "one"), owner("a", "again"), owner("b", "two")
@@ -58,3 +65,21 @@ def test_a_runner_keeps_out_all_but_its_own_run(held):
         host_lock.release(held, FIRST)
         assert "kill 4242" in host_lock.take(held, SECOND, 600, dead="one")["message"]
         assert host_lock.take(held, RESUMED, 600) is None
+
+
+@pytest.mark.root
+def test_a_second_name_for_the_machine_is_refused_and_releases_nothing(held):
+    alias = {**FIRST, "host": "alias"}
+    samples = host_lock.blocks_folder(held, "a") / "block"
+    samples.mkdir(parents=True)
+    assert 'is the same machine as "db"' in host_lock.take(held, alias, 600)["message"]
+    host_state.work({"hold": "released", "folder": held, "owner": alias, "fetched": True}, False)
+    assert samples.exists()
+    assert host_lock.is_held_by(held, FIRST)
+
+    # Also when the first has finished, and another run has come between.
+    host_lock.release(held, FIRST)
+    assert host_lock.take(held, {**SECOND, "host": "alias"}, 600) is None
+    age(held)
+    assert "same machine" in host_lock.take(held, {**RESUMED, "host": "alias"}, 600)["message"]
+    assert host_lock.take(held, RESUMED, 600) is None

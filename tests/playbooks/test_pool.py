@@ -48,3 +48,12 @@ def test_each_round_counts_once_though_a_host_is_killed_and_the_run_is_extended(
         lab.playbook("bench", bench_rounds=6, **asked)
         assert sorted(number for number, _ in counted(run)) == [1, 2, 3, 4, 5, 6]
         assert set(counted(run).values()) == {2}
+
+
+def test_one_machine_under_two_names_is_measured_once():
+    with Lab([{"name": "scratch", "kind": "loop", "size": "64m"}], ["one", "two"]) as lab:
+        lab.hosts["two"] = lab.hosts["one"]
+        study = lab.write("study.yml", STUDY.replace("sleep 2", "sleep 0.1"))
+        done = lab.playbook("bench", check=False, bench_study=study, bench_run="run", bench_rounds=1)
+        assert done.returncode and "is the same machine as" in " ".join(done.stdout.split()), done.stdout
+        assert list(counted(lab.results / "run").values()) == [2]

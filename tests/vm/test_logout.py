@@ -23,7 +23,7 @@ def block(job, folder, state):
     time.sleep(600)
 
 state, detach.run_block = Path("/var/tmp/logout/state"), block
-host_lock.take(state, {"run": "r", "purpose": "", "playbook": "", "who": ""}, 1)
+host_lock.take(state, {"run": "r", "purpose": "", "playbook": "", "who": "", "host": ""}, 1)
 detach.start({"run": "r", "block": {"id": "b"}}, state)
 """
 

@@ -54,5 +54,5 @@ argument_specs:
         type: bool
   teardown:
     short_description: Unmount what fsrig mounted
-    description: Follows fsrig's records on the host, so it also unmounts targets that have left the inventory.
+    description: Only for the targets in `storage_targets`, or with `fsrig_teardown_all` for all in the host's records.
     options: {}

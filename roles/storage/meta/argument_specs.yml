@@ -33,6 +33,6 @@ argument_specs:
         default: []
   teardown:
     short_description: Remove the loop files and arrays that fsrig made
-    description: Follows fsrig's records on the host, so it also removes targets that have left the inventory.
+    description: Only for the targets in `storage_targets`, or with `fsrig_teardown_all` for all in the host's records.
     options:
       storage_erase: *erase

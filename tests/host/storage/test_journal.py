@@ -17,7 +17,9 @@ READERS = {
     "tuning.json": tuning.restore,
     "kernel.json": Staging,
     "memmap.json": namespaces.reservations,
-    "hold.json": lambda folder: host_lock.obstacle(folder, {"playbook": "mine"}, 600),
+    "hold.json": lambda folder: host_lock.obstacle(
+        folder, {"playbook": "mine", "run": "r", "host": "h"}, 600
+    ),
 }
 
 
