@@ -7,11 +7,13 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.report import handover
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.report import handover, shared_copy
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
 
 from tests.support.native import rows
+from tests.support.reports import fail, small_study
 from tests.support.sharing import exported
+from tests.support.synthetic import make_run
 
 SAVED = Path(__file__).resolve().parents[1] / "data/runs"
 
@@ -75,3 +77,13 @@ def test_another_archive_is_not_unpacked(tmp_path, capsys, name, kind):
     assert main(["report", str(tmp_path / "other.tar.gz")]) == 2
     assert "not written by `fsrig export`" in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["other.tar.gz"]
+
+
+def test_a_record_that_loses_a_secret_gets_a_new_checksum_unless_it_was_damaged(tmp_path):
+    study = small_study(workload={"env": {"API_TOKEN": "Pl4nted1"}})
+    run = make_run(tmp_path / "run", study, lambda sample: fail(sample, reason="Pl4nted1 broke"), rounds=1)
+    lines = run.host("alpha").path / "samples.jsonl"
+    lines.write_text(lines.read_text().replace("broke", "brake", 1))
+    shared_copy.without_secrets(Run.open(run.path), tmp_path / "copy")
+    assert b"Pl4nted1" not in b"".join(contents(tmp_path / "copy").values())
+    assert len(Run.open(tmp_path / "copy").host("alpha").samples) == len(run.host("alpha").samples) - 1

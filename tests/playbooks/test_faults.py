@@ -64,6 +64,16 @@ def test_ctrl_c_and_a_second_run(lab):
     assert "finished" in status(lab)
 
 
+def test_a_run_whose_folder_is_renamed_goes_on_there(lab):
+    process = at_gate(lab)
+    run = (lab.results / "run").rename(lab.results / "renamed")
+    lab.write("open", "")
+    output = process.communicate()[0]
+    assert process.returncode == 0, output
+    assert list(lab.results.iterdir()) == [run]
+    gated.assert_whole(run, range(1, 9))
+
+
 def test_a_killed_playbook_and_a_torn_last_line(lab):
     process = at_gate(lab)
     process.kill()

@@ -16,6 +16,7 @@ from ...module_utils.errors import FsrigError
 from ...module_utils.process import reset_limits
 from ..builds import packages
 from ..records.model import Request
+from ..runs import location
 from ..runs.run import Run
 from ..study.model import Study
 from ..study.variables import names as listed_names
@@ -93,7 +94,9 @@ class Action(Relaying):
 
     def opened_run(self) -> Run:
         opened = plain(self._variables["bench_opened"])
-        return Run(Path(opened["path"]), Request(**opened["request"]), Study.model_validate(opened["study"]))
+        request, has_folder = Request(**opened["request"]), location.is_made(Path(opened["staging"]))
+        place = location.Location(Path(opened["path"]), request.id if has_folder else "")
+        return Run(place, request, Study.model_validate(opened["study"]))
 
     def check_variables(self, hosts: list[str]) -> None:
         """Stop at a misspelt variable from -e, and warn of one from anywhere else."""

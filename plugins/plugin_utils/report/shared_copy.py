@@ -8,7 +8,7 @@ import zlib
 from pathlib import Path
 
 from ...module_utils.errors import FsrigError
-from ..records import archive
+from ..records import archive, checksums, migrate
 from ..records.folder import MEASURED, TYPED, HostFolder, save_run
 from ..redaction import Secrets
 from ..runs.run import HostRun, Run
@@ -77,11 +77,17 @@ def _text(secrets: Secrets, content: bytes) -> bytes:
 def _record(secrets: Secrets, content: bytes, indent: int | None) -> bytes:
     """A damaged record stays damaged, so that the copy's report mentions it too."""
     try:
-        old = json.loads(content)
+        stored, old = json.loads(content), checksums.verified(json.loads(content))
         new = secrets.record(old)
+    except checksums.Mismatch:
+        # Hidden value by value, since a secret may be escaped in the text. The wrong checksum stays.
+        return json.dumps(secrets.record(json.loads(content)), indent=indent).encode() + b"\n" * bool(indent)
     except (ValueError, RecursionError):
         return _text(secrets, content)
-    return content if new == old else json.dumps(new, indent=indent).encode() + b"\n" * bool(indent)
+    if new == old:
+        return content
+    new = new if stored == old else checksums.added(new)
+    return json.dumps(new, indent=indent).encode() + b"\n" * bool(indent)
 
 
 def anonymous(run: Run, names: Anonymous, folder: Path) -> None:
@@ -89,7 +95,7 @@ def anonymous(run: Run, names: Anonymous, folder: Path) -> None:
     listed = names.measured()
     save_run(folder, listed.request, listed.study)
     for old, host in zip(map(run.host, names.hosts), listed.hosts, strict=True):
-        new = HostFolder(folder, host.name)
+        new = HostFolder(folder, host.name, migrate.has_checksums(run.request))
         if old.environment:
             new.save_environment(host.environment)
         if host.plan and (old is run.lead or not run.request.pool):
