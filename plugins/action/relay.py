@@ -17,6 +17,6 @@ class ActionModule(Normal, Relaying):
         try:
             result = self.send(module, arguments, partial(super().run, tmp, task_vars))
         except FsrigError as error:
-            return self.failure(error)
+            return self.fit_to_print(self.failure(error))
         outage = {"outage": self.link.outage} if self.link.outage else {}
-        return {"invocation": {"module_args": arguments}} | result | outage
+        return self.fit_to_print({"invocation": {"module_args": arguments}} | result | outage)

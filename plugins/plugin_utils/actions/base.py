@@ -21,7 +21,7 @@ from ..runs.run import Run
 from ..study.model import Study
 from ..study.variables import names as listed_names
 from ..terminal import update
-from . import internals, typos
+from . import internals, typos, vaulted
 from .relaying import Relaying
 
 # What Ansible gives a task, or takes from it. Each action's documentation has the keys.
@@ -52,6 +52,7 @@ class Action(Relaying):
     """
 
     _requires_connection = False
+    _has_learned = False
     writes_run = True
 
     def act(self, arguments: Arguments, variables: Variables) -> Result:
@@ -74,13 +75,14 @@ class Action(Relaying):
             self._variables["fsrig_host"] = self._variables["ansible_facts"]["fsrig_host"]
         self.host_name = str(self._variables["inventory_hostname"])
         try:
-            return {"changed": False, **self.act(plain(arguments), self._variables)}
+            result = {"changed": False, **self.act(plain(arguments), self._variables)}
         except FsrigError as error:
-            return self.failure(error, self.prefix())
+            result = self.failure(error, self.prefix())
         except OSError as error:
             full = self.writes_run and error.errno in (errno.ENOSPC, errno.EDQUOT)
             advice = " The results disk is full. Free some space; the host keeps what it has measured." * full
-            return {"failed": True, "msg": f"{self.prefix()}{error}.{advice}"}
+            result = {"failed": True, "msg": f"{self.prefix()}{error}.{advice}"}
+        return self.fit_to_print(result)
 
     def on_host(self, module: str, **arguments: object) -> Result:
         """Run one of fsrig's modules."""
@@ -113,4 +115,8 @@ class Action(Relaying):
         packages.parse_overrides(self._templar.template(given.get("fsrig_packages")))
 
     def say(self, text: str) -> None:
+        if not update.Pipe.current and not self._has_learned:
+            # Without fsrig's callback, nothing has learned the secrets for this process.
+            vaulted.learn(self._variables)
+            self._has_learned = True
         update.say(text)

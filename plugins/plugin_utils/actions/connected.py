@@ -12,9 +12,11 @@ from ansible.plugins.action import ActionBase
 
 from ...module_utils.errors import FsrigError
 from ...module_utils.units import parse_time
+from ..redaction import for_terminal
 from ..remote.link import HostLost, Link
 from ..runs import playbook_id
 from ..terminal import update
+from . import vaulted
 
 # For a host that has never answered: enough for a slow login, and a mistyped address is soon reported.
 _FIRST_CONTACT = 10
@@ -56,6 +58,13 @@ class Connected(ActionBase):
         if isinstance(error, HostLost):
             self.lost_marker.touch()
         return {"failed": True, "msg": f"{prefix}{error}"}
+
+    def fit_to_print(self, result: dict[str, Any]) -> dict[str, Any]:
+        """Any callback may print a failed task's message."""
+        if result.get("failed") and "msg" in result:
+            vaulted.learn(self._variables, self._templar)
+            result["msg"] = for_terminal(str(result["msg"]))
+        return result
 
     def cleanup(self, force: bool = False) -> None:
         """Without pipelining, Ansible logs in once more to delete its files. That must not stop a run."""

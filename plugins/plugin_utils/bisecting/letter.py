@@ -7,9 +7,11 @@ from typing import cast
 
 from ..analysis import machine
 from ..analysis.findings import Place, notice, places_of
+from ..redaction import KNOWN
 from ..report import listings
 from ..report.anonymous import anonymous
 from ..report.rendering import mailable, render
+from ..runs.run import Run
 from ..stats import intervals
 from ..verdicts import wording
 from ..verdicts.groups import flags_of
@@ -58,13 +60,15 @@ class Letter:
         )
         interval = wording.change(*mean.interval(found.level) or ())
         return (
-            f"{subject.label(spot)} goes from {before} to {after}: {wording.change(mean.centre)} "
+            f"{KNOWN.hide(subject.label(spot))} goes from {before} to {after}: {wording.change(mean.centre)} "
             f"({wording.percent(found.level)} interval: {interval}; {mean.rounds} rounds)"
         )
 
     def text(self, outcome: str) -> str:
         search, subject = self.search, self.trials.subject
-        places = places_of(anonymous(self._places(search.check or search.ends)[0].run))
+        places = places_of(
+            anonymous(Run.open(self._places(search.check or search.ends)[0].run.path).measured())
+        )
         claim = subject.claim_at(cast(TargetPoint, search.point)) if search.point else subject.claims[0]
         metric = subject.study.workloads[claim.workload].metrics[claim.metric]
         is_worse = None

@@ -67,7 +67,8 @@ class Trials:
         return self.folder / "runs" / (f"{short(earlier)}-{short(later)}" if spot else "ends")
 
     def places(self, earlier: str, later: str, spot: TargetPoint | None) -> list[Place]:
-        return places_of(Run.open(self.path(earlier, later, spot)).measured())
+        """With their secrets, since a point is measured again by its values."""
+        return places_of(Run.open(self.path(earlier, later, spot)).with_secrets())
 
     def boots(self) -> int:
         hosts = (

@@ -230,6 +230,9 @@ class Run:
 
     def measured(self) -> Measured:
         """What every report and comparison is made from. It has no secrets."""
+        return secrecy.without(self.secrets, self.with_secrets())
+
+    def with_secrets(self) -> Measured:
         hosts = [
             MeasuredHost(
                 host.name,
@@ -245,7 +248,7 @@ class Run:
             )
             for host in self._hosts.values()
         ]
-        return secrecy.without(self.secrets, Measured(self.path, self.request, self.study, hosts))
+        return Measured(self.path, self.request, self.study, hosts)
 
 
 def as_sample(block: Block, task: Task, **measured: Any) -> Sample:
