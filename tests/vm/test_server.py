@@ -39,7 +39,9 @@ claims:
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    guest = Guest(f"server-{os.getpid()}", tmp_path_factory.mktemp("server"), server=True)
+    # Discovery reads each empty disk to its end, so there are few, and small.
+    folder = tmp_path_factory.mktemp("server")
+    guest = Guest(f"server-{os.getpid()}", folder, server=True, disks=3, disk_size="512m")
     try:
         guest.start()
         guest.put(ROOT / "plugins/module_utils", "/root")
@@ -91,7 +93,7 @@ def test_an_md_check_is_seen_even_if_it_has_ended(server):
 
 
 def test_from_discovery_to_a_verdict_on_two_command_lines(server, tmp_path):
-    add_boot_hazards(server)
+    add_boot_hazards(server, server.variables["vm_spare_disks"][2])
     before, reach = boot_files(server), server.variables
     (tmp_path / "password").write_text("sudo-password")
     # What a user has in ~/.ssh/config, or gives with -u and -K.
