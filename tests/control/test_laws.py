@@ -140,6 +140,12 @@ def test_no_claim_gets_a_verdict_from_a_setting_that_had_no_effect(tmp_path):
         assert named in result.obstacle
 
 
+def test_the_plan_warns_of_a_depth_that_the_engine_ignores(tmp_path, capsys):
+    study_of(tmp_path)
+    main(["plan", str(tmp_path / "s.yml")])
+    assert "Warning In w, iodepth=32 has no effect" in " ".join(capsys.readouterr().out.split())
+
+
 def earlier(folder, lines, change=lambda sample: None):
     """A run of format 2 as if its job file had had these lines too."""
     shutil.copytree(SAVED / "format-2-plain", folder)

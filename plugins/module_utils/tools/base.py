@@ -123,6 +123,11 @@ class Tool:
         """Phrases for what a point does: first writes or overwrites, buffered or direct, cached or cold."""
         return []
 
+    @classmethod
+    def unapplied(cls, workload: WorkloadRecord, settings: Settings) -> list[str]:
+        """A sentence for each setting that the tool will accept and not apply. The plan warns of them."""
+        return []
+
     def prepare(self) -> None:
         """Untimed work. Raise Skipped for a combination that cannot work."""
 

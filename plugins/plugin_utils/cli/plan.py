@@ -15,7 +15,7 @@ from ..discovery import inventory
 from ..plan import needs
 from ..plan.forecast import SPREAD, Forecast
 from ..plan.planner import make_plan
-from ..plan.points import in_short, notes_on_steps, operations
+from ..plan.points import in_short, notes_on_steps, operations, warnings
 from ..records.model import Plan, PointRecord
 from ..runs import opening, rerun
 from ..runs.kernels import describe_reboots
@@ -146,6 +146,7 @@ def _summary(study: Study, scale: str, plan: Plan, environment: Environment, for
         ("Space", _space(plan)),
         ("Assuming", f"{assumed}, {format_size(target['memory'])} of memory"),
         *([("Verdicts", forecast)] if forecast else []),
+        *(("Warning", warning) for warning in warnings(study, plan)),
         *(("Note", note) for note in (*plan["notes"], *notes_on_steps(study))),
     ]
     lines = [

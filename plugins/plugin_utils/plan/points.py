@@ -132,6 +132,17 @@ def operations(study: Study, plan: Plan) -> list[str]:
     return [f"{name}: {sentence}" for name, sentence in said.items()]
 
 
+def warnings(study: Study, plan: Plan) -> list[str]:
+    """For each workload, the first setting that will have no effect."""
+    records = {name: record_of(workload) for name, workload in study.workloads.items()}
+    found: dict[str, str] = {}
+    for point in next(iter(plan["targets"].values()))["points"]:
+        name, record = point["workload"], records[point["workload"]]
+        for said in TOOLS[record["tool"]].unapplied(record, point["settings"]):
+            found.setdefault(name, f"In {name}, {said} Its samples will be flagged no-effect.")
+    return list(found.values())
+
+
 def in_short(numbers: list[int]) -> str:
     """Rising numbers, with runs as ranges: 1, 4..7."""
     runs = [[n for _, n in run] for _, run in itertools.groupby(enumerate(numbers), lambda it: it[1] - it[0])]

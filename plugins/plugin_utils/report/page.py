@@ -100,7 +100,7 @@ class Page:
     def _timeline(self, why: Why, host_name: str) -> int | None:
         """The number of its picture, which is drawn when the page first links to it."""
         key = (host_name, *((it.sample.id, *it.phases) for it in why.typical))
-        if key not in self._timelines and len(self._timelines) < MOST_TIMELINES:
+        if why.typical and key not in self._timelines and len(self._timelines) < MOST_TIMELINES:
             host = next(it for it in self.summary.run.judged if it.name == host_name)
             with self._drawing(f"The timelines of {why.typical[0].sample.id}"):
                 if picture := timelines.draw(why, host):

@@ -12,7 +12,7 @@ from ...module_utils.units import format_time
 from ..plan import planner, retakes
 from ..plan.fio_text import job_texts
 from ..plan.forecast import Forecast
-from ..plan.points import notes_on_steps, operations
+from ..plan.points import notes_on_steps, operations, warnings
 from ..records.model import Block, Plan
 from ..study.matrix import record_of
 from . import consistency, kernels, playbook_id
@@ -68,7 +68,8 @@ def make_plan(run: Run, host: HostRun, environment: Environment) -> Plan:
 def describe_plan(run: Run, host: HostRun, plan: Plan, environment: Environment) -> str:
     samples = f"{'about ' if plan['checkpoints'] else ''}{plan['samples']} samples"
     guess = " (a guess: some samples last as long as the storage needs)" if plan["untimed_samples"] else ""
-    notes = [*operations(run.study, plan), *plan["notes"], *notes_on_steps(run.study), *host.damage()]
+    notes = [*operations(run.study, plan), *warnings(run.study, plan)]
+    notes += [*plan["notes"], *notes_on_steps(run.study), *host.damage()]
     if plan.get("reboots"):
         notes.insert(0, f"That counts {kernels.describe_reboots(plan)}.")
     if not host.has_measured and (forecast := Forecast(run.study, run.request, environment).sentence(plan)):

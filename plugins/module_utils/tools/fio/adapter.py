@@ -7,9 +7,10 @@ from typing import Mapping
 from ...linux import mapping
 from ...records import WorkloadRecord
 from ...units import format_size
-from ..base import Invalid, Metric, Values
+from ..base import Invalid, Metric, Settings, Values
 from ..cached import falls_short
 from . import counting, datafiles, drifting, figures, ineffective, output, queueing, timing
+from .composition import compose
 from .options import MAPPING_ENGINES
 from .placement import Placement
 from .preparation import FioPreparation
@@ -38,6 +39,10 @@ class Fio(FioPreparation):
             for name, metric in figures.METRICS.items()
         }
         return {**first, **cls.metrics, **of_sections}
+
+    @classmethod
+    def unapplied(cls, workload: WorkloadRecord, settings: Settings) -> list[str]:
+        return list(ineffective.of_job_file(compose(workload, settings)).values())
 
     def _arguments(self) -> list[str]:
         first = self.file.jobs[0]
