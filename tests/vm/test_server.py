@@ -75,6 +75,15 @@ def test_reads_are_counted_on_multipath_nvme_and_on_lvm(server, device):
     assert 64 << 20 <= counts["read_bytes"] < 68 << 20
 
 
+def test_a_neighbour_on_the_same_cpu_is_flagged(server):
+    server.run("systemd-run --unit=hog taskset -c 0 md5sum /dev/zero")
+    try:
+        flag = seen(server, "/dev/vda", "taskset -c 0 timeout 2 sha1sum /dev/zero || true")["flag"]
+    finally:
+        server.run("systemctl stop hog")
+    assert "of its CPU time, most of all md5sum" in flag
+
+
 def test_an_md_check_is_seen_even_if_it_has_ended(server):
     disks = " ".join(server.variables["vm_spare_disks"][:2])
     server.run(f"mdadm --create /dev/md9 --run -l1 -n2 --size=64M --assume-clean {disks} && udevadm settle")
@@ -94,6 +103,9 @@ def test_an_md_check_is_seen_even_if_it_has_ended(server):
 
 def test_from_discovery_to_a_verdict_on_two_command_lines(server, tmp_path):
     add_boot_hazards(server, server.variables["vm_spare_disks"][2])
+    # The edited menu must be in effect, or the host's own command line would change during the run.
+    server.machine.down()
+    server.start()
     before, reach = boot_files(server), server.variables
     (tmp_path / "password").write_text("sudo-password")
     # What a user has in ~/.ssh/config, or gives with -u and -K.
@@ -137,11 +149,12 @@ def test_from_discovery_to_a_verdict_on_two_command_lines(server, tmp_path):
     assert claim["verdict"] == "holds", claim["reason"]
     for each in taken:
         assert each["proof"]["cpus"] == LOCAL_CPUS
+        assert HAND_EDIT in each["proof"]["kernel"]["cmdline"].split()
         if each["workload"] == "reads":
             assert each["metrics"]["device_read"] > 0 and "cached" not in each["flags"]
         else:
             # An NVMe queue keeps one entry free.
-            assert each["metrics"]["requests"] == {"stock": 1023, "shallow": 63}[each["variant"]["kernel"]]
+            assert each["metrics"]["requests"] == {"stock": 1023, "shallow": 63}[each["kernel_name"]]
 
     assert boot_files(server) == before
     command_line = server.run("cat /proc/cmdline").stdout
