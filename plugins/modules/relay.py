@@ -135,7 +135,7 @@ def _run(request: dict[str, Any]) -> object:
 
 
 def main() -> None:
-    if os.isatty(1):
+    if os.isatty(2):
         # Without pipelining there is a terminal, whose hangup would kill mkfs halfway.
         with contextlib.suppress(OSError):
             os.setsid()

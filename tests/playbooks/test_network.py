@@ -131,3 +131,25 @@ def test_a_refusal_stops_a_host_at_once_and_a_resume_waits_for_a_boot():
         assert away.read("mkfs.log").split() == ["began", "ended"]
         lab.playbook("teardown", "--limit", "away")
         assert not list(lab.state(2).glob("targets/*.json"))
+
+
+def test_ansibles_own_modules_get_through_a_slow_login_and_lost_connections():
+    def role(name, tasks, **variables):
+        return {"include_role": {"name": f"fsrig.testbed.{name}", "tasks_from": tasks}, "vars": variables}
+
+    faults = {f"before-{module}": [Proxy.cut] for module in ("stat", "command", "apt")}
+    with Lab(SMALL, ["one"]) as lab, Host(lab, "one", faults, ansible_ssh_timeout=5) as host:
+        host.proxy.first_login_takes = 6
+        tasks = [
+            role("fsrig", "hold"),
+            role("kernel", "copy", kernel_file=str(lab.write("linux.deb", "a kernel"))),
+            role("fsrig", "drivers"),
+            role("fsrig", "packages", fsrig_needs=["made-up"]),
+        ]
+        play = [{"hosts": "all", "gather_facts": False, "become": True, "tasks": tasks}]
+        with playbook(lab, lab.write("play.yml", json.dumps(play))) as process:
+            output = process.communicate()[0]
+        assert process.returncode == 0, output
+        assert "one is not answering (Connection to 127.0.0.1 port" in output, output
+        assert not any(host.proxy.faults.values()), output
+        assert (lab.home / "tools/kernel/linux.deb").read_text() == "a kernel"

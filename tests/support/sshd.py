@@ -8,6 +8,7 @@ import selectors
 import socket
 import subprocess
 import threading
+import time
 
 from tests.support.native import ROOT, wait_until
 
@@ -22,13 +23,18 @@ _SCRIPTS = {
     "python": """
         code=$(cat "$@")
         module=$(printf %s "$code" | sed -n 's/^ARGUMENTS = .*"module": "\\([a-z_]*\\)".*/\\1/p')
+        [ -n "$module" ] ||
+            module=$(printf %s "$code" | sed -n "s/.*module_fqn='ansible.modules.\\([a-z]*\\)'.*/\\1/p")
         "$host/bin/phase" "before-$module"
+        # Never install anything on this machine.
+        if [ "$module" = apt ]; then touch "$host/apt-ran"; exit 1; fi
         answer=$(printf '%s\\n' "$code" | /usr/bin/python3 "$@"); status=$?
         "$host/bin/phase" "after-$module"
         printf '%s\\n' "$answer"; exit $status
     """,
     # After a fault it is slow, so that the call is sent again while the first is still at work.
     "mkfs.ext4": """
+        [ "$1" != -V ] || exec /sbin/mkfs.ext4 -V
         echo began >> "$host/mkfs.log"
         if "$host/bin/phase" mkfs; then sleep 6; fi
         /sbin/mkfs.ext4 "$@" && echo ended >> "$host/mkfs.log"
@@ -38,6 +44,11 @@ _SCRIPTS = {
         if rm "$host/fail-a-poll" 2>/dev/null; then echo "flock: out of memory" >&2; exit 71; fi
         exec /usr/bin/flock "$@"
     """,
+    "dpkg-query": """
+        /usr/bin/dpkg-query "$@"
+        [ ! -e "$host/apt-ran" ] || echo installed made-up 1
+    """,
+    "modprobe": "true",
     "tail": """
         if grep -qs '"outcome"' "$3"; then "$host/bin/phase" fetch; fi
         exec /usr/bin/tail "$@"
@@ -60,7 +71,7 @@ class Proxy(threading.Thread):
     def __init__(self, folder, port, faults):
         super().__init__(daemon=True)
         self.faults = {phase: list(each) for phase, each in faults.items()}
-        self.is_down, self.has_ended, self.logins = False, False, 0
+        self.is_down, self.has_ended, self.logins, self.first_login_takes = False, False, 0, 0
         self._folder, self._behind, self._door = folder, port, _listening()
         self.port = self._door.getsockname()[1]
         self._peers, self._silenced = {}, []
@@ -103,6 +114,7 @@ class Proxy(threading.Thread):
         if self.is_down:
             near.close()
             return
+        time.sleep(0 if self.logins else self.first_login_takes)
         self.logins += 1
         far = socket.create_connection(("127.0.0.1", self._behind))
         self._peers.update({near: far, far: near})

@@ -88,14 +88,16 @@ class Link:
                 if not isinstance(error, AnsibleConnectionFailure) and "ControlPersist" not in str(error):
                     raise
                 cause = str(error).strip().splitlines()[-1].rpartition("ssh:")[2].strip(" .:") or "no answer"
-            if not waited:
+            is_new = not waited
+            # Most of a long attempt was work on a live connection, which is no outage.
+            waited += min(time.monotonic() - began, _LONGEST_LOGIN + _SILENCE)
+            if is_new:
                 self._say(f"is not answering ({cause}); waiting up to {format_time(self._patience)} for it")
             elif waited >= self._patience:
                 raise HostLost(f"The host did not answer for {format_time(round(waited))}: {cause}.")
             else:
                 time.sleep(_PAUSE)
-            # Most of a long attempt was work on a live connection, which is no outage.
-            waited += min(time.monotonic() - began, _LONGEST_LOGIN + _SILENCE)
+                waited += _PAUSE
             self._reconnect()
         self.seconds, self.outage = time.monotonic() - began, began - first if waited else 0.0
         if isinstance(answer, Mapping) and (advice := refusal(str(answer.get("module_stderr")))):

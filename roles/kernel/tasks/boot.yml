@@ -1,10 +1,6 @@
 ---
 - name: Copy the kernel's files
-  ansible.builtin.copy:
-    src: "{{ item }}"
-    dest: "{{ __kernel_folder }}/"
-    mode: "0644"
-  loop: "{{ __kernel_sources }}"
+  ansible.builtin.import_tasks: copy.yml
 
 - name: Make the kernel the next boot
   fsrig.testbed.kernel: &request
