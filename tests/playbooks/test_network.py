@@ -144,7 +144,7 @@ def test_ansibles_own_modules_get_through_a_slow_login_and_lost_connections():
             role("fsrig", "hold"),
             role("kernel", "copy", kernel_file=str(lab.write("linux.deb", "a kernel"))),
             role("fsrig", "drivers"),
-            role("fsrig", "packages", fsrig_needs=["made-up"]),
+            role("fsrig", "packages", fsrig_needs=["xz"], fsrig_packages={"xz": ["made-up"]}),
         ]
         play = [{"hosts": "all", "gather_facts": False, "become": True, "tasks": tasks}]
         with playbook(lab, lab.write("play.yml", json.dumps(play))) as process:

@@ -29,7 +29,7 @@ argument_specs:
         type: bool
         default: false
       fsrig_reboot_timeout:
-        description: Seconds to wait for a host that reboots or has crashed.
+        description: Seconds to wait for a host that reboots, has crashed or does not answer.
         type: int
         default: 1800
       fsrig_state_dir:
