@@ -70,7 +70,7 @@ class Bench:
             fail(sample, reason=f'Kernel "{sample.kernel_name}" does not build: {self.folder}\nerror: x')
 
     def bisect(self, *words, good="main~16", bad="main", code=0):
-        subject = [] if "--claim" in words else ["--metric", "rate"]
+        subject = [] if {"--claim", "--metric"} & set(words) else ["--metric", "rate"]
         ends = ["--tree", "linux", "--good", good, "--bad", bad]
         status = main(["bisect", "study.yml", "-i", "lab", *subject, *ends, *words])
         said = self.capsys.readouterr()
@@ -107,6 +107,25 @@ def test_it_names_the_commit_and_measures_only_what_shows_it_also_when_resumed(b
     bench.plays_left = 0
     assert bench.bisect() == said
     assert "holds another bisection: margin was 0.05" in bench.bisect("--margin", "2%", code=2)
+
+
+def test_a_bisection_that_format_2_began_goes_on_with_overwrites(bench):
+    (bench.folder / "study.yml").write_text(
+        "filesystems: [xfs]\nworkloads: {w: {tool: fio, options: {rw: write, size: 1m}}}\n"
+    )
+    bench.plays_left = 0
+
+    def options_of_the_first_trial():
+        assert "same `fsrig bisect` again" in bench.bisect("--metric", "iops", code=2)
+        (path,) = bench.folder.glob("results/*/inputs/ends/study.json")
+        return json.loads(path.read_text())["workloads"]["w"]["options"]
+
+    assert "prewrite" not in options_of_the_first_trial()
+    (path,) = bench.folder.glob("results/*/bisect.json")
+    record = json.loads(path.read_text())
+    del record["format"], record["study"]["filesystems"]["xfs"]["over"]
+    path.write_text(json.dumps(record))
+    assert options_of_the_first_trial()["prewrite"]
 
 
 def test_an_improvement_is_found_with_the_good_end_last(bench):

@@ -61,7 +61,12 @@ class Trials:
                 for it in (earlier, later)
             }
             self._play(path, self.subject.trial(kernels, spot), rounds, may_fail=spot is not None)
-        return self.subject.rounds(self.places(earlier, later, spot), spot)
+        places = self.places(earlier, later, spot)
+        for reason in (reason for place in places for reason in place.corrected.values()):
+            raise FsrigError(
+                f"fsrig has since corrected what {path} measured, in {reason} Start again in another --folder."
+            )
+        return self.subject.rounds(places, spot)
 
     def path(self, earlier: str, later: str, spot: TargetPoint | None) -> Path:
         return self.folder / "runs" / (f"{short(earlier)}-{short(later)}" if spot else "ends")

@@ -10,10 +10,11 @@ from ..bisecting import history, search, trials
 from ..bisecting.letter import Letter
 from ..bisecting.subject import Subject
 from ..builds.kernel.sources import commit_of
+from ..records import migrate
 from ..report.rendering import printable, wrap
 from ..runs import consistency, opening, rerun
 from ..study import values, variables
-from ..study.model import Kernel, Study
+from ..study.model import FORMAT, Kernel, Study
 from ..study.problems import pick
 
 RECORD, RESULT = "bisect.json", "bisect.txt"
@@ -60,11 +61,10 @@ def run(args: argparse.Namespace) -> int:
     folder = (args.folder or Path(f"results/bisect-{trials.short(old)}-{trials.short(new)}")).absolute()
     asked = {"old": old, "new": new, "scale": request.scale, "margin": margin}
     asked |= {"claim": claim.model_dump(mode="json"), "kernel": kernel.model_dump(mode="json")}
-    asked["study"] = subject.study.model_dump(mode="json", include={"filesystems", "workloads"})
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with opened(folder, lock=fcntl.LOCK_EX | fcntl.LOCK_NB):
-            _claim(folder, asked)
+            _claim(folder, asked, subject.study)
             measure = trials.Trials(folder, subject, kernel, request.scale, arguments)
             found = search.Search(history.History(tree, folder / "git", old, new), measure, margin, skips)
             return _carry_out(Letter(found, measure), folder)
@@ -81,9 +81,17 @@ def _template(study: Study, name: str | None) -> Kernel:
     return Kernel(**kernel.model_dump(include={"patches", "config", "args", "args_remove"}))
 
 
-def _claim(folder: Path, asked: dict[str, object]) -> None:
+def _claim(folder: Path, asked: dict[str, object], study: Study) -> None:
+    """If an earlier release began the bisection, the study gets the meaning that it had then."""
+    measured = study.model_dump(mode="json", include={"filesystems", "workloads"})
     if saved := read_json(folder / RECORD):
-        if found := consistency.listed(saved, asked):
+        written_as = saved.pop("format", 2)
+        before, now = (
+            {"study": consistency.defining(migrate.study_of({"name": "any", **it}, written_as))}
+            for it in (saved["study"], measured)
+        )
+        migrate.keep_meaning(study, written_as)
+        if found := consistency.listed(saved | before, asked | now):
             raise FsrigError(
                 f"{folder} holds another bisection: {found}. Put that back, or choose another --folder."
             )
@@ -92,7 +100,7 @@ def _claim(folder: Path, asked: dict[str, object]) -> None:
             f"{folder} holds files but no bisection. Nothing was changed. Choose another --folder."
         )
     else:
-        write_json(folder / RECORD, asked)
+        write_json(folder / RECORD, asked | {"format": FORMAT, "study": measured})
 
 
 def _carry_out(letter: Letter, folder: Path) -> int:

@@ -53,10 +53,10 @@ def refuse(name: str, what: str, old: object, new: object) -> None:
 
 
 def require_same_study(name: str, old: Study, new: Study) -> None:
-    refuse(name, "the study", _defining(old), _defining(new))
+    refuse(name, "the study", defining(old), defining(new))
 
 
-def _defining(study: Study) -> object:
+def defining(study: Study) -> object:
     """The parts of a study that must not change: not the rounds, built-in metrics or descriptions."""
     parts = study.model_dump(mode="json", exclude={"rounds", "source", "guesses", "deviations"})
     for workload in parts["workloads"].values():
