@@ -44,6 +44,8 @@ def options(**given):
             options(direct=1) | {"matrix": {"rw": ["read", "write"]}},
             "reads (rw=read); first writes (rw=write);",
         ),
+        ({"tool": "dd", "options": {"phase": "create"}}, "first writes; direct."),
+        ({"tool": "sysbench-fileio"}, "first writes, then cold reads; buffered."),
         ({"job": "[a]\nsize=1m\nruntime=5\n"}, "reads; buffered; cold. Claims"),
         (
             {"job": "[global]\nsize=1m\nrw=write\nfilename=f\ndirect=1\n[a]\n[b]\nstonewall\n"},

@@ -77,6 +77,10 @@ class Dd(Tool):
             return Estimate(space=size)
         return Estimate(layout_bytes=size, layout_key=f"dd-{size}-{settings['create_bs']}")
 
+    @classmethod
+    def describe(cls, workload: WorkloadRecord, settings: Settings) -> list[str]:
+        return ["first writes" if settings["phase"] == "create" else "overwrites", "direct"]
+
     def prepare(self) -> None:
         context, settings = self.context, self.context.settings
         for problem in _too_small(settings):

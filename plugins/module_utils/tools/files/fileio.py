@@ -174,6 +174,16 @@ class FileIo(FileSet):
         timed = 2 * seconds if settings.get("direct") else None
         return Estimate(timed if _reads(settings) else seconds, layout_bytes=settings["size"], layout_key=key)
 
+    @classmethod
+    def describe(cls, workload: WorkloadRecord, settings: Settings) -> list[str]:
+        is_random, is_direct = settings["access"] == "random", settings.get("direct")
+        writes = "overwrites" if is_random or _seconds(settings) else "first writes"
+        reads = "reads" if is_direct else "cached reads, then cold reads" if is_random else "cold reads"
+        return [
+            f"{writes}, then {reads}" if _reads(settings) else writes,
+            "direct" if is_direct else "buffered",
+        ]
+
     def prepare(self) -> None:
         context, settings = self.context, self.context.settings
         if settings.get("direct"):
