@@ -38,6 +38,7 @@ def options(**given):
         (options(rw="write", runtime=5, time_based=1), "first writes, then overwrites if the job repeats;"),
         (options(ioengine="filestat", runtime=5), "metadata operations (filestat). Claims"),
         (options(ioengine="libpmem", rw="write"), "fsrig adds direct=1 sync=1."),
+        (options(iodepth=8, direct=1), "reads; direct; iodepth has no effect."),
         (options(invalidate=0) | {"cache": "warm"}, "reads; buffered; cached."),
         (options() | {"cache": "warm"}, "reads; buffered; cold."),
         (

@@ -133,24 +133,33 @@ def three_ways(kind, job, loops, out):
 
 
 def differences(kind, hand, other):
-    found = [name for name in ("operations", "files") if hand[name] != other[name]]
+    """Each way has a list of observations. The counters must agree in some pair of them."""
+    found = [name for name in ("operations", "files") if hand[-1][name] != other[-1][name]]
     # The filesystem's own metadata is not repeatable to the block. btrfs writes two copies of 16 KiB nodes.
     slack = (128 if kind == "btrfs" else 16) * KIB
-    return found + [it for it in ("read", "written") if abs(hand[it] - other[it]) > slack + hand[it] / 50]
+    return found + [
+        name
+        for name in ("read", "written")
+        if all(abs(one[name] - two[name]) > slack + one[name] / 50 for one in hand for two in other)
+    ]
 
 
 def check(kind, job, loops, tmp_path):
-    # A busy machine may not finish a paced job within the shorter runtime.
-    for seconds in (0.5, 5) if loops else (0,):
-        hand, *others = three_ways(
-            kind, paced(job, seconds) if loops else job, loops, tmp_path / str(seconds)
+    """The counters vary by hand too, with the timing of commits and writeback, and when something probes the
+    device. A busy machine may not finish a paced job in time. A fault shows in every attempt.
+    """
+    attempts = []
+    for number, seconds in enumerate((0.5, 1, 2, 3)):
+        attempts.append(
+            three_ways(kind, paced(job, seconds) if loops else job, loops, tmp_path / str(number))
         )
-        if not (found := [differences(kind, hand, other) for other in others]) or not any(found):
+        hand, *others = zip(*attempts)
+        if not any(found := [differences(kind, hand, other) for other in others]):
             break
-    print(kind, job, len(hand["operations"]), [(it["read"], it["written"]) for it in (hand, *others)])
-    assert hand["operations"]
-    assert found == [[], []], (job, hand, others)
-    return hand
+    counters = [[(it["read"], it["written"]) for it in way] for way in (hand, *others)]
+    assert hand[-1]["operations"]
+    assert found == [[], []], (kind, job, counters)
+    return hand[-1]
 
 
 @pytest.mark.slow

@@ -14,7 +14,7 @@ from ...units import MIB, format_size
 from ..base import Estimate, Invalid, Needs, SampleError, Setting, Settings, Skipped, Tool
 from ..laying_out import time_to_write
 from ..skipping import direct_unit, require_direct
-from . import datafiles, operation, parser, rules
+from . import datafiles, ineffective, operation, parser, rules
 from .composition import additions, compose, setting_behind, usable_settings
 from .jobfile import JobFile
 from .options import DATA_ENGINES, MAPPING_ENGINES, OWN, TYPED
@@ -61,9 +61,10 @@ class FioPreparation(Tool):
 
     @classmethod
     def describe(cls, workload: WorkloadRecord, settings: Settings) -> list[str]:
-        phrases = operation.describe(workload, compose(workload, settings), settings)
+        file = compose(workload, settings)
         added = " ".join(map("=".join, additions(workload, settings).items()))
-        return phrases + [f"fsrig adds {added}"] * bool(added)
+        idle = [f"{option} has no effect" for option in ineffective.of_job_file(file)]
+        return operation.describe(workload, file, settings) + [f"fsrig adds {added}"] * bool(added) + idle
 
     def prepare(self) -> None:
         context = self.context
