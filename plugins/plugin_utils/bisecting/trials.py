@@ -64,7 +64,7 @@ class Trials:
         places = self.places(earlier, later, spot)
         for reason in (reason for place in places for reason in place.corrected.values()):
             raise FsrigError(
-                f"fsrig has since corrected what {path} measured, in {reason} Start again in another --folder."
+                f"fsrig has since corrected what {path} measured, in {reason} Choose another --folder."
             )
         return self.subject.rounds(places, spot)
 
