@@ -66,9 +66,9 @@ def run_block(job: RunnerJob, folder: Path, state_dir: Path) -> None:
     try:
         if not job["environment"]["control_node"]:
             tuning.apply(state_dir, job["environment"]["tuning"])
-            if job.get("watches_others"):
-                # Otherwise the sshd, sudo and shell of our own first poll would run beside the first sample.
-                host_lock.await_poll(state_dir)
+        if job.get("watches_others") and host_lock.is_measuring(state_dir):
+            # Otherwise the sshd, sudo and shell of our own first poll would run beside the first sample.
+            host_lock.await_poll(state_dir)
         with contextlib.closing(Sampler(job, state_dir)) as sampler:
             reason = _take_samples(job, sampler, results, folder)
         outcome = "stopped" if reason else "done"
