@@ -9,8 +9,10 @@ import pytest
 from ansible_collections.fsrig.testbed.plugins.action.bench_open import resume_command
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.records import secrecy
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.redaction import Secrets
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report import handover
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study import withheld
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import SHIPPED
 
@@ -18,7 +20,7 @@ from tests.support.native import samples
 from tests.support.reports import fail, small_study, steady
 from tests.support.rerunning import begin
 from tests.support.sharing import exported, found_in
-from tests.support.synthetic import make_run
+from tests.support.synthetic import environment, make_run
 
 SAVED = Path(__file__).resolve().parents[1] / "data/runs"
 PLANTED = r"Pl4nted\w*"
@@ -179,6 +181,28 @@ def test_a_rerun_asks_for_what_was_withheld_and_then_has_the_real_study(tmp_path
     (tmp_path / "study.yml").write_text(STUDY.replace("Pl4nted1", "Pl4nted6"))
     with pytest.raises(FsrigError, match="DB_PASSWORD was hidden and is now hidden"):
         begin(tmp_path / "study.yml", run.path)
+
+
+def test_a_vaulted_value_is_hidden_by_the_runs_list_or_nothing_is_written(tmp_path, capsys):
+    run = make_run(
+        tmp_path, small_study(), steady(), {"a": environment(cmdline="ro mine=Pl4nted1")}, rounds=1
+    )
+    known = Secrets()
+    known.add_vaulted("kernel_args", "quiet mine=Pl4nted1")
+    known.add_vaulted("unused", "Pl4nted2")
+    secrecy.save_listed(run.host("a"), known, run.host("a").environment)
+    assert (
+        Run.open(tmp_path)
+        .measured()
+        .hosts[0]
+        .environment["cmdline"]
+        .startswith("ro mine=__hidden_KERNEL_ARGS")
+    )
+    listed = tmp_path / "hosts/a/.secrets.json"
+    assert "Pl4nted2" not in listed.read_text()
+    listed.write_text(listed.read_text().replace("Pl4nted1", "Pl4nted0"))
+    assert main(["report", str(tmp_path)]) == 2
+    assert ".secrets.json does not match its checksum" in capsys.readouterr().err
 
 
 def test_control_characters_do_not_reach_the_terminal(tmp_path, capsys):

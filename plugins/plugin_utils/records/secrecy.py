@@ -8,12 +8,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from ...module_utils.files import read_json, write_json
+from ...module_utils.errors import FsrigError
 from ..redaction import HIDDEN, PREFIX, Secrets
 from ..study import withheld
 from ..study.model import Study
+from . import checksums, reading
 from .folder import HostFolder
 from .measured import Measured, MeasuredHost
 from .model import Request, Sample
@@ -27,7 +27,7 @@ def save_listed(host: HostFolder, known: Secrets, stored: object) -> None:
     for name in (name for name in os.environ if name.startswith(PREFIX)):
         known.add(name.removeprefix(PREFIX), os.environ[name], is_certain=False)
     if found := known.occurring(json.dumps(stored)):
-        write_json(host.path / LISTED, sorted([known.labels[value], value] for value in found))
+        checksums.write(host.path / LISTED, {known.labels[value]: value for value in sorted(found)})
 
 
 def secrets_of(study: Study, hosts: list[HostFolder]) -> Secrets:
@@ -35,9 +35,10 @@ def secrets_of(study: Study, hosts: list[HostFolder]) -> Secrets:
     withheld.learn(secrets, study)
     for host in hosts:
         secrets.learn(host.environment)
-        for name, value in _read(host.path / LISTED) or []:
+        for name, value in _listed(host.path / LISTED).items():
             secrets.add(name, value)
-        if isinstance(settings := _read(host.path / "settings.json"), dict):
+        with contextlib.suppress(reading.Damaged):
+            settings = reading.read(host.path / "settings.json", dict) or {}
             for name, value in _set_by(host):
                 if settings.get(name) == HIDDEN:
                     secrets.add_vaulted(name, value)
@@ -54,9 +55,14 @@ def _set_by(host: HostFolder) -> Iterator[tuple[str, str]]:
         yield "fsrig_mount_root", posixpath.dirname(path)
 
 
-def _read(path: Path) -> Any:
-    with contextlib.suppress(ValueError):
-        return read_json(path)
+def _listed(path: Path) -> dict[str, str]:
+    try:
+        return reading.read(path, dict) or {}
+    except reading.Damaged as error:
+        raise FsrigError(
+            f"{path} {error.fault}, so a value from a vault could not be hidden. Restore it from a copy, or "
+            "delete it and share nothing of this run."
+        ) from None
 
 
 def without(secrets: Secrets, run: Measured) -> Measured:
@@ -67,14 +73,17 @@ def without(secrets: Secrets, run: Measured) -> Measured:
 
 
 def _host(secrets: Secrets, host: MeasuredHost) -> MeasuredHost:
-    texts = ("point", "reason", "flags", "proof", "commands", "steps", "files")
+    # Without a secret in the run's input, only what a tool printed can hold one.
+    texts = ["reason", "flags", *["point", "proof", "commands", "steps", "files"] * bool(secrets.labels)]
     samples: dict[int, Sample] = {
         id(it): replace(it, **secrets.record({key: getattr(it, key) for key in texts})) for it in host.samples
     }
     blocks = [
         replace(
             block,
-            tasks=[replace(task, **secrets.record(vars(task))) for task in block.tasks],
+            tasks=[replace(task, **secrets.record(vars(task))) for task in block.tasks]
+            if secrets.labels
+            else block.tasks,
             **secrets.record({"reason": block.reason, "mounted": block.mounted}),
         )
         for block in host.blocks
