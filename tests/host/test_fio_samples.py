@@ -257,9 +257,10 @@ def test_a_log_is_written_as_fio_would_write_it_unless_prewriting_is_asked_for(r
 
 
 def test_a_runtime_does_not_repeat_the_creation_of_files(rig):
-    options = {"ioengine": "filecreate", "nrfiles": 200, "filesize": 4096, "runtime": 1, "thinktime": 200}
+    options = {"ioengine": "filecreate", "nrfiles": 200, "filesize": 4096, "runtime": 1}
     sample = rig.sample("fio", options=options, after='[ "$(ls | wc -l)" = 200 ]')
     assert (sample["status"], sample["proof"]["operations"]) == ("ok", 200), sample["reason"]
+    assert sample["metrics"]["latency_mean"] > 0
 
 
 @pytest.mark.parametrize("job", ["[global]\nioengine=io_uring\n[a]\n", "[a]\nioengine=io_uring\n[b]\n"])

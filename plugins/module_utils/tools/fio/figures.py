@@ -54,8 +54,10 @@ def figures(
         raise SampleError("fio did no I/O: verify_only needs verify, and do_verify left on.")
     if all(phase.void for phase in phases):
         raise (TooFast if "ramp_time" in phases[0].void else Invalid)(phases[0].void)
-    if (seconds := sum(phase.seconds for phase in phases)) < timing.SHORTEST:
-        raise TooFast(f"fio was done in {seconds * 1000:.0f} ms. Give it a runtime, or a larger size.")
+    seconds = sum(phase.seconds for phase in phases)
+    # Metadata operations cannot be repeated to fill a runtime. Their count and latencies hold without a rate.
+    if seconds < timing.SHORTEST and any(phase.kind != "metadata" for phase in phases):
+        raise TooFast(timing.too_short(seconds))
     values, absent = {}, {}
     for section, metric in itertools.product((None, *names), METRICS):
         name = metric if section is None else f"{section}.{metric}"

@@ -249,6 +249,11 @@ def _stage_seconds(chosen: Sequence[Phase]) -> float:
     return seconds
 
 
+def too_short(seconds: float) -> str:
+    advice = "Raise size or nrfiles, or give reads and overwrites a runtime."
+    return f"fio was done in {seconds * 1000:.0f} ms. {advice}"
+
+
 def seconds_of(chosen: Sequence[Phase], file: JobFile) -> float:
     """The time in which at least one of the phases ran."""
     for phase in chosen:
@@ -260,5 +265,5 @@ def seconds_of(chosen: Sequence[Phase], file: JobFile) -> float:
     stages = itertools.groupby(_joined(chosen), lambda phase: phase.stage)
     seconds = sum(_stage_seconds(list(stage)) for _, stage in stages)
     if seconds < SHORTEST:
-        raise NoFigure(f"fio was done in {seconds * 1000:.0f} ms. Give it a runtime, or a larger size.")
+        raise NoFigure(too_short(seconds))
     return seconds
