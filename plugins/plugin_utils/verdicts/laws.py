@@ -39,10 +39,10 @@ def _timed_with(sample: Sample, name: str) -> list[str]:
 
 
 def latency_within_sample(sample: Sample, workload: Workload) -> Breaches:
-    ends = [it[end] for it in sample.commands if it.get("timed") for end in ("started", "ended")]  # type: ignore[literal-required]
-    if not ends or None in ends:
+    timed = [(it["started"], end) for it in sample.commands if it.get("timed") and (end := it.get("ended"))]
+    if not timed:
         return
-    length = max(ends) - min(ends)
+    length = max(end for _, end in timed) - min(start for start, _ in timed)
     for name, value in sample.metrics.items():
         if value and _latency(name):
             unit = workload.metrics[name].unit if name in workload.metrics else "s"
