@@ -1,5 +1,5 @@
 ---
-- name: Bring the VM to its state
+- name: Start or stop the VM, first building its image if there is none
   fsrig.testbed.vm:
     name: "{{ vm_name }}"
     cache_dir: "{{ vm_cache_dir }}"
