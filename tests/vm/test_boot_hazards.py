@@ -61,7 +61,8 @@ def test_a_study_of_two_command_lines_leaves_the_server_as_it_was(server):
     assert boot_files(server) == before
 
     assert "/mnt/by-hand" in server.playbook("bench.yml", **settings).stdout
-    assert [row["status"] for row in rows(server.results / "lines")] == ["ok", "ok"]
+    measured = {(row["kernel_name"], row["status"]) for row in rows(server.results / "lines")}
+    assert measured == {("one", "ok"), ("two", "ok")}
 
     said = " ".join(server.playbook("playbooks/teardown.yml", **settings).stdout.split())
     removal = re.search(r"apt-get purge jq libjq1 libonig5", said)
