@@ -108,7 +108,7 @@ test-newest-ansible: setup-test
 	uv pip install -q --system-certs -p .venv-newest --upgrade-package ansible-core ansible-core
 	uv pip list -q -p .venv-newest | grep ^ansible
 	$(ROOT) .venv-newest/bin/python -m pytest -q -ra tests/control/test_terminal.py \
-		$(addprefix tests/playbooks/test_,ansible.py journey.py slips.py)
+		$(addprefix tests/playbooks/test_,ansible.py journey.py typos.py)
 
 test-kernel: setup-test
 	@scripts/system-packages build-essential flex bison bc libelf-dev libssl-dev

@@ -20,8 +20,8 @@ class ActionModule(Action):
         if facts["boot_id"] != block.boot_id:
             block.boot_seconds = time.time() - (block.started or 0)
         if kernels.has_fallen_back(run.study.kernels[block.kernel_name], facts):
-            words = crash_log.find(self.shell, block, Path(arguments["console_log"]))
-            said = f"Its last words:\n{words}" if words else "It left no last words: see the host's console."
+            log = crash_log.find(self.shell, block, Path(arguments["console_log"]))
+            said = f"Its crash log:\n{log}" if log else "It left no crash log: see the host's console."
             failure = f"{name} did not boot, and the host fell back to its own.\n{said}"
         elif lacking := kernels.lacking_cpus(run, host, facts):
             failure = f"{name} lacks the CPUs {','.join(map(str, lacking))}, which the samples are pinned to."

@@ -84,6 +84,6 @@ def test_any_tool_takes_the_axis(tmp_path):
         ("Remote", "far", r'yml:7: .*"far" is not'),
     ],
 )
-def test_slips_are_named(tmp_path, old, new, cause):
+def test_typos_are_named(tmp_path, old, new, cause):
     with pytest.raises(FsrigError, match=cause):
         load(tmp_path, STUDY.replace(old, new, 1))

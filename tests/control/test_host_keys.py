@@ -87,7 +87,7 @@ def test_a_tool_with_settings_of_its_own_takes_the_hosts_axes_and_no_others(tmp_
         ("ratio: 10", "ratio: 10, vm.dirty_ratio: 5", "repeats"),
     ],
 )
-def test_slips_are_named(tmp_path, old, new, cause):
+def test_typos_are_named(tmp_path, old, new, cause):
     with pytest.raises(FsrigError, match=cause):
         load(tmp_path, STUDY.replace(old, new, 1))
 

@@ -65,7 +65,7 @@ def test_a_kernel_is_read_as_people_type_it(tmp_path):
         ("""{args: 'a="b'}""", "quote that is not closed"),
     ],
 )
-def test_a_slip_is_named_with_its_line(tmp_path, kernel, cause):
+def test_a_typo_is_named_with_its_line(tmp_path, kernel, cause):
     with pytest.raises(FsrigError, match=rf"study.yml:5: kernels.bare.*{cause}"):
         load(tmp_path, with_kernel(kernel))
 

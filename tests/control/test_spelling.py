@@ -40,7 +40,7 @@ def test_users_own_variables_are_left_alone():
     assert typos.find(own.split()) == {}
 
 
-def test_no_name_that_the_project_uses_is_taken_for_a_slip():
+def test_no_name_that_the_project_uses_is_taken_for_a_typo():
     folders = ("roles", "playbooks", "inventory", "group_vars", "molecule")
     text = "\n".join(path.read_text() for folder in folders for path in (ROOT / folder).rglob("*.yml"))
     names = set(re.findall(r"^ *(\w+_\w+):", text, re.MULTILINE))

@@ -84,7 +84,7 @@ def test_any_value_in_any_place_gives_a_plan_or_a_message(folder, place, value):
     st.integers(0, 3),
     st.text("\t\n :{}[],&*!|>'\"#-?%@\xa0\u2028x0", max_size=2),
 )
-def test_any_slip_of_the_hand_gives_a_plan_or_a_message(folder, at, removed, typed):
+def test_any_typo_gives_a_plan_or_a_message(folder, at, removed, typed):
     plan_or_message(folder, (changed()[:at] + typed + changed()[at + removed :]).encode())
 
 

@@ -1,4 +1,4 @@
-"""The code that a held host keeps, through real playbooks."""
+"""The code that a locked host keeps, through real playbooks."""
 
 import json
 import re

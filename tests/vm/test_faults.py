@@ -71,5 +71,5 @@ def test_a_power_cut(vm, variables):
     assert any("vm is not answering" in line for line in process.stdout)
     vm.start()
     finish(process)
-    assert "left no last words" in crashed(run)
+    assert "left no crash log" in crashed(run)
     gated.assert_whole(run, [1, 2, *range(4, 12)])

@@ -39,7 +39,7 @@ class Group:
                 if "memory" in read_text(folder / "cgroup.subtree_control").split():
                     return cls(folder / name, is_v1=False)
         raise FsrigError(
-            f"no cgroup under {ROOT} hands on the memory controller. Where cgroup.controllers lists it, "
+            "the memory controller is not enabled in cgroup.subtree_control. If cgroup.controllers lists it, "
             f"run: echo +memory > {ROOT}/cgroup.subtree_control"
         )
 

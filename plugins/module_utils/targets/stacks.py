@@ -258,7 +258,7 @@ def take_down(params: Params, check_mode: bool) -> dict[str, Any]:
     states = {name: state for name, state in records.all().items() if is_to_be_removed(name, params)}
     stacks = {name: Stack.standing(name, params) for name in states}
     refuse(problem for each in stacks.values() for problem in each.problems())
-    problems, notes, doomed = [], [], []
+    problems, notes, to_erase = [], [], []
     for name, state in states.items():
         made, is_on_device = (
             state.get("filesystem", {}),
@@ -271,7 +271,7 @@ def take_down(params: Params, check_mode: bool) -> dict[str, Any]:
             del stacks[name]
         # Unmounting a permanent device loses nothing. The others are about to be removed.
         elif devices and not KINDS[state["kind"]].permanent:
-            doomed += [(name, device.path) for device in devices]
+            to_erase += [(name, device.path) for device in devices]
             problems += [
                 problem for device in devices for problem in rule.problems(name, device.path, params)
             ]
@@ -290,7 +290,7 @@ def take_down(params: Params, check_mode: bool) -> dict[str, Any]:
     actions = [f'target "{name}": unmount {path}.' for name, path in paths]
     commands = [shlex.join(["umount", path]) for _, path in paths]
     if not check_mode:
-        for name, path in doomed:
+        for name, path in to_erase:
             stack.release(name, path, params)
         for name in stacks:
             stack.unwind(name, params)

@@ -27,7 +27,7 @@ def study_needs(study: Study) -> dict[str, object]:
     own = {f"{BY_NAME}{name}" for workload in study.workloads.values() for name in workload.packages}
     return {
         "packages": sorted(types.union(own, *(need.packages for need in needs))),
-        "supplies": any(workload.packages or workload.files for workload in study.workloads.values()),
+        "dependencies": any(workload.packages or workload.files for workload in study.workloads.values()),
         "tools": sorted({tool for need in needs for tool in need.tools}),
         "dax": study.needs.dax or any(need.dax for need in needs),
         "filesystems": {name: recipe.model_dump() for name, recipe in study.filesystems.items()},

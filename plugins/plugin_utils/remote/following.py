@@ -116,7 +116,7 @@ class Follower:
     def _record_crash(self, console_log: Path | None) -> None:
         if task := current_task(self._host, self._block):
             log = crash_log.find(self._shell, self._block, console_log)
-            said = f"The kernel's last words:\n{log}" if log else "The kernel left no last words."
+            said = f"The kernel's crash log:\n{log}" if log else "The kernel left no crash log."
             reason = f"The host went down during this sample. {said}"
             add_unmeasured(self._host, self._block, [task], "crashed", reason)
 

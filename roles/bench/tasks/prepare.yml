@@ -41,7 +41,7 @@
   fsrig.testbed.bench_supply:
     prefix: "{{ fsrig_prefix }}"
     state_dir: "{{ fsrig_state_dir }}"
-  when: bench_opened.needs.supplies and not ansible_check_mode
+  when: bench_opened.needs.dependencies and not ansible_check_mode
 
 # In check mode, fio may not be there yet.
 - name: Have the host's fio parse the study's jobs

@@ -121,7 +121,7 @@ def test_warnings_come_with_the_request_for_consent_and_again_before_a_namespace
     message = refusal(server)
     assert notes[0] in message
     assert Pmem.role_problems([pmem()], server.params)[:1] == notes
-    server.params.update(erase=re.findall(r"erase-\w+", message), pause=True)
+    server.params.update(erase=[*server.params["erase"], *re.findall(r"erase-\w+", message)], pause=True)
     assert provide(server, check_mode=True)["notes"] == notes
     result = provide(server)
     assert (result["paused"], result["changed"], result["notes"]) == (True, False, notes)

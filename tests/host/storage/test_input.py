@@ -167,7 +167,7 @@ def test_a_bad_recipe(raw, cause):
 
 
 @pytest.mark.parametrize("kind", ["zfs", "ZFS", "jfs", "nfs", "bcachefs", "ntfs3", "vfat", "ocfs2"])
-def test_a_type_that_we_lack_is_not_taken_for_a_slip(kind):
+def test_a_type_that_we_lack_is_not_taken_for_a_typo(kind):
     for raw in (kind, {"type": kind}):
         (problem,) = recipes.problems(raw)
         assert "unsupported type" in problem and "docs/architecture.md" in problem

@@ -29,7 +29,7 @@ def workloads(lab):
 
 
 @pytest.mark.parametrize("playbook", ["bench", "provision", "teardown"])
-def test_a_slip_with_e_stops_before_the_host_is_touched(playbook):
+def test_a_typo_with_e_stops_before_the_host_is_touched(playbook):
     with Lab() as lab:
         done = lab.playbook(playbook, "-e", "bench_budjet=1h", bench_study=study(lab, "one"), check=False)
         assert done.returncode != 0
@@ -39,7 +39,7 @@ def test_a_slip_with_e_stops_before_the_host_is_touched(playbook):
         assert not lab.state().exists()
 
 
-def test_a_slip_in_an_inventory_warns_and_own_variables_do_not():
+def test_a_typo_in_an_inventory_warns_and_own_variables_do_not():
     with Lab(hosts=["one", "two"], fsrig_own_variables=["bench_speed"]) as lab:
         lab.hosts["two"]["kernel_arg"] = "nosmt"
         registered = {"debug": {"msg": "mine"}, "register": "bench_result"}
