@@ -26,7 +26,7 @@ def fio(rig, job):
 @pytest.mark.parametrize("rig", ["ext4", "xfs"], indirect=True)
 def test_latency_includes_the_wait_inside_the_submission(rig):
     """ext4 waits in io_submit for a write that extends a file. With one under way, each takes 1 / iops."""
-    sample = fio(rig, "ioengine=libaio direct=1 rw=write size=1m fallocate=none")
+    sample = fio(rig, "ioengine=libaio direct=1 rw=write size=16m fallocate=none")
     metrics, text = sample["metrics"], sample["raw"][-1]["stdout"]
     assert metrics["latency_mean"] * metrics["iops"] == pytest.approx(1, abs=0.4)
     own = json.loads(text[text.index("{") :])["jobs"][0]["write"]
