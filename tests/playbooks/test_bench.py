@@ -1,6 +1,7 @@
 """The main job, end to end, on a loop target."""
 
 import json
+import re
 
 import pytest
 
@@ -86,5 +87,5 @@ def test_a_slow_or_dead_host_holds_up_no_other():
             lab.write("open", "")
             output = process.communicate()[0]
         assert process.returncode != 0
-        assert "dead: did not finish" in output
+        assert re.search(r"dead: The host did not answer for .*: No route to host", output), output
         assert {row["host"] for row in rows(lab.results / "run")} == {"slow", "fast"}

@@ -14,6 +14,7 @@ MODULES = sorted(path.stem for path in ROOT.glob("plugins/modules/*.py"))
 FRAGMENTS = {
     "fsrig.testbed.storage": ModuleDocFragment.DOCUMENTATION,
     "fsrig.testbed.storage.targets": ModuleDocFragment.TARGETS,
+    "fsrig.testbed.storage.teardown": ModuleDocFragment.TEARDOWN,
 }
 EXAMPLES = {
     path.parents[1].name: yaml.safe_load(path.read_text())["argument_specs"]["main"]["examples"]
