@@ -43,7 +43,8 @@ relay:
 import sys
 
 # Python puts the current folder on the path of a script from standard input. Import nothing from there.
-sys.path[:] = filter(None, sys.path)
+while "" in sys.path:
+    sys.path.remove("")
 
 import base64
 import contextlib
