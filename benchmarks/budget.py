@@ -24,7 +24,7 @@ from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.interim import 
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.planner import make_plan, next_block
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.pool import WAIT_STEP, Pool, PoolSchedule
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.schedule import Schedule
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.decisions import Decision
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.decisions import Decision, settling_rounds
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import (
     Block,
     Plan,
@@ -34,9 +34,9 @@ from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import
 )
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.looks import Looks
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.model import Claim, Study
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.model import USUAL_ROUNDS, Claim, Study
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.select import allows
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.judging import judge_at_checkpoints
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.judging import judge_run
 
 from tests.support import synthetic
 
@@ -87,6 +87,7 @@ class Outcome:
     verdicts: dict[str, str]
     truth: dict[str, str]
     blocks: list[Block]
+    parts: dict[str, float]  # the hosts' seconds, by what they went to
 
     @property
     def is_right(self) -> bool:
@@ -99,7 +100,9 @@ def prepare(budget: float, hosts: int) -> tuple[Study, Request, Plan]:
     study = load_study("pmem-fio", "published")
     names = [f"host{number}" for number in range(hosts)]
     created = datetime.fromtimestamp(0, UTC).isoformat()
-    request = Request("", "", study.name, "published", 0, study.rounds, names, created, budget=budget)
+    request = Request(
+        "", "", study.name, "published", 0, study.rounds or USUAL_ROUNDS, names, created, budget=budget
+    )
     request.pool = hosts > 1
     return study, request, make_plan(study, request, ENVIRONMENT)
 
@@ -122,6 +125,12 @@ def ratio_at(study: Study, ratios: dict[str, Ratios], workload: str, point: dict
     return 1.0
 
 
+def layout_seconds(block: Block) -> float:
+    return float(
+        next((it.settings["size"] for it in block.tasks if it.workload != "mechanism"), 0) / LAYOUT_RATE
+    )
+
+
 def take(block: Block, task: Task, bandwidth: float) -> Sample:
     place = (task.id, block.id, block.target, block.round, block.attempt, block.variant)
     if task.workload == "mechanism":
@@ -129,7 +138,7 @@ def take(block: Block, task: Task, bandwidth: float) -> Sample:
     else:
         seconds = task.settings["ramp_time"] + task.settings["runtime"] + AROUND_SAMPLE
     if task is next((it for it in block.tasks if it.workload != "mechanism"), None):
-        seconds += task.settings["size"] / LAYOUT_RATE
+        seconds += layout_seconds(block)
     metrics = {"bandwidth": bandwidth, "calls_per_operation": CALLS[task.settings["ioengine"]], **MECHANISMS}
     return Sample(*place, task.workload, task.point, "ok", metrics=metrics, seconds=seconds)
 
@@ -178,12 +187,19 @@ def simulate(
             seconds = MKFS[block.filesystem] + sum(it.seconds for it in taken) + BETWEEN_BLOCKS
             heapq.heappush(free, (now + seconds, host, taken))
     everything = [sample for own_samples in samples.values() for sample in own_samples]
-    verdicts, expected = {}, {}
+    verdicts, expected, looks = {}, {}, Looks(plan["looks"], is_finished=True)
     for name, claim in claims.items():
-        looks = Looks(plan["checkpoints"], plan["confidence"], by_group=True)
-        verdicts[name] = judge_at_checkpoints(study, claim, everything, CORES, looks).verdict
+        settled_at = settling_rounds(decisions, "socket0", name)
+        verdicts[name] = judge_run(study, claim, everything, CORES, looks, settled_at).verdict
         expected[name] = "holds" if ratios[name] == published(claim, rng) else "contradicted"
-    return Outcome(now + REPORT, verdicts, expected, [it for each in blocks.values() for it in each])
+    ran = [it for each in blocks.values() for it in each]
+    writing = sum(map(layout_seconds, ran))
+    parts = {
+        "mkfs": sum(MKFS[it.filesystem] for it in ran),
+        "writing the files": writing,
+        "samples": sum(it.seconds for it in everything) - writing,
+    }
+    return Outcome(now + REPORT, verdicts, expected, ran, parts)
 
 
 def measure(study: Study, block: Block, ratios: dict[str, Ratios], rng: random.Random) -> list[Sample]:
@@ -200,6 +216,8 @@ def summarise(name: str, outcomes: list[Outcome], budget: float) -> bool:
     hours = [outcome.seconds / 3600 for outcome in outcomes]
     verdicts = [verdict for outcome in outcomes for verdict in outcome.verdicts.values()]
     print(f"{name}: {len(outcomes)} seeds, median {statistics.median(hours):.1f} h, most {max(hours):.2f} h")
+    parts = {part: statistics.fmean(it.parts[part] for it in outcomes) / 3600 for part in outcomes[0].parts}
+    print("  on average: " + ", ".join(f"{part} {spent:.2f} h" for part, spent in parts.items()))
     if "boundary" in name:
         # Just outside the boundary `holds` is the wrong verdict, and just inside it `contradicted` is.
         shares = [verdicts.count(verdict) / len(verdicts) for verdict in ("holds", "contradicted")]
@@ -210,7 +228,7 @@ def summarise(name: str, outcomes: list[Outcome], budget: float) -> bool:
         wrong = sum(it.verdicts[c] not in (it.truth[c], "inconclusive") for it in outcomes for c in it.truth)
         open_ended = verdicts.count("inconclusive")
         print(f"  all right in {right:.0%}; {wrong} wrong and {open_ended} inconclusive of {len(verdicts)}")
-        is_met = right >= 0.9
+        is_met = right >= 0.95
     return is_met and max(hours) * 3600 <= budget
 
 

@@ -7,8 +7,6 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.looks import CHECKPOINTS, CONFIDENCE
-
 from tests.support.simulation import EDGES, EXPECTS, NOISES, simulate, wrong
 
 SIZES, ROUNDS, GROUPS = (0.02, 0.15), (3, 6, 10), (1, 12)
@@ -33,15 +31,6 @@ def errors(trials: int) -> bool:
     return worst <= 0.05
 
 
-def budgets(trials: int) -> bool:
-    print("\nThe same with a budget's looks, for `same` at 5% noise")
-    shares = [
-        wrong(simulate("same", 1.05, noise, 0.05, 24, 1, trials, CHECKPOINTS, CONFIDENCE)) for noise in NOISES
-    ]
-    print(f"{'':10}" + "".join(f"{share:10.1%}" for share in shares))
-    return max(shares) <= 0.05
-
-
 def decisions(trials: int) -> bool:
     print(f"\n{'Right verdicts, for one group':56}" + "".join(f"{noise:>10}" for noise in NOISES))
     enough = True
@@ -63,7 +52,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=1000, help="simulated runs for each case")
     trials = parser.parse_args().trials
-    met = [errors(trials), budgets(5 * trials), decisions(5 * trials)]
+    met = [errors(trials), decisions(5 * trials)]
     limits(5 * trials)
     return 0 if all(met) else 1
 

@@ -42,7 +42,7 @@ workloads:
     options: {phase: overwrite, size: 12g, create_bs: 1g, bs: 64k}
 
 scales:
-  published: {}
+  published: {rounds: 6}
   quick:
     workloads:
       create:

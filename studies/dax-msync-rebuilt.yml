@@ -48,7 +48,7 @@ workloads:
       runtime: 30
 
 scales:
-  published: {}
+  published: {rounds: 6}
   quick:
     workloads:
       stores:

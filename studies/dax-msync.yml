@@ -74,7 +74,7 @@ workloads:
     options: {<<: *stores, ioengine: mmap, bs: 4k, size: 400m, nrfiles: 4, ramp_time: 0, runtime: 1}
 
 scales:
-  published: {}
+  published: {rounds: 6}
   quick:
     workloads:
       stores:

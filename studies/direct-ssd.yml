@@ -41,7 +41,7 @@ workloads:
     options: {access: random, direct: true, files: 1, size: 16g, bs: 16k, mode: never, reads: false, runtime: 60}
 
 scales:
-  published: {}
+  published: {rounds: 6}
   quick:
     workloads:
       writes:

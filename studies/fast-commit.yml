@@ -53,7 +53,7 @@ workloads:
     options: {runtime: 120}
 
 scales:
-  published: {}
+  published: {rounds: 6}
   quick:
     workloads:
       fs_mark:

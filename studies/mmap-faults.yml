@@ -54,7 +54,7 @@ workloads:
     options: {mode: processes, tasks: cores, size: 128m, runtime: 10}
 
 scales:
-  published: {}
+  published: {rounds: 6}
   quick:
     workloads:
       faults:

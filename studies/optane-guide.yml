@@ -65,7 +65,7 @@ workloads:
     options: {<<: *job, direct: 1, bs: 4k, numjobs: cores}
 
 scales:
-  published: {}
+  published: {rounds: 6}
   quick:
     workloads:
       sizes:

@@ -113,7 +113,6 @@ scales:
         matrix: {numjobs: [2]}
         options: *smoke
   quick:
-    rounds: 6
     workloads:
       psync: &quick
         matrix: {numjobs: [1, 4, 16, cores]}

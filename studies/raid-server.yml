@@ -115,9 +115,8 @@ workloads:
   pgbench: {tool: pgbench, options: {scale: 1000, clients: 8, transactions: 1000}, estimate: 10m, timeout: 8h}
 
 scales:
-  published: {}
+  published: {rounds: 6}
   quick:
-    rounds: 4
     workloads:
       fsck: {estimate: 40s}
       bonnie: {options: {size: &part {of: target, times: 0.25, max: 4g}, seeks: 50000}, estimate: 60s}

@@ -1,4 +1,4 @@
-"""Ends the output of a stopped run with the command that resumes it, however the playbook ended."""
+"""Reports a run that was interrupted, and ends a stopped run's output with the command that resumes it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ DOCUMENTATION = """
 name: fsrig_resume
 type: aggregate
 short_description: End a stopped run's output with the command that resumes it
-description: Loaded with fsrig's playbooks. It prints nothing unless a run has begun and is left unfinished.
+description:
+  - Loaded with fsrig's playbooks. It prints nothing unless a run has begun and is left unfinished.
+  - If the playbook is interrupted, as by Ctrl-C, it first writes the report of what has been measured.
 author: The fsrig developers (!UNKNOWN)
 """
 
@@ -14,6 +16,7 @@ import atexit
 import contextlib
 import subprocess
 import sys
+from pathlib import Path
 from typing import Any
 
 from ansible.plugins.callback import CallbackBase
@@ -32,10 +35,15 @@ class CallbackModule(CallbackBase):
     CALLBACK_NEEDS_ENABLED = False
 
     _watcher: subprocess.Popen[bytes] | None = None
+    _unreported: dict[str, Any] | None = None
 
     def v2_runner_on_ok(self, result: Any) -> None:
         if "resume" in result.result and result.task.action.startswith("fsrig.testbed."):
+            self._unreported = result.result.get("report")
             self._remember(result.result["resume"])
+
+    def v2_playbook_on_stats(self, stats: Any) -> None:
+        self._unreported = None
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         self.v2_runner_on_ok(result)
@@ -47,9 +55,27 @@ class CallbackModule(CallbackBase):
                 ["sh", "-c", _WATCHER], stdin=subprocess.PIPE, stdout=sys.stdout, start_new_session=True
             )
             atexit.register(self._let_it_speak, self._watcher)
+            atexit.register(self._report)
         assert self._watcher.stdin
         self._watcher.stdin.write(command.replace("\n", " ").encode() + b"\n")
         self._watcher.stdin.flush()
+
+    def _report(self) -> None:
+        if not self._unreported:
+            return
+        path, anonymous = Path(self._unreported["path"]), self._unreported["anonymous"]
+        if not any(path.glob("hosts/*/samples.jsonl")):
+            return
+        # A second Ctrl-C skips the report. `fsrig report` can write it later, and says why if it cannot.
+        with contextlib.suppress(KeyboardInterrupt):
+            try:
+                from ansible_collections.fsrig.testbed.plugins.plugin_utils.redaction import for_terminal
+                from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.build import write_report
+
+                print("Writing the report of what has been measured.", flush=True)
+                print(for_terminal(f"{write_report(path, anonymous)}\nReport: {path / 'report.html'}"))
+            except Exception:
+                print(f"The samples are saved, but the report failed. Try again: fsrig report {path}")
 
     @staticmethod
     def _let_it_speak(watcher: subprocess.Popen[bytes]) -> None:

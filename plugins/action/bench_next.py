@@ -5,17 +5,23 @@ from pathlib import Path
 
 from ..plugin_utils.actions.base import Action, Arguments, Result, Variables
 from ..plugin_utils.plan import planner
+from ..plugin_utils.records.decisions import Decision
 from ..plugin_utils.records.model import Block
 from ..plugin_utils.remote import crash_log
-from ..plugin_utils.runs import host_plan, kernels, pooling
+from ..plugin_utils.runs import host_plan, kernels, pooling, progress
 from ..plugin_utils.runs.run import Run
 
 
 class ActionModule(Action):
     def act(self, arguments: Arguments, variables: Variables) -> Result:
         opened = self.opened_run()
+        opened.on_decision = lambda decision: self._announce(opened, decision)
         has_waited = pooling.await_decision(opened, self.host_name, self._is_working)
         return ({"waited": True} if has_waited else {}) | self._choose(opened, arguments)
+
+    def _announce(self, run: Run, decision: Decision) -> None:
+        if said := progress.announcement(run, run.host(self.host_name), decision):
+            self.say(said)
 
     def _choose(self, opened: Run, arguments: Arguments) -> Result:
         with pooling.locked(opened) as run:

@@ -2,12 +2,16 @@
 
 from pathlib import Path
 
+from ansible.module_utils.parsing.convert_bool import boolean
+
 from ..plugin_utils.actions import settings, vaulted
 from ..plugin_utils.actions.base import Action, Arguments, Result, Variables
 from ..plugin_utils.records import secrecy
 from ..plugin_utils.redaction import KNOWN
 from ..plugin_utils.runs import host_plan, kernels, opening, pooling
 from ..plugin_utils.runs.run import Run
+
+FIRST_BATCH = 8
 
 
 class ActionModule(Action):
@@ -42,8 +46,11 @@ class ActionModule(Action):
         if bootable:
             kernels.begin(host, bootable)
         host.save_plan(plan, finished=plan.get("finished", False))
+        # Any block may be followed by a retake of its disturbed samples.
+        doublings = (2 * plan["max_blocks"] // FIRST_BATCH).bit_length()
+        anonymous = self._templar.template(variables.get("bench_anonymous", False))
         return {
             "resume": variables["bench_opened"]["resume"],
-            # Any block may be followed by a retake of its disturbed samples.
-            "turns": 2 * plan["max_blocks"],
+            "report": {"path": str(run.path), "anonymous": boolean(anonymous)},
+            "batches": [FIRST_BATCH * 2**times for times in range(doublings + 1)],
         }

@@ -23,10 +23,10 @@ class ActionModule(Action):
         if untouched:
             self.say(
                 f"Nothing to do: run {run.request.name} is finished, and was left as it is. "
-                "Raise bench_rounds to add to it."
+                "Raise bench_rounds or bench_budget to add to it."
             )
         else:
-            problems += self._report(run, arguments["anonymous"])
+            problems += self._report(run, arguments["anonymous"], opened["resume"])
         opening.unclaim(run.path)
         if page.exists():
             self.say(f"Report: {page}")
@@ -37,12 +37,12 @@ class ActionModule(Action):
             "resume": "" if all(opening.is_finished(run, host) for host in hosts) else opened["resume"],
         }
 
-    def _report(self, run: Run, anonymous: bool) -> list[str]:
+    def _report(self, run: Run, anonymous: bool, command: str) -> list[str]:
         # Only this last task of a run needs the statistics, which are slow to import.
         from ..plugin_utils.report.build import write_report
 
         try:
-            self.say(write_report(run.path, anonymous))
+            self.say(write_report(run.path, anonymous, command))
         except Exception as error:
             return [
                 f"The samples are saved, but the report failed: {error}. Try again: fsrig report {run.path}"

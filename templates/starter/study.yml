@@ -10,8 +10,8 @@ filesystems:
   reflink: {type: xfs, mkfs: -m reflink=1, mount: noatime}
   plain: {type: xfs, mkfs: -m reflink=0, mount: noatime}
 
-# More rounds give narrower intervals. A verdict needs at least three.
-rounds: 6
+# A run goes on until its claims are decided, up to a cap that `fsrig plan` states. For a fixed length:
+# rounds: 6
 
 workloads:
   writes:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan import interim, planner
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.looks import Look
 
 from tests.control.test_pool import PaperPool
 from tests.support.reports import fail, small_study, steady
@@ -21,7 +22,7 @@ REAL = Run.open(SAVED / "format-2-budget")
 def stricter(monkeypatch):
     def apply():
         judge = interim.judge
-        monkeypatch.setattr(interim, "judge", lambda *given: judge(*given[:4], 1 - 1e-12, *given[5:]))
+        monkeypatch.setattr(interim, "judge", lambda *given: judge(*given[:4], Look(1 - 1e-12), *given[5:]))
 
     return apply
 

@@ -8,11 +8,9 @@ import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
 from ansible_collections.fsrig.testbed.plugins.module_utils.units import parse_time
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.planner import make_plan, progress
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.looks import Looks
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.judging import judge_at_checkpoints
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.records import migrate
 
 from benchmarks import budget as simulation
-from benchmarks import looks
 from tests.support.studies import PaperRun, load, target
 
 HOUR = 3600
@@ -60,7 +58,7 @@ def last_round(run, rw):
 
 def test_without_a_budget_a_study_runs_as_written(study):
     run = noisy(PaperRun(study, HOST)).finish()
-    assert (run.plan["notes"], run.plan["checkpoints"], len(run.samples)) == ([], None, 3 * 2 * 48)
+    assert (run.plan["notes"], run.plan["stop"]["seconds"], len(run.samples)) == ([], None, 3 * 2 * 48)
     assert {(task.settings["runtime"], task.settings["ramp_time"]) for task in tasks(run)} == {(120, 30)}
 
 
@@ -77,10 +75,11 @@ def test_a_budget_thins_and_shortens_keeps_the_named_counts_and_says_so(study):
 
 def test_a_settled_claim_is_measured_no_further_and_the_report_agrees(study):
     run = noisy(PaperRun(study, HOST, budget=2 * HOUR)).finish()
-    assert [last_round(run, rw) for rw in ("randread", "write", "read")] == [3, 4, 24]
-    looks = Looks(run.plan["checkpoints"], run.plan["confidence"], by_group=True)
-    verdicts = [judge_at_checkpoints(study, claim, run.samples, 16, looks) for claim in study.claims.values()]
-    assert [(it.verdict, it.rounds) for it in verdicts] == [("holds", 4), ("inconclusive", 24)]
+    last = run.blocks[-1].round
+    assert [last_round(run, rw) for rw in ("randread", "write", "read")] == [3, 3, last]
+    assert last > 24 and 0.95 * 2 * HOUR < run.now < 2 * HOUR
+    verdicts = [run.verdict(claim, 16) for claim in study.claims]
+    assert [(it.verdict, it.rounds) for it in verdicts] == [("holds", 3), ("inconclusive", last)]
     assert progress(run.schedule) == {"done": len(run.samples), "total": len(run.samples), "seconds_left": 0}
 
 
@@ -92,21 +91,18 @@ def test_a_settled_group_is_measured_no_further_though_its_claim_is_open(study):
     run = PaperRun(study, HOST, budget=2 * HOUR)
     run.value = value
     reads = [sample for sample in run.finish().samples if sample.point["rw"] == "read"]
-    assert {sample.filesystem: sample.round for sample in reads} == {"ext4": 4, "xfs": 24}
-    looks = Looks(run.plan["checkpoints"], run.plan["confidence"], by_group=True)
-    groups = judge_at_checkpoints(study, study.claims["reads"], run.samples, 16, looks).groups
-    assert [(it.verdict, it.rounds) for it in groups] == [("inconclusive", 24), ("holds", 4)]
+    last = run.blocks[-1].round
+    assert {sample.filesystem: sample.round for sample in reads} == {"ext4": 3, "xfs": last}
+    groups = run.verdict("reads", 16).groups
+    assert [(it.verdict, it.rounds) for it in groups] == [("inconclusive", last), ("holds", 3)]
 
 
 def test_a_plan_of_format_1_keeps_its_three_looks_at_whole_claims(study):
     run = noisy(PaperRun(study, HOST, budget=2 * HOUR))
-    del run.plan["by_group"]
+    del run.plan["looks"], run.plan["stop"]
     run.plan |= {"checkpoints": [6, 12, 24], "confidence": 0.98}
+    migrate.add_stopping_rule(run.plan, run.request)
     assert [last_round(run.finish(), rw) for rw in ("write", "read")] == [6, 24]
-
-
-def test_the_level_of_the_looks_is_the_one_that_spends_4_percent():
-    assert looks.level(100_000) == pytest.approx(looks.CONFIDENCE, abs=0.001)
 
 
 def test_the_estimate_follows_how_long_a_host_took_to_give_its_facts(study):
@@ -162,7 +158,7 @@ def test_two_targets_that_a_claim_compares_stop_together(tmp_path):
 
 def test_fixed_rounds_get_one_look(study):
     run = noisy(PaperRun(study, HOST, budget=HOUR, rounds=4, fixed_rounds=True)).finish()
-    assert (run.plan["checkpoints"], run.plan["confidence"]) == ([4], 0.95)
+    assert (run.decisions, run.verdict("writes", 16).confidence) == ([], 0.95)
     assert {last_round(run, rw) for rw in ("randread", "write", "read")} == {4}
 
 

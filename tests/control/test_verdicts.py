@@ -5,8 +5,8 @@ import math
 import pytest
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.narrow import keep_only
 
-from tests.support.reports import fail, report_again, reported, small_study, steady
-from tests.support.synthetic import environment, make_run, target
+from tests.support.reports import fail, reported, small_study, steady
+from tests.support.synthetic import environment, target
 
 CORES = {"matrix": {"bs": [4096], "threads": [{"first": 1, "last": "cores"}]}, "per_core": ["threads"]}
 
@@ -190,15 +190,6 @@ def test_targets_are_judged_apart(tmp_path):
     hosts = {"alpha": environment({"a": target(), "b": target()})}
     claims = reported(tmp_path, measure=lambda s: steady(1.3 if s.target == "a" else 0.7)(s), hosts=hosts)
     assert {claim["target"]: claim["verdict"] for claim in claims} == {"a": "holds", "b": "contradicted"}
-
-
-def test_a_budgeted_run_keeps_its_first_decision_at_the_plans_confidence(tmp_path):
-    run = make_run(tmp_path, small_study(), lambda s: steady(1.3 if s.round <= 3 else 0.7)(s))
-    assert report_again(tmp_path)[0]["verdict"] == "inconclusive"
-    host = run.host("alpha")
-    host.save_plan(host.plan | {"checkpoints": [3, 6], "confidence": 0.98}, finished=True)
-    (claim,) = report_again(tmp_path)
-    assert (claim["verdict"], claim["confidence"], claim["groups"][0]["rounds"]) == ("holds", 0.98, 3)
 
 
 def test_a_point_that_opposes_its_group_is_named(tmp_path):

@@ -17,8 +17,8 @@ def reopen(path, study, hosts, **variables):
         return opening.open_run(asked, hosts)
 
 
-def carry_on(run, name, measure=lambda sample: None, most=None):
-    """One playbook's work on a host, or its first `most` blocks. Returns the blocks."""
+def carry_on(run, name, measure=lambda sample: None, most=None, seconds=None):
+    """One playbook's work on a host, or its first `most` blocks, each of `seconds`. Returns the blocks."""
     host, blocks = run.host(name), []
     if opening.is_finished(run, name):
         return blocks
@@ -34,6 +34,9 @@ def carry_on(run, name, measure=lambda sample: None, most=None):
             measure(sample)
         host.add_samples(taken, {sample.id: [{"stdout": "again"}] for sample in taken})
         block.outcome = "done"
+        if seconds:
+            block.started = seconds * (len(host.blocks) - 1)
+            block.ended = block.started + seconds
         host.save_block(block)
         blocks.append(block)
     host.save_plan(plan, finished=most is None)

@@ -6,11 +6,13 @@ import math
 import random
 from collections import Counter
 
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import Request, Sample
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.looks import Looks, looks_of
+import numpy as np
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import Sample
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.intervals import MIN_ROUNDS, quantile
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.looks import Looks, with_fixed_rounds
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.axes import Variant
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.model import Study
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.judging import judge_at_checkpoints
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.judging import judge, judge_run
 
 EXPECTS = {
     "better": {},
@@ -55,7 +57,7 @@ def _noise(draw, shape, size, rounds):
     return [[size * draw.gauss() for _ in "ab"] for _ in range(rounds)]
 
 
-def simulate(kind, truth, shape, size, rounds, groups=1, trials=1000, checkpoints=None, confidence=0.95):
+def simulate(kind, truth, shape, size, rounds, groups=1, trials=1000):
     """The share of each verdict. `truth` is first over second, or a list with one for each group."""
     axis, sides = ("threads", (2, 1)) if kind == "scaling" else ("filesystem", ("a", "b"))
     study = _study(kind, groups, axis, sides)
@@ -80,86 +82,65 @@ def simulate(kind, truth, shape, size, rounds, groups=1, trials=1000, checkpoint
             when = number + (number + side + start) % 2 / 2 - (rounds - 0.5) / 2
             level = 1 if side else truths[group]
             sample.metrics["rate"] = level * math.exp(errors[group][number][side] + slope * when)
-        verdicts[
-            judge_at_checkpoints(study, study.claims["c"], samples, 2, Looks(checkpoints, confidence)).verdict
-        ] += 1
+        verdicts[judge(study, study.claims["c"], samples, 2).verdict] += 1
     return {verdict: verdicts[verdict] / trials for verdict in ("holds", "contradicted", "inconclusive")}
 
 
-class GrowingRun:
-    """A run with normal noise that can be extended, judged as the report judges it."""
-
-    def __init__(self, draw, kind, truths, size, rounds):
-        self.draw, self.truths, self.size = draw, truths, size
-        self.study = _study(kind, len(truths), "filesystem", ("a", "b"))
-        self.request = Request("", "", "s", "quick", 0, rounds, [])
-        self.samples, self.taken = [], 0
-
-    def extend(self, more):
-        self.request.earlier_rounds.append(self.request.rounds)
-        self.request.rounds += more
-
-    def look(self, after=None):
-        """The verdict at the run's end, or after so many of its rounds."""
-        while self.taken < (after or self.request.rounds):
-            self.taken += 1
-            for group, truth in enumerate(self.truths):
-                for side, level in (("a", truth), ("b", 1)):
-                    rate = {"rate": level * math.exp(self.draw.gauss(0, self.size))}
-                    point = {"group": group, "threads": 1}
-                    self.samples.append(
-                        Sample(
-                            "", "", "t", self.taken, 1, Variant(filesystem=side), "w", point, "ok", "", rate
-                        )
-                    )
-        looks = looks_of(self.request, {"finished": self.taken == self.request.rounds})
-        result = judge_at_checkpoints(self.study, self.study.claims["c"], self.samples, 2, looks)
-        result.next_confidence = looks.next_confidence
-        return result
+def _samples(logs, truths):
+    """`logs` is by group, round and side."""
+    sides = [Variant(filesystem=side) for side in "ab"]
+    return [
+        Sample("", "", "t", number, 1, side, "w", point, "ok", "", {"rate": level * math.exp(log)})
+        for group, truth in enumerate(truths)
+        for point in [{"group": group, "threads": 1}]
+        for number, pair in enumerate(logs[group], 1)
+        for side, level, log in zip(sides, (truth, 1), pair)
+    ]
 
 
-def obeying(run, times=5):
-    """Add the rounds that the report asks for, as long as it asks."""
-    while (result := run.look()).more_rounds and len(run.request.earlier_rounds) < times:
-        run.extend(result.more_rounds)
-    return result.verdict
+def watch(rule, kind, truth, shape, size, rounds, trials):
+    """For each run, its first verdict and that verdict's round, with a look after every round.
+
+    To save time, the judge is spared the looks at which even a plain t interval still covers an edge.
+    """
+    study, looks = _study(kind, 1, "filesystem", ("a", "b")), Looks(rule)
+    draw = random.Random(repr((rule["first"], kind, truth, shape, size)))
+    counts = np.arange(MIN_ROUNDS, rounds + 1)
+    critical = np.array([quantile(it - 1, looks.after(it).confidence) for it in counts.tolist()])
+    edges = [math.log(edge) for name, edge in EDGES if name == kind]
+    for _ in range(trials):
+        logs = _noise(draw, shape, size, rounds)
+        ratios = math.log(truth) - np.diff(logs).ravel()
+        means = ratios.cumsum()[MIN_ROUNDS - 1 :] / counts
+        squares = (ratios**2).cumsum()[MIN_ROUNDS - 1 :] - counts * means**2
+        half = 0.999 * critical * np.sqrt(np.maximum(squares, 0) / (counts * (counts - 1)))
+        clear = counts[np.all([abs(means - edge) > half for edge in edges], axis=0)].tolist()
+        samples = _samples([logs[: max(clear, default=0)]], [truth])
+        result = judge_run(study, study.claims["c"], samples, 2, looks, clear)
+        yield result.verdict, rounds if result.verdict == "inconclusive" else result.rounds
 
 
-def creeping(run, times=20):
-    """Add one round at a time until there is a verdict."""
-    while (result := run.look()).verdict == "inconclusive" and len(run.request.earlier_rounds) < times:
-        run.extend(1)
-    return result.verdict
-
-
-def watching(run, times=3):
-    """Read the report after every round and stop at the first verdict. Without one, double the rounds."""
-    while (verdict := run.look(run.taken + 1).verdict) == "inconclusive":
-        if run.taken == run.request.rounds:
-            if len(run.request.earlier_rounds) == times:
-                break
-            run.extend(run.taken)
-    return verdict
-
-
-def extending(habit, kind, truth, size, rounds, trials):
-    """The share of each verdict for a user with this habit."""
-    draw = random.Random(repr((habit.__name__, kind, truth, size, rounds)))
-    verdicts = Counter(habit(GrowingRun(draw, kind, [truth], size, rounds)) for _ in range(trials))
-    return {verdict: verdicts[verdict] / trials for verdict in ("holds", "contradicted", "inconclusive")}
+def shares(watched):
+    verdicts = Counter(verdict for verdict, _ in watched)
+    return {it: verdicts[it] / sum(verdicts.values()) for it in ("holds", "contradicted", "inconclusive")}
 
 
 def advice(kind, truths, size, rounds, groups, trials):
-    """For each inconclusive run: the rounds it is advised to add, if any, and whether that settled it.
+    """For each inconclusive run of fixed rounds: its prospect, and whether going on so far settled it.
 
     Each run's truth is drawn from the range `truths`.
     """
     draw, found = random.Random(repr((kind, truths, size, rounds, groups))), []
+    study, looks = _study(kind, groups, "filesystem", ("a", "b")), Looks(with_fixed_rounds(rounds), True)
     for _ in range(trials):
-        run = GrowingRun(draw, kind, [draw.uniform(*truths)] * groups, size, rounds)
-        if (first := run.look()).verdict == "inconclusive":
-            run.extend(first.more_rounds or 0)
-            found.append((first.more_rounds, run.look().verdict != "inconclusive"))
+        truth = [draw.uniform(*truths)] * groups
+        logs = [_noise(draw, "normal", size, rounds) for _ in truth]
+        first = judge_run(study, study.claims["c"], _samples(logs, truth), 2, looks)
+        if first.verdict == "inconclusive":
+            more = first.more_rounds or 0
+            samples = _samples([it + _noise(draw, "normal", size, more) for it in logs], truth)
+            then = judge_run(study, study.claims["c"], samples, 2, looks, range(rounds, rounds + more))
+            found.append((first.prospect, then.verdict != "inconclusive"))
     return found
 
 

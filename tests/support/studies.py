@@ -6,8 +6,11 @@ from pathlib import Path
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.interim import decide
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.planner import make_plan, next_block
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.schedule import Schedule
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.decisions import settling_rounds
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import Request, Sample
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.looks import Looks
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.judging import judge_run
 
 from tests.support import synthetic
 
@@ -38,7 +41,12 @@ class PaperRun:
 
     def __init__(self, study, targets=None, **asked):
         self.study = study
-        known = {"scale": "quick", "seed": 1, "rounds": study.rounds, "created": "1970-01-01T00:00:00+0000"}
+        known = {
+            "scale": "quick",
+            "seed": 1,
+            "rounds": study.rounds or 6,
+            "created": "1970-01-01T00:00:00+0000",
+        }
         self.request = Request(id="id", name="run", study=study.name, hosts=["host"], **known | asked)
         self.environment = synthetic.environment(targets or {"scratch": target()}, memory=2**33)
         self.plan = make_plan(study, self.request, self.environment)
@@ -73,6 +81,11 @@ class PaperRun:
         block.outcome, block.ended = outcome, outcome and self.now
         self.blocks.append(block)
         return block
+
+    def verdict(self, claim, cores=2):
+        """As the report of the finished run gives it."""
+        looks, settled_at = Looks(self.plan["looks"], True), settling_rounds(self.decisions, "scratch", claim)
+        return judge_run(self.study, self.study.claims[claim], self.samples, cores, looks, settled_at)
 
     def finish(self):
         while self.step():

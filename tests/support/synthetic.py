@@ -111,7 +111,7 @@ def make_run(path, study, measure=None, hosts=None, rounds=6, blocks=None, **req
         host, samples = run.host(name), []
         host.save_environment(facts)
         plan = planner.make_plan(study, run.request, facts)
-        if (plan["checkpoints"] or [])[1:]:
+        if plan["stop"]["settles"]:
             host.save_decisions([])
         while len(host.blocks) != blocks:
             block = planner.next_block(Schedule(study, run.request, plan, host.blocks, []))

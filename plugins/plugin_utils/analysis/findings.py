@@ -9,13 +9,14 @@ from ...module_utils.records import PinnedTarget, Point, Settings
 from ..causes.remarks import remarks
 from ..causes.why import Why, of_claim
 from ..records import migrate
+from ..records.decisions import settling_rounds
 from ..records.measured import Measured, MeasuredHost
 from ..records.model import Block, Sample, key_of
-from ..stats.looks import looks_of
+from ..stats.looks import Looks
 from ..study.model import Claim
 from ..study.operations import in_words
 from ..verdicts.cells import Cells
-from ..verdicts.judging import NOT_TESTABLE, Verdict, judge_at_checkpoints
+from ..verdicts.judging import NOT_TESTABLE, Verdict, judge_run
 from ..verdicts.needs import cores_of, obstacle
 from ..verdicts.wording import explain
 from . import machine
@@ -151,11 +152,10 @@ def _judge(run: Measured, name: str, claim: Claim, places: tuple[Place, ...]) ->
     if reason := next(filter(None, (obstacle(study, claim, place.target) for place in places)), None):
         result = Verdict(NOT_TESTABLE, reason)
     else:
-        looks = looks_of(run.request, host.plan)
+        settled_at = settling_rounds(host.decisions, places[0].name, name)
         samples = [sample for place in places for sample in place.samples]
         cores = min(cores_of(place.target, workload) for place in places)
-        result = judge_at_checkpoints(study, claim, samples, cores, looks, backings)
-        result.next_confidence = looks.next_confidence
+        result = judge_run(study, claim, samples, cores, Looks.of(host.plan), settled_at, backings)
     if not run.request.judges_timings and not mechanism and result.verdict != NOT_TESTABLE:
         result.verdict, result.obstacle = NOT_TESTABLE, SMOKE
         for group in result.groups:

@@ -2,11 +2,13 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from ..stats import intervals, looks
+from ..stats import intervals
 from ..stats.intervals import MIN_ROUNDS, Mean
+from ..stats.looks import Look, Looks
 from ..study import variants
 from ..study.model import Claim, Expect, Value
 from ..verdicts import wording
@@ -106,11 +108,12 @@ def _ranking(place: Place, claim: Claim, scope: Scope, group: Group, unranked: l
     names, levels = wording.labels_of(study, claim, scope.sides), group.levels()
     is_higher = metric.better == "higher"
     order = sorted(range(len(names)), key=levels.__getitem__, reverse=is_higher)
+    look = _look(place, group)
     # Either of two that are equal may seem ahead, so each pair has two chances to be wrong.
-    confidence = intervals.corrected(_confidence(place, group.rounds), 2 * math.comb(len(names), 2))
+    confidence = intervals.corrected(look.confidence, 2 * math.comb(len(names), 2))
 
     def leads(one: int, other: int, points: slice, level: float) -> bool:
-        mean = _ratio(group, one, other, points)
+        mean = _ratio(group, one, other, points, look)
         ends = mean.interval(level) if mean and mean.rounds >= MIN_ROUNDS else None
         return ends is not None and (ends[0] > 1 if is_higher else ends[1] < 1)
 
@@ -119,7 +122,7 @@ def _ranking(place: Place, claim: Claim, scope: Scope, group: Group, unranked: l
     for side in order:
         behind = [names[other] for one, other in ahead if one == side]
         ranks = 1 + sum(other == side for _, other in ahead), len(names) - len(behind)
-        mean = _ratio(group, side, order[0], slice(None))
+        mean = _ratio(group, side, order[0], slice(None), look)
         low, high = (mean and mean.interval(confidence)) or (None, None)
         ratio = mean.centre if mean else None
         standings.append(Standing(names[side], levels[side], ranks, behind, ratio, low, high))
@@ -152,12 +155,14 @@ def _ranking(place: Place, claim: Claim, scope: Scope, group: Group, unranked: l
     )
 
 
-def _ratio(group: Group, one: int, other: int, points: slice) -> Mean | None:
+def _ratio(group: Group, one: int, other: int, points: slice, look: Look) -> Mean | None:
     rounds = [[(sides[one], sides[other]) for sides in each[points]] for each in group.values]
-    return intervals.paired(rounds, group.linked)
+    mean = intervals.paired(rounds, group.linked)
+    return mean.widened if mean and look.widens else mean
 
 
-def _confidence(place: Place, rounds: int) -> float:
-    """The confidence level of claims, corrected for budgets, extensions and interim reports."""
-    rule = looks.looks_of(place.run.request, place.host.plan)
-    return max(rule.confidence, looks.unfinished(rounds)) if rule.is_unfinished else rule.confidence
+def _look(place: Place, group: Group) -> Look:
+    """The look that a claim would get at the last round that all sides have."""
+    taken = Counter(sample.round for sample in group.samples)
+    most = max(taken.values(), default=0)
+    return Looks.of(place.host.plan).last(max((it for it in taken if taken[it] == most), default=0))

@@ -12,8 +12,7 @@ from ...module_utils.targets import KINDS
 from ...module_utils.units import GIB, format_size, format_time
 from ..builds.kernel import sources
 from ..discovery import inventory
-from ..plan import needs
-from ..plan.forecast import SPREAD, Forecast
+from ..plan import needs, stopping
 from ..plan.planner import make_plan
 from ..plan.points import in_short, notes_on_steps, operations, warnings
 from ..records.model import Plan, PointRecord
@@ -50,7 +49,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     host.add_argument("--kind", help=f"of target: {', '.join(others)} or {last}; by default what it needs")
     host.add_argument("--targets", metavar="N", help="how many such targets the host has")
     host.add_argument("-l", "--limit", metavar="HOST", help="which of the inventory's hosts")
-    host.add_argument("--spread", metavar="PERCENT", help="the standard deviation of a sample; by default 5")
     parser.add_argument(
         "--json", action="store_true", help="print the whole plan, with every point's settings"
     )
@@ -73,15 +71,10 @@ def run(args: argparse.Namespace) -> int:
     if needed := withheld.needed(study):
         notes.append(withheld.describe(needed))
     plan["notes"] = [*notes, *plan["notes"]]
-    with variables.about("--spread"):
-        spread = values.number(args.spread.removesuffix("%")) / 100 if args.spread else SPREAD
-        if not 0 < spread <= 1:
-            raise FsrigError("give a percentage above 0 and up to 100, such as 2.")
     if args.json:
         print(json.dumps(plan, indent=1))
     else:
-        forecast = Forecast(study, request, environment, spread).sentence(plan)
-        print(_summary(study, scale, plan, environment, forecast))
+        print(_summary(study, scale, plan, environment, stopping.describe(request, plan)))
     return 0
 
 
@@ -119,16 +112,16 @@ def _assumed_host(study: Study, args: argparse.Namespace) -> Environment:
     return cast(Environment, {"memory": memory, "targets": dict.fromkeys(names, target)})
 
 
-def _summary(study: Study, scale: str, plan: Plan, environment: Environment, forecast: str) -> str:
+def _summary(study: Study, scale: str, plan: Plan, environment: Environment, stop: str) -> str:
     target = next(iter(plan["targets"].values()))
     alike = Counter(
         f"{environment['targets'][name]['kind']} of {format_size(each['size'])}, {each['cores']} cores"
         for name, each in plan["targets"].items()
     )
     assumed = " and ".join(f"{many} x {what}" for what, many in alike.items())
-    unsettled = ", if no claim settles early" * (len(plan["checkpoints"] or []) > 1)
+    unsettled = ", if no claim settles early" * bool(stop)
     timed = f"{format_time(plan['timed_seconds'])} timed, " if plan["timed_seconds"] else ""
-    time = f"{timed}about {format_time(plan['seconds'])} in all"
+    time = f"{timed}about {format_time(plan['seconds'])} in all{unsettled}"
     if plan["untimed_samples"]:
         time += f"; a guess, as {plan['untimed_samples']:,} samples have no set length"
     reboots = {axis.name: f"; {describe_reboots(plan)}" for axis in study.costly_axes[:1]}
@@ -145,7 +138,7 @@ def _summary(study: Study, scale: str, plan: Plan, environment: Environment, for
         ("Time", time),
         ("Space", _space(plan)),
         ("Assuming", f"{assumed}, {format_size(target['memory'])} of memory"),
-        *([("Verdicts", forecast)] if forecast else []),
+        *([("Stopping", stop)] if stop else []),
         *(("Warning", warning) for warning in warnings(study, plan)),
         *(("Note", note) for note in (*plan["notes"], *notes_on_steps(study))),
     ]

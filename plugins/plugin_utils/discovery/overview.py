@@ -11,6 +11,7 @@ from ..plan.planner import make_plan
 from ..records.model import Request
 from ..study.load import load_study, shipped_studies
 from ..study.matrix import TargetCapacity
+from ..study.model import USUAL_ROUNDS
 from ..terminal.screen import one_line
 from ..verdicts.wording import count
 from .host import Host, environment, key_of, likeliest, size_of
@@ -82,18 +83,21 @@ def _outlook(host: Host, name: str) -> str:
     found = next((each for entry, each in host.usable if key_of(entry) == key_of(target)), None)
     place = found["name"] if found else "a loop file"
     for scale, study in studies.items():
-        request = Request(id="", name="", study=name, scale=scale, seed=0, rounds=study.rounds, hosts=[])
+        rounds = study.rounds or USUAL_ROUNDS
+        request = Request(id="", name="", study=name, scale=scale, seed=0, rounds=rounds, hosts=[])
+        request.until_decided = not study.rounds
         assumed = environment(record, [{**target, "name": place}])
         if not found:
             least = TargetCapacity.of(place, assumed)
             assumed["targets"][place]["size"] = size = max(least.size, ample_size(study, least))
         try:
-            seconds = make_plan(study, request, assumed)["seconds"]
+            plan = make_plan(study, request, assumed)
         except FsrigError as error:
             said.append(f"not at the {scale} scale: {str(error).split('. ')[0]}")
             break
         room = "" if found else f" and {format_size(size)}"
-        said.append(f"{scale} takes about {format_time(seconds)}{room}")
+        about = "up to about" if plan["stop"]["settles"] else "about"
+        said.append(f"{scale} takes {about} {format_time(plan['seconds'])}{room}")
     if found and found["state"] == HOLDS:
         place += ", once that is erased"
     said += [f"this kernel has no {', '.join(sorted(lacking))}"] * bool(lacking)

@@ -36,8 +36,6 @@ CUTS = (
     *((LONG_AXIS, seconds) for seconds in (math.inf, 600, 300, 120, 60, 30, 20, 15, 10, 7, 5, 4, 3)),
     *((5, 3), (5, 2), (4, 2), (4, 1), (3, 1), (2, 1)),
 )
-# The severest cut that fsrig itself suggests.
-SOUND_CUT = (LONG_AXIS, 3)
 
 
 @dataclass
@@ -122,7 +120,7 @@ def fit(
 
     @functools.cache
     def cut(index: int) -> TargetPlan:
-        return cut_to(study, start, *CUTS[index], min(FEWEST_ROUNDS, request.rounds) if may_extend else None)
+        return _cut_to(study, start, *CUTS[index], min(FEWEST_ROUNDS, request.rounds) if may_extend else None)
 
     # If no cut reaches the goal, take the mildest cut that is within 10% of the severest.
     severest = cut(len(CUTS) - 1).seconds(study, goal)
@@ -148,7 +146,7 @@ def fit(
     return plan, notes
 
 
-def cut_to(study: Study, plan: TargetPlan, most: int, longest: float, full_rounds: int | None) -> TargetPlan:
+def _cut_to(study: Study, plan: TargetPlan, most: int, longest: float, full_rounds: int | None) -> TargetPlan:
     return replace(_shortened(study, _thinned(study, plan, most), longest), full_rounds=full_rounds)
 
 

@@ -1,8 +1,10 @@
-"""Taking the interim decisions of a run with a budget. Nothing else in the planner calls the judge."""
+"""Taking the interim decisions of a run. Nothing else in the planner calls the judge."""
 
 from ..records.decisions import Cell, Decision, GroupDecision, by_variant, retakes_of, targets_of
 from ..records.model import UNKNOWN
+from ..stats.looks import Looks
 from ..study import variants
+from ..study.model import USUAL_ROUNDS
 from ..verdicts.judging import CONTRADICTED, HOLDS, INCONCLUSIVE, Verdict, judge
 from . import order
 from .schedule import Schedule
@@ -14,16 +16,18 @@ def decide(schedule: Schedule) -> list[Decision]:
     A decision is due once its round and all before it are complete. It is taken again only if one of its
     samples has been retaken since.
     """
-    study, plan, taken = schedule.study, schedule.plan, []
-    checkpoints = (plan["checkpoints"] or [])[:-1]
-    for group in order.interleaved(study, list(schedule.parts)) if checkpoints else ():
+    study, plan = schedule.study, schedule.plan
+    if not (settles := schedule.stop["settles"]) or plan.get("finished"):
+        return []
+    taken = []
+    for group in order.interleaved(study, list(schedule.parts)):
         claims = [(target, name) for target in group for name in schedule.parts[target].claims]
         retakes = {key: retakes_of(study, plan, *key, schedule.blocks) for key in claims}
         unsettled: dict[tuple[str, str], Decision | None] = dict.fromkeys(claims)
         for number, blocks in enumerate(schedule.rounds(group), 1):
             if not unsettled or any(map(schedule.owed, blocks)):
                 break
-            for key, previous in list(unsettled.items()) if number in checkpoints else ():
+            for key, previous in list(unsettled.items()) if number >= settles else ():
                 seen = [block.id for block in retakes[key] if block.round <= number]
                 decision = schedule.decisions.get((*key, number))
                 if decision is None or not set(seen) <= set(decision.retakes):
@@ -48,7 +52,7 @@ def _take(
             {"where": it.where, "sides": list(it.sides), "level": it.confidence, "outcome": it.verdict}
             for it in result.groups
         ]
-    if result and result.scope and not result.obstacle and schedule.plan.get("by_group"):
+    if result and result.scope and not result.obstacle and schedule.plan["looks"]["by_group"]:
         cells = _cells_of(schedule, target, name, result.scope.axis, groups)
         held = [it for it in previous.groups if it["outcome"] == HOLDS] if previous else []
         for group, own in zip(groups, cells, strict=True):
@@ -61,10 +65,15 @@ def _take(
                 group["outcome"] = UNKNOWN
         outcomes = {group["outcome"] for group in groups}
         outcome = next((it for it in (CONTRADICTED, INCONCLUSIVE, UNKNOWN) if it in outcomes), HOLDS)
-        needed = set().union(
-            *(own for it, own in zip(groups, cells, strict=True) if it["outcome"] == INCONCLUSIVE)
-        )
-    level = result.confidence if result else schedule.plan["confidence"]
+        # More rounds do not help a group that still lacks values after the usual number of them.
+        lacks = [it.lacks_values and number >= USUAL_ROUNDS for it in result.groups]
+        needed = {
+            cell
+            for it, own, stuck in zip(groups, cells, lacks, strict=True)
+            if it["outcome"] == INCONCLUSIVE and not stuck
+            for cell in own
+        }
+    level = (result or Looks.of(schedule.plan).after(number)).confidence
     still_needed = by_variant(needed if outcome == INCONCLUSIVE else ())
     return Decision(target, name, number, level, outcome, still_needed, retakes, groups)
 
@@ -84,9 +93,7 @@ def _judge(schedule: Schedule, target: str, name: str, number: int) -> Verdict |
         if sample.id in schedule.counted and sample.round <= number
     ]
     cores = min(part.target.cores_for(study.workloads[claim.workload]) for part in parts)
-    return judge(
-        study, claim, samples, cores, plan["confidence"], backings, [] if plan.get("by_group") else None
-    )
+    return judge(study, claim, samples, cores, Looks.of(plan).after(number), backings)
 
 
 def _cells_of(

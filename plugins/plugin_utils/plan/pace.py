@@ -4,8 +4,9 @@ import itertools
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 
-from ..records.model import Block, Sample
+from ..records.model import Block, Request, Sample
 from ..study.axes import Variant
 from . import costs
 from .budget import TargetPlan
@@ -28,6 +29,15 @@ def wall_seconds(blocks: Iterable[Block]) -> list[tuple[Block, float]]:
     return [
         (block, end - start + pauses.get(index, usual)) for index, (start, end, block) in enumerate(spans)
     ]
+
+
+def provisioning_seconds(request: Request, blocks: Iterable[Block]) -> float | None:
+    """The time from the run's start to its first block, where that is known."""
+    starts = [block.started for block in blocks if block.started is not None]
+    if not starts or not request.created:
+        return None
+    seconds = min(starts) - datetime.fromisoformat(request.created).timestamp()
+    return seconds if seconds >= 0 else None
 
 
 class Pace:

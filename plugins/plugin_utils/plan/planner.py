@@ -9,11 +9,10 @@ from ...module_utils.errors import FsrigError
 from ...module_utils.records import Environment
 from ...module_utils.units import format_size, format_time
 from ..records.model import Block, Plan, Request, Task, counted
-from ..stats.looks import CHECKPOINTS, CONFIDENCE
 from ..study.load import MOST_SAMPLES, count_samples
 from ..study.matrix import TargetCapacity
 from ..study.model import Study
-from . import budget, costs, order
+from . import budget, costs, order, stopping
 from .budget import TargetPlan
 from .needs import space_for
 from .order import PlannedBlock
@@ -30,11 +29,13 @@ class Progress(TypedDict):
     seconds_left: float
 
 
-def make_plan(study: Study, request: Request, environment: Environment, earlier: Plan | None = None) -> Plan:
+def make_plan(
+    study: Study, request: Request, environment: Environment, earlier: Plan | None = None, reached: int = 0
+) -> Plan:
     """The content of plan.json.
 
-    `earlier` is the plan of a run that is being resumed, perhaps with more rounds. Its points and
-    their settings stay, since a round can only be pooled with rounds that measured the same.
+    `earlier` is the plan of a run that is being resumed or extended, and has `reached` a round. Its points
+    and their settings stay, since a round can only be pooled with rounds that measured the same.
     """
     targets = [TargetCapacity.of(name, environment) for name in sorted(environment["targets"])]
     if not targets:
@@ -46,13 +47,19 @@ def make_plan(study: Study, request: Request, environment: Environment, earlier:
             "Use fewer rounds, or keep part of the matrix with bench_only."
         )
     chosen = earlier or _choose(study, request, environment, targets)
+    parts = [TargetPlan.load(saved) for saved in chosen["targets"].values()]
+    if not chosen["stop"]["settles"] and request.extensions and "rounds" not in request.extensions[-1]:
+        # More time for a run of fixed rounds goes to its open claims.
+        tested = [_with_claims(study, request, environment, it, chosen["stop"]["rounds"]) for it in parts]
+        parts = tested if any(part.claims for part in tested) else parts
+    looks, stop = stopping.extend(study, request, chosen, parts, reached)
     plan = Plan(
-        checkpoints=chosen["checkpoints"],
-        confidence=chosen["confidence"],
+        looks=looks,
+        stop=stop,
+        extensions=len(request.extensions),
         notes=chosen["notes"],
-        targets=chosen["targets"],
+        targets={part.target.name: part.record() for part in parts},
     )
-    plan |= Plan(by_group=True) if chosen.get("by_group") else Plan()
     if request.pool:
         return _totals(PoolSchedule(study, request, plan, Pool(study, plan, {}, {}), "")) | plan
     return _totals(Schedule(study, request, plan, [], [])) | plan
@@ -71,27 +78,24 @@ def _choose(study: Study, request: Request, environment: Environment, targets: l
         check_on(study, part.target, part.points)
         _check_space(study, part)
 
-    checkpoints, confidence = None, 0.95
     if request.budget is not None:
         for index, written in enumerate(parts):
             share = costs.usable(request.budget) / len(parts)
             parts[index], changes = budget.fit(study, request, environment, written, share)
             where = f' on "{written.target.name}"' * (len(parts) > 1)
             notes += [f"To fit {format_time(request.budget)}{where}, {change}" for change in changes]
-        checkpoints = [request.rounds]
-        if any(part.claims for part in parts) and not request.fixed_rounds:
-            checkpoints, confidence = list(CHECKPOINTS), CONFIDENCE
-            further = "What is settled is measured no further."
-            when = f"after each of the rounds {checkpoints[0]} to {checkpoints[-1]}"
-            notes.append(f"Claims are judged {when}, with {confidence:.2%} intervals. {further}")
-    records = {part.target.name: part.record() for part in parts}
-    return Plan(
-        checkpoints=checkpoints,
-        confidence=confidence,
-        by_group=len(checkpoints or ()) > 1,
-        notes=notes,
-        targets=records,
-    )
+    elif request.until_decided:
+        tested = [_with_claims(study, request, environment, it, budget.FEWEST_ROUNDS) for it in parts]
+        parts = [new if new.claims else old for old, new in zip(parts, tested, strict=True)]
+    looks, stop = stopping.choose(study, request, parts)
+    return Plan(looks=looks, stop=stop, notes=notes, targets={it.target.name: it.record() for it in parts})
+
+
+def _with_claims(
+    study: Study, request: Request, environment: Environment, part: TargetPlan, full_rounds: int
+) -> TargetPlan:
+    claims = part.claims or budget.testable(study, request, environment, part)
+    return replace(part, claims=claims, full_rounds=full_rounds)
 
 
 def _check_space(study: Study, part: TargetPlan) -> None:
@@ -120,8 +124,7 @@ def _totals(schedule: Schedule) -> Plan:
     study, request, plan = schedule.study, schedule.request, schedule.plan
     blocks = list(schedule.planned_blocks())
     points = [point for planned in blocks for point in planned.points]
-    most_rounds = max(request.rounds, *(plan["checkpoints"] or [0]))
-    most_blocks = most_rounds * sum(
+    most_blocks = plan["stop"]["rounds"] * sum(
         len(order.blocks_of(study, 0, name, 1, part.points)) for name, part in schedule.parts.items()
     )
     reboots = Plan(reboots=sum(bool(it.switch_seconds) for it in blocks)) if study.costly_axes else Plan()
@@ -170,7 +173,7 @@ def next_block(schedule: Schedule) -> Block | None:
 def progress(schedule: Schedule) -> Progress:
     """Samples done and in all, and the seconds left at the measured pace.
 
-    Under a budget the last two fall whenever a claim settles.
+    The last two fall whenever a claim settles.
     """
     running = {block.id: block.slot for block in schedule.last.values() if block.outcome is None}
     taken = {(running[s.block], s.key) for s in schedule.samples if s.block in running}

@@ -100,20 +100,23 @@ class PoolSchedule(Schedule):
         """A round that nobody has begun is planned for the host that will be free first."""
         groups = order.interleaved(self.study, list(self.parts))
         busy = dict.fromkeys(self.request.hosts, self.spent)
+        begun = max((number for _, number in self._pool.owners), default=0)
         for number, group in enumerate(groups, 1):
             until = self._allowance() * number / len(groups)
             for blocks in self.rounds(group):
                 waiting = [planned for planned in blocks if not self.is_done(planned)]
-                owner = self._pool.owners.get(self._pool.round_of(blocks[0])) if blocks else None
+                owner = self._pool.owners.get(self._pool.round_of(blocks[0]))
                 host = owner or min(busy, key=busy.__getitem__)
                 needed = sum(TIME_MARGIN * self.pace.block(it, cautious=True) for it in waiting)
-                fits = busy[host] + needed <= until
+                fits = busy[host] + needed <= until or not self._is_timed(blocks[0].round)
                 if self._completed is not None:
                     fits = any(planned.id in self._completed for planned in blocks)
                 # Always finish a round that has begun: half a round compares nothing.
                 if owner or fits:
                     busy[host] = busy.get(host, self.spent) + sum(map(self.pace.block, waiting))
                     yield from blocks
+                elif blocks[0].round > begun and self._completed is None:
+                    break
 
     def next_planned(self) -> PlannedBlock | None:
         """The rest of this host's own round, or else the first round that no working host has."""
@@ -126,7 +129,8 @@ class PoolSchedule(Schedule):
             return owed[own][0]
         for key, owner in owners.items():
             needed = sum(TIME_MARGIN * self.pace.block(it, cautious=True) for it in rounds[key])
-            if not owner or (not self.is_working(owner) and self.spent + needed <= self._allowance()):
+            fits = self.spent + needed <= self._allowance() or not self._is_timed(key[1])
+            if not owner or (not self.is_working(owner) and fits):
                 return rounds[key][0]
         return None
 
@@ -135,8 +139,8 @@ class PoolSchedule(Schedule):
 
         Similar hosts end their rounds together, and all but the last would measure what it settles.
         """
-        checkpoints, mine = self.plan["checkpoints"] or [], self.next_planned()
-        if not mine or not checkpoints[1:] or mine.round <= checkpoints[0]:
+        settles, mine = self.stop["settles"], self.next_planned()
+        if not mine or not settles or mine.round <= settles:
             return 0
         owing = list(self._owing(self.planned_blocks()))
         first, owners = self._pool.round_of(owing[0]), self._pool.owners

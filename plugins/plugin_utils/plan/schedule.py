@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
 from functools import cached_property
 
 from ..records.decisions import Cell, Decision
@@ -13,7 +12,7 @@ from ..study.model import Study
 from . import costs, disturbed, order
 from .budget import TargetPlan
 from .order import PlannedBlock
-from .pace import Pace, wall_seconds
+from .pace import Pace, provisioning_seconds, wall_seconds
 from .points import PlannedPoint
 
 # A block may take this much longer than its pace says.
@@ -34,7 +33,7 @@ class Schedule:
         self.decisions = {(it.target, it.claim, it.round): it for it in decisions}
         self._built: dict[tuple[str, int, frozenset[Cell]], list[PlannedBlock]] = {}
         self.study, self.request, self.plan = study, request, plan
-        self.blocks, self.samples = blocks, samples
+        self.blocks, self.samples, self.stop = blocks, samples, plan["stop"]
         self.parts = {name: TargetPlan.load(saved) for name, saved in sorted(plan["targets"].items())}
         self.last = {block.slot: block for block in sorted(blocks, key=lambda block: block.attempt)}
         # By planned block and point, the last attempt that ran to its end.
@@ -87,7 +86,7 @@ class Schedule:
         if self.plan.get("disturbed") != "retake" or not self.request.judges_timings:
             return set()
         a_round = sum(seconds for _, seconds in self.walls[-len(variants.of(self.study)) :])
-        if self.spent + TIME_MARGIN * a_round > self._allowance():
+        if self._is_timed(self.blocks[-1].round) and self.spent + TIME_MARGIN * a_round > self._allowance():
             return set()
         return disturbed.to_retake(self.blocks, self.samples)
 
@@ -99,8 +98,8 @@ class Schedule:
 
     @cached_property
     def _completed(self) -> set[str] | None:
-        """The planned blocks that a finished run had time for. None while the budget still decides that."""
-        if not self.plan.get("finished") or not self.plan["checkpoints"]:
+        """The planned blocks that a finished run had time for. None while that is still open."""
+        if not self.plan.get("finished") or not (self.stop["seconds"] or self.stop["settles"]):
             return None
         return {*self.plan.get("completed", ()), *(slot for slot, taken in self._taken.items() if taken)}
 
@@ -130,15 +129,16 @@ class Schedule:
 
     def rounds(self, group: list[str]) -> Iterator[list[PlannedBlock]]:
         """The blocks of each round. A round's decisions are read only when the next round is asked for."""
-        checkpoints = self.plan["checkpoints"] or []
         needs = {it: {name: self.parts[it].wanted([name]) for name in self.parts[it].claims} for it in group}
         wanted = {target: frozenset[Cell]().union(*needs[target].values()) for target in group}
         previous = None
-        for number in range(1, (checkpoints[-1] if checkpoints[1:] else self.request.rounds) + 1):
+        for number in range(1, self.stop["rounds"] + 1):
             targets = order.balanced(group, number, self.request.seed)
             blocks = [it for target in targets for it in self._round(target, number, wanted[target])]
+            if not blocks:
+                return
             blocks = order.by_switch_cost(self.study, self.request.seed, number, blocks, previous)
-            previous = blocks[-1].variant if blocks else previous
+            previous = blocks[-1].variant
             yield blocks
             for target in group:
                 claims = (name for name, cells in needs[target].items() if cells)
@@ -150,7 +150,7 @@ class Schedule:
     def _round(self, target: str, number: int, wanted: frozenset[Cell]) -> list[PlannedBlock]:
         part, key = self.parts[target], (target, number, wanted)
         # A target without claims gets no extra rounds, even if another target has an open claim.
-        if not part.claims and number > self.request.rounds:
+        if self.stop["settles"] and not part.claims and number > (part.full_rounds or self.request.rounds):
             return []
         if key not in self._built:
             self._built[key] = part.blocks(self.study, self.request.seed, number, set(wanted))
@@ -160,7 +160,7 @@ class Schedule:
         """Half a round compares nothing, so a round starts only if all of it fits."""
         for blocks in rounds:
             waiting = [planned for planned in blocks if not self.is_done(planned)]
-            if self.request.budget is None or not waiting:
+            if not waiting or not self._is_timed(blocks[0].round):
                 yield from blocks
                 continue
             needed = [TIME_MARGIN * self.pace.block(planned, cautious=True) for planned in waiting]
@@ -173,14 +173,13 @@ class Schedule:
                     seconds -= self.pace.block(planned)
                 yield planned
 
+    def _is_timed(self, number: int) -> bool:
+        """Whether this round has to fit in the time."""
+        return self.stop["seconds"] is not None and number > self.stop["least"]
+
     def _allowance(self) -> float:
-        """The time that blocks may take. The first block's start tells how long provisioning took."""
-        budget = self.request.budget
-        if budget is None:
+        """The time that blocks may take."""
+        if (limit := self.stop["seconds"]) is None:
             return float("inf")
-        starts = [block.started for block in self.blocks if block.started is not None]
-        if starts and self.request.created:
-            provisioning = min(starts) - datetime.fromisoformat(self.request.created).timestamp()
-            if 0 <= provisioning <= budget:
-                return costs.usable(budget, provisioning)
-        return costs.usable(budget)
+        before = provisioning_seconds(self.request, self.blocks)
+        return costs.usable(limit, before if before is not None and before <= limit else None)

@@ -1,4 +1,4 @@
-"""The interim decisions of a run with a budget: `decisions.json`, and what the blocks show without it."""
+"""The interim decisions of a run: `decisions.json`, and what the blocks show without it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -27,7 +27,7 @@ class Decision:
     target: str
     claim: str
     round: int
-    level: float
+    level: float | None  # None where the decision was inferred
     outcome: str
     needed: dict[str, list[int]]  # points by variant; empty once the claim is settled
     retakes: list[str]  # the ids of the repeated blocks that the analysis included
@@ -36,6 +36,19 @@ class Decision:
     @property
     def cells(self) -> set[Cell]:
         return {(variant, number) for variant, numbers in self.needed.items() for number in numbers}
+
+
+def settling_rounds(decisions: Iterable[Decision], target: str, claim: str) -> list[int]:
+    """The rounds after which a decision settled the claim or one of its groups, or may have."""
+    latest = {it.round: it for it in decisions if (it.target, it.claim) == (target, claim)}
+    found: list[int] = []
+    before: list[str] = []
+    for number, it in sorted(latest.items()):
+        outcomes = [group["outcome"] for group in it.groups]
+        if it.outcome != "inconclusive" or ("holds" in outcomes and outcomes != before):
+            found.append(number)
+        before = outcomes
+    return found
 
 
 def by_variant(cells: Iterable[Cell]) -> dict[str, list[int]]:
@@ -65,29 +78,32 @@ def retakes_of(study: Study, plan: Plan, target: str, claim: str, blocks: Iterab
 
 
 def infer(study: Study, plan: Plan, by_host: Mapping[str, Sequence[Block]], is_pool: bool) -> list[Decision]:
-    """The decisions that the blocks followed. No sample is judged, so their outcomes are unknown."""
+    """The decisions that the blocks followed. No sample is judged, so their outcomes are unknown.
+
+    No block shows what was decided after the last round.
+    """
+    if not (first := plan["stop"]["settles"]):
+        return []
     blocks, found = [block for own in by_host.values() for block in own], []
     for target, part in plan["targets"].items():
         measured = _cells_by_round(plan, target, by_host)
-        last = max(measured, default=0) - (not _has_ended(plan, target, by_host))
         for claim, uses in part["claims"].items():
             cells = {(variant, number) for variant in uses["filesystems"] for number in uses["points"]}
             retakes, written = retakes_of(study, plan, target, claim, blocks), study.claims[claim]
             by_variants = written.is_against_all or any(it in variants.axes(study) for it in written.each)
-            for number in (it for it in (plan["checkpoints"] or [])[:-1] if it <= last):
+            for number in range(first, max(measured, default=0)):
                 # On one host a round measures all that later rounds do, which reveals a lost block.
                 # In a pool a round may begin before the decision that narrows the round before it.
                 later = [it for n, it in measured.items() if n == number + 1 or (n > number and not is_pool)]
                 needed = cells & set().union(*later)
-                if not plan.get("by_group"):
+                if not plan["looks"]["by_group"]:
                     needed = cells if needed == cells else set()
                 elif not by_variants:
                     # A group needs its points on all its variants, so one block shows that it is settled.
                     dropped = {point for _, point in cells - needed}
                     needed = {cell for cell in needed if cell[1] not in dropped}
                 seen = [block.id for block in retakes if block.round <= number]
-                level = plan["confidence"]
-                found.append(Decision(target, claim, number, level, UNKNOWN, by_variant(needed), seen))
+                found.append(Decision(target, claim, number, None, UNKNOWN, by_variant(needed), seen))
     return found
 
 

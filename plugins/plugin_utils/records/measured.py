@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...module_utils.records import Details, Environment
 from ..study.model import Study
+from .decisions import Decision
 from .model import Block, Plan, Request, Sample
 
 POOL = "pool"
@@ -25,6 +26,7 @@ class MeasuredHost:
     # Read on demand, by a sample's id and by a kernel's name.
     details: Callable[[str], Details] = lambda _: {}
     config: Callable[[str], str] = lambda _: ""
+    decisions: list[Decision] = field(default_factory=list)
 
 
 @dataclass

@@ -31,7 +31,7 @@ from ..study import variants
 from ..study.matrix import record_of
 from ..study.model import CORES, Span, Study, Value, Workload
 from ..study.select import points
-from .model import FORMAT, Plan, Request, Sample, key_of
+from .model import FORMAT, FixedLook, LookRule, Plan, Request, Sample, Stop, key_of
 
 Record = dict[str, Any]
 _LATENCY = re.compile(r"((?:(.*)\.)?(read_|write_)?)(latency_[a-z0-9]+)")
@@ -215,9 +215,23 @@ def stores_selection(request: Request) -> bool:
     return request.format >= 2
 
 
-def own_stopping_rule(request: Request) -> tuple[list[int], float] | None:
-    """Format 1 keeps its checkpoints and their level, and makes no allowance for extending or stopping."""
-    return ([6, 12, 24], 0.98) if request.format == 1 else None
+def add_stopping_rule(plan: Plan, request: Request) -> None:
+    """Formats 1 and 2 had one rule for budgets and one for extensions. Their levels become fixed looks."""
+    if not plan or "looks" in plan:
+        return
+    old, rounds = cast(Record, plan), plan.get("asked_rounds", request.rounds)
+    checkpoints, confidence = old.pop("checkpoints") or [rounds], old.pop("confidence")
+    by_group, settles = old.pop("by_group", False), checkpoints[0] if checkpoints[1:] else None
+    if request.format > 1 and (times := sum(3 <= it < rounds for it in request.earlier_rounds)):
+        confidence = 1 - 0.02 / 2**times
+    caution = 1.5 if by_group else 1
+    plan["looks"] = LookRule(
+        first=checkpoints[0] if by_group else checkpoints[-1] if settles else min(max(rounds, 4), 20),
+        alpha=0.007 if by_group else 0.004,
+        fixed=[FixedLook(round=it, confidence=confidence, caution=caution) for it in checkpoints],
+        by_group=by_group or not settles,
+    )
+    plan["stop"] = Stop(rounds=checkpoints[-1], seconds=request.budget, least=0, settles=settles)
 
 
 def corrected(

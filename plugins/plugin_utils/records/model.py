@@ -17,6 +17,13 @@ STATUSES = ("ok", "failed", "invalid", "timeout", "crashed", "skipped", "too-fas
 RUNNING = "running"
 
 
+class Extension(TypedDict, total=False):
+    """A higher bench_rounds or bench_budget for a run that exists. Each counts from the run's start."""
+
+    rounds: int
+    seconds: float
+
+
 @dataclass
 class Request:
     """What the user asked for: `run.json`."""
@@ -34,7 +41,7 @@ class Request:
     noise: str | None = None  # the filesystem that a noise check compares with itself
     fsrig: str = ""
     format: int = FORMAT
-    earlier_rounds: list[int] = field(default_factory=list)  # what `rounds` was before each extension
+    earlier_rounds: list[int] = field(default_factory=list)  # formats 1 and 2: `rounds` before each extension
     only: dict[str, list[str]] = field(default_factory=dict)
     monitors: list[str] = field(default_factory=list)  # those of bench_monitors
     commit: str = ""  # fsrig's, where it is known
@@ -42,10 +49,16 @@ class Request:
     typed_format: int = FORMAT  # the format of the run that it was first typed for
     rerun_of: str = ""  # the name of the run that was given as bench_study
     pool: bool = False  # the hosts share the rounds
+    until_decided: bool = False  # no rounds were given, so the run goes on while a claim is open
+    extensions: list[Extension] = field(default_factory=list)
 
     @property
     def judges_timings(self) -> bool:
         return self.scale != "smoke"
+
+    @property
+    def longest_budget(self) -> float:
+        return max([self.budget or 0, *(it.get("seconds", 0) for it in self.extensions)])
 
 
 class PointRecord(TypedDict):
@@ -96,6 +109,30 @@ class Retake(TypedDict):
     points: list[int]
 
 
+class FixedLook(TypedDict):
+    round: int
+    confidence: float
+    caution: float  # divides an alpha that several groups share
+
+
+class LookRule(TypedDict):
+    """The level at which claims are judged after each round. `stats.looks` applies it."""
+
+    first: int  # the first full look; those before it are far stricter
+    alpha: float
+    fixed: list[FixedLook]  # rounds that have a level of their own
+    by_group: bool  # a group that holds is settled, though its claim is not
+
+
+class Stop(TypedDict):
+    """When measuring ends."""
+
+    rounds: int  # at most
+    seconds: float | None  # the budget or the cap
+    least: int  # so many rounds are taken even if they overrun `seconds`
+    settles: int | None  # from this round on, a verdict is final and ends its claim's measuring
+
+
 class Plan(TypedDict, total=False):
     """`plan.json`, or empty where a host has none. The totals hold if no claim settles early."""
 
@@ -110,9 +147,9 @@ class Plan(TypedDict, total=False):
     seconds: float
     space: int
     unknown_space: list[str]  # the workloads that may take more than `space`
-    checkpoints: list[int] | None  # the rounds after which claims are judged; None without a budget
-    confidence: float
-    by_group: bool  # a group that holds at a checkpoint is settled, though its claim is not
+    looks: LookRule
+    stop: Stop
+    extensions: int  # how many of the request's are in `stop`
     notes: list[str]
     targets: dict[str, TargetPlanRecord]
     asked_rounds: int
@@ -120,7 +157,7 @@ class Plan(TypedDict, total=False):
     disturbed: str  # bench_disturbed
     playbook: str  # the process that last planned
     finished: bool
-    completed: list[str]  # once a run with a budget is finished, the ids of the planned blocks that it ran
+    completed: list[str]  # the ids of the planned blocks that a finished run of no set length ran
 
 
 PointKey = tuple[str, frozenset[tuple[str, object]]]

@@ -104,7 +104,7 @@ _PLACE = _fields(whole, "target round attempt filesystem kernel_name")
 REQUEST = _fields(
     whole,
     "id study scale seed rounds created fixed_rounds budget noise fsrig format earlier_rounds only monitors "
-    "commit pool typed_format",
+    "commit pool typed_format until_decided extensions",
 )
 ENVIRONMENT = {
     **_KERNEL,

@@ -79,6 +79,7 @@ class Anonymous:
             [DAMAGED] * bool(host.damage),
             details=lambda sample: kept(allowed.DETAILS, host.details(ids[sample])),
             config=lambda kernel: allowed.config(host.config(kernel)),
+            decisions=list(map(self.decision, host.decisions)),
         )
 
     def _plan(self, plan: Plan) -> Plan:

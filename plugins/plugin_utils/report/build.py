@@ -23,8 +23,11 @@ from .summary import Summary
 CHARTS, CAPTIONS = "charts", "captions.txt"
 
 
-def write_report(path: str | Path, anonymous: bool = False) -> str:
-    """Write the derived files, the most valuable first, and return the verdict table."""
+def write_report(path: str | Path, anonymous: bool = False, command: str = "") -> str:
+    """Write the derived files, the most valuable first, and return the verdict table.
+
+    `command` resumes the run. Only the table shows it, since it may name hosts and folders.
+    """
     run = Run.open(path).measured()
     run.hosts[0].damage += _keep_lost_values(run)
     if anonymous:
@@ -41,7 +44,8 @@ def write_report(path: str | Path, anonymous: bool = False) -> str:
         stream.write(page.html())
     _write_charts(run.path / CHARTS, page.charts)
     problems = [printable(wrap(problem)) for problem in page.problems]
-    return "\n".join([render("verdicts.txt.j2", summary=summary, brief=True).strip(), *problems])
+    table = render("verdicts.txt.j2", summary=summary, brief=True, command=command)
+    return "\n".join([table.strip(), *problems])
 
 
 def _keep_lost_values(run: Measured) -> list[str]:

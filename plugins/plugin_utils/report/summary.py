@@ -17,6 +17,7 @@ from ..study.select import label
 from ..verdicts import wording
 from ..verdicts.groups import Group
 from ..verdicts.judging import CONTRADICTED, HOLDS, INCONCLUSIVE, NOT_TESTABLE, VERDICTS
+from . import going_on
 
 # Each verdict's wording, in the singular and the plural.
 _VERBS = {
@@ -139,6 +140,9 @@ class Summary:
             said = f"{_listed(parts)}. {self._most_telling()}".strip()
         return on + said if on else said[0].upper() + said[1:]
 
+    def going_on(self, command: str = "") -> tuple[str, str]:
+        return going_on.advice(self.run, self.findings, command)
+
     def _most_telling(self) -> str:
         for verdict, lead in ((CONTRADICTED, "Contradicted"), (HOLDS, "Confirmed")):
             claims = {it.id: it.claim for it in self.findings if it.result.verdict == verdict}
@@ -248,7 +252,9 @@ class Summary:
         reasons = dict.fromkeys(why for place in self.places_on(host) for why in place.corrected.values())
         notes += [f"fsrig has since corrected what some points measure, in {why}" for why in reasons]
         if not host.finished:
-            done = f"{len(host.counted):,} of {host.plan['samples']:,}" if host.plan.get("samples") else "no"
+            most = "up to " * bool(host.plan and host.plan["stop"]["settles"])
+            planned = host.plan.get("samples")
+            done = f"{len(host.counted):,} of {most}{planned:,}" if planned else "no"
             notes.append(f"The run is unfinished, with {done} samples taken, so its verdicts may change.")
         if left_out := len(host.samples) - len(host.counted):
             notes.append(

@@ -9,9 +9,8 @@ from typing import Any, cast
 from ...module_utils.records import BlockRecord, Environment, HostFacts, InstalledTool, RunnerJob, Target
 from ...module_utils.runner.block import count_failures
 from ...module_utils.units import format_time
-from ..plan import planner, retakes
+from ..plan import planner, retakes, stopping
 from ..plan.fio_text import job_texts
-from ..plan.forecast import Forecast
 from ..plan.points import notes_on_steps, operations, warnings
 from ..records.model import Block, Plan
 from ..study.matrix import record_of
@@ -48,11 +47,11 @@ def make_plan(run: Run, host: HostRun, environment: Environment) -> Plan:
         consistency.require_alike(run.lead.name, run.lead.environment, environment)
         if host.plan.get("playbook") == playbook_id.playbook():
             return host.plan
-        plan = planner.make_plan(run.study, run.request, run.lead.environment, earlier=host.plan)
+        plan = planner.make_plan(run.study, run.request, run.lead.environment, host.plan, host.reached)
     elif host.has_measured:
         consistency.require_same_host(run.request.name, host.environment, environment)
         # Use the stored environment: memory differs by a few pages between boots, and sizes depend on it.
-        plan = planner.make_plan(run.study, run.request, host.environment, earlier=host.plan)
+        plan = planner.make_plan(run.study, run.request, host.environment, host.plan, host.reached)
     else:
         plan = planner.make_plan(run.study, run.request, environment)
     consistency.require_same_meaning(run.request, run.study, plan)
@@ -60,20 +59,21 @@ def make_plan(run: Run, host: HostRun, environment: Environment) -> Plan:
     # Retakes are chosen once for each playbook run, and not when it plans again after a crash.
     has_begun = host.has_measured or (run.request.pool and host.plan)
     if has_begun and host.plan.get("playbook") != playbook_id.playbook():
-        again = retakes.choose(host.schedule(host.plan["asked_rounds"]))
+        again = retakes.choose(host.schedule())
     plan["max_blocks"] += len(again)
     return plan | {"asked_rounds": run.request.rounds, "retakes": again, "playbook": playbook_id.playbook()}
 
 
 def describe_plan(run: Run, host: HostRun, plan: Plan, environment: Environment) -> str:
-    samples = f"{'about ' if plan['checkpoints'] else ''}{plan['samples']} samples"
+    about = "up to about " if plan["stop"]["settles"] else "about " * bool(plan["stop"]["seconds"])
+    samples = f"{about}{plan['samples']} samples"
     guess = " (a guess: some samples last as long as the storage needs)" if plan["untimed_samples"] else ""
     notes = [*operations(run.study, plan), *warnings(run.study, plan)]
     notes += [*plan["notes"], *notes_on_steps(run.study), *host.damage()]
     if plan.get("reboots"):
         notes.insert(0, f"That counts {kernels.describe_reboots(plan)}.")
-    if not host.has_measured and (forecast := Forecast(run.study, run.request, environment).sentence(plan)):
-        notes.insert(0, forecast)
+    if rule := stopping.describe(run.request, plan):
+        notes.insert(0, rule)
     if again := sum(len(retake["points"]) for retake in plan["retakes"].values()):
         notes.append(f"To be taken again, as failed, lost or paired with such a sample: {again}.")
     if run.request.pool and host.plan.get("playbook") == plan["playbook"]:

@@ -21,11 +21,11 @@ from ..builds.cache import Cache, default_cache
 from ..builds.kernel.sources import Sources
 from ..records import archive, checksums, migrate, reading
 from ..records.folder import TYPED, read_request, save_run
-from ..records.model import Request
+from ..records.model import Extension, Request
 from ..redaction import KNOWN
 from ..study import narrow, stored, typed, variables, withheld
 from ..study.load import SHIPPED, load_study, study_path
-from ..study.model import Study
+from ..study.model import USUAL_ROUNDS, Study
 from . import consistency, kernels, location, playbook_id, rerun
 from .commit import commit
 from .run import Run
@@ -92,7 +92,7 @@ def describe(given: Mapping[str, Any], earlier: rerun.Earlier | None) -> tuple[R
         study=study.name,
         scale=variables.scale(asked["scale"]),
         seed=0,
-        rounds=rounds or study.rounds,
+        rounds=rounds or study.rounds or USUAL_ROUNDS,
         hosts=[],
         fixed_rounds=rounds is not None,
         budget=variables.budget(asked["budget"]),
@@ -102,6 +102,8 @@ def describe(given: Mapping[str, Any], earlier: rerun.Earlier | None) -> tuple[R
         pool=variables.pool(asked.get("pool")),
         rerun_of=earlier.request.name if earlier and earlier.request else "",
     )
+    # A smoke run gives no verdict on a timing, and a noise check is about a set number of rounds.
+    request.until_decided = not (rounds or study.rounds or noise) and request.judges_timings
     return request, study
 
 
@@ -146,25 +148,35 @@ def _resume(saved: Run, asked: Request, study: Study, seed: int | None) -> Run:
     # A run is named by its folder, which may have been renamed.
     old = replace(saved.request, name=asked.name)
     _require_free(saved.path)
-    # A seed or a budget that is not given again is the run's own. The budget decides how long a sample is.
-    asked = replace(asked, seed=old.seed if seed is None else seed, budget=asked.budget or old.budget)
+    more = _extension(saved, asked)
+    # A seed or a budget that is not given again is the run's own. A higher budget only adds time.
+    budget = min(asked.budget or old.budget, old.budget) if old.budget else None
+    asked = replace(asked, seed=old.seed if seed is None else seed, budget=budget)
     consistency.require_same_settings(old, asked)
     consistency.require_same_study(old.name, saved.study, study)
     request = replace(old, hosts=list(dict.fromkeys(old.hosts + asked.hosts)))
-    if asked.fixed_rounds and asked.rounds > old.rounds:
-        if old.budget:
-            raise FsrigError(
-                f'Run "{old.name}" has a budget, which has chosen its rounds, so bench_rounds cannot add '
-                "any. Resume it as it was started, or start a new run with a larger bench_budget under "
-                "another bench_run."
-            )
-        before = [*old.earlier_rounds, old.rounds]
-        request = replace(request, rounds=asked.rounds, fixed_rounds=True, earlier_rounds=before)
+    if more:
+        request = replace(request, extensions=[*old.extensions, more])
+    settles = any(host.plan["stop"]["settles"] for host in saved.hosts.values())
+    if more.get("rounds", 0) > old.rounds and not settles:
+        request = replace(request, rounds=asked.rounds, fixed_rounds=True)
     run = Run(saved.path, request, saved.study)
     if not all(is_finished(run, name) for name in asked.hosts):
         for host in run.hosts.values():
             consistency.require_same_meaning(request, run.study, host.plan)
     return run
+
+
+def _extension(saved: Run, asked: Request) -> Extension:
+    """The rounds and the time that are higher than any that the run has been given. Empty if neither is."""
+    old, more = saved.request, Extension()
+    is_fixed = old.fixed_rounds or not (old.budget or old.until_decided)
+    rounds = [old.rounds * is_fixed, *(host.reached for host in saved.hosts.values())]
+    if asked.fixed_rounds and asked.rounds > max(*rounds, 0, *(it.get("rounds", 0) for it in old.extensions)):
+        more["rounds"] = asked.rounds
+    if asked.budget and asked.budget > old.longest_budget:
+        more["seconds"] = asked.budget
+    return more
 
 
 def is_finished(run: Run, host: str) -> bool:
@@ -174,7 +186,8 @@ def is_finished(run: Run, host: str) -> bool:
 
 def has_ended(run: Run, host: str) -> bool:
     part = run.host(host)
-    return part.finished and part.plan["asked_rounds"] == run.request.rounds
+    asked = run.request.rounds, len(run.request.extensions)
+    return part.finished and (part.plan["asked_rounds"], part.plan.get("extensions", 0)) == asked
 
 
 def writer(path: Path) -> dict[str, str] | None:

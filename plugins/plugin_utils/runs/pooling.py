@@ -37,7 +37,7 @@ def _schedule(run: Run, name: str, is_working: Callable[[str], bool]) -> PoolSch
 def await_decision(run: Run, name: str, is_working: Callable[[str], bool]) -> bool:
     """Wait for an imminent interim decision, and return whether it did. Do not hold the lock."""
     began, has_waited = time.monotonic(), False
-    while run.request.pool and run.request.budget:
+    while run.request.pool and run.lead.plan["stop"]["settles"]:
         with locked(run) as now:
             if time.monotonic() - began + WAIT_STEP > _schedule(now, name, is_working).decision_wait():
                 break

@@ -4,11 +4,13 @@ from collections import Counter
 
 from ...module_utils.units import format_time
 from ..plan import planner
+from ..records.decisions import Decision
 from ..records.model import Block, Task
 from ..redaction import KNOWN
 from ..terminal.update import Update
 from ..verdicts import wording
 from ..verdicts.groups import value_of
+from ..verdicts.judging import CONTRADICTED, HOLDS
 from .run import HostRun, Run
 
 _MEASURED = ("ok", "skipped", "too-fast")
@@ -30,12 +32,22 @@ def describe(run: Run, host: HostRun) -> str:
     state = planner.progress(host.schedule())
     done, total, now, latest = state["done"], state["total"], _now(run, host), _latest(run, host)
     whose = "the pool's " * run.request.pool
-    left = f"about {format_time(round(state['seconds_left']))} left" if done < total else "done"
+    about = "at most" if host.plan["stop"]["settles"] else "about"
+    left = f"{about} {format_time(round(state['seconds_left']))} left" if done < total else "done"
     parts = [f"{host.name}: {done} of {whose}{total} samples", now, latest and f"last {latest}", left]
     line = Update("; ".join(filter(None, parts)))
     line.host, line.done, line.total = host.name, done, total
     line.now, line.latest, line.left = now, latest, left
     return line
+
+
+def announcement(run: Run, host: HostRun, decision: Decision) -> str:
+    """The verdict that a decision gave. Empty if it gave none."""
+    if not (verdict := {HOLDS: "holds", CONTRADICTED: "is contradicted"}.get(decision.outcome)):
+        return ""
+    emulated = " (emulated)" * bool(host.environment["targets"][decision.target].get("emulated"))
+    where = f"{'pool' if run.request.pool else host.name}: after round {decision.round}"
+    return f'{where}, the claim "{decision.claim}" {verdict} on {decision.target}{emulated}.'
 
 
 def _now(run: Run, host: HostRun) -> str:

@@ -82,7 +82,7 @@ def describe(request: Request) -> str:
     """A sentence on the settings that a rerun inherits, since no variable shows them."""
     only = ";".join(f"{name}={','.join(values)}" for name, values in request.only.items())
     parts = [f"the {request.scale} scale", *[only] * bool(only)]
-    if request.fixed_rounds or not request.budget:
+    if request.fixed_rounds or not (request.budget or request.until_decided):
         parts.append(count(request.rounds, "round"))
     if request.budget:
         parts.append(f"a budget of {format_time(request.budget)}")

@@ -5,8 +5,7 @@ from __future__ import annotations
 import atexit
 import shutil
 import tempfile
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -40,6 +39,7 @@ class HostRun(HostFolder):
         if self._keeper is not self:
             return self._keeper.plan
         plan = super().plan
+        migrate.add_stopping_rule(plan, self._run.request)
         for point in (it for target in plan.get("targets", {}).values() for it in target["points"]):
             migrate.complete(point["settings"], self._run.study, point["workload"], self._run.request)
         return plan
@@ -77,7 +77,7 @@ class HostRun(HostFolder):
         return self._run.joined if self._run.request.pool else [self]
 
     def _decisions(self, plan: Plan) -> list[Decision]:
-        if (stored := self._keeper.stored_decisions) is not None or not (plan["checkpoints"] or [])[1:]:
+        if (stored := self._keeper.stored_decisions) is not None or not (plan and plan["stop"]["settles"]):
             return stored or []
         run, blocks = self._run, {self.name: self.blocks}
         if migrate.stores_decisions(run.request) and self._keeper.has_measured:
@@ -101,14 +101,16 @@ class HostRun(HostFolder):
         schedule = self.schedule()
         if taken := interim.decide(schedule):
             self._keeper.save_decisions([*self._decisions(self.plan), *taken])
+            for decision in taken:
+                self._run.on_decision(decision)
         return schedule
 
     def save_plan(self, plan: Plan, finished: bool = False) -> None:
         keeper = self._keeper
-        if (plan["checkpoints"] or [])[1:] and keeper.stored_decisions is None:
+        if plan["stop"]["settles"] and keeper.stored_decisions is None:
             # Infer them before any block is added, while the old plan still says whether the run had ended.
             keeper.save_decisions(self._decisions(self.plan or plan))
-        if finished and plan["checkpoints"]:
+        if finished and (plan["stop"]["seconds"] or plan["stop"]["settles"]):
             blocks = [block for host in self._sharing for block in host.blocks]
             plan = plan | {"completed": sorted({block.slot for block in blocks if block.outcome == "done"})}
         HostFolder.save_plan(keeper, plan, finished)
@@ -141,12 +143,15 @@ class HostRun(HostFolder):
             return 0
         if self._keeper is not self:
             return self._run.pool_lacking
-        return planner.lacking(self.schedule(self.plan.get("asked_rounds")))
+        return planner.lacking(self.schedule())
 
-    def schedule(self, rounds: int | None = None) -> Schedule:
-        """The schedule for `rounds`, by default the rounds that are asked for now."""
-        request = replace(self._run.request, rounds=rounds or self._run.request.rounds)
-        run, decisions = self._run, self._decisions(self.plan)
+    @property
+    def reached(self) -> int:
+        """The last round that has begun."""
+        return max((block.round for host in self._sharing for block in host.blocks), default=0)
+
+    def schedule(self) -> Schedule:
+        run, request, decisions = self._run, self._run.request, self._decisions(self.plan)
         if request.pool:
             return PoolSchedule(run.study, request, self.plan, run.pool(), self.name, decisions)
         return Schedule(run.study, request, self.plan, self.blocks, self.samples, decisions)
@@ -167,6 +172,7 @@ class Run:
         self.damage = damage  # of the run's own files; each host has its own
         self._hosts = {name: HostRun(self, name) for name in request.hosts}
         self._pool: tuple[object, Pool] | None = None
+        self.on_decision: Callable[[Decision], None] = lambda _: None
 
     @property
     def path(self) -> Path:
@@ -187,7 +193,9 @@ class Run:
 
     def reread(self) -> Run:
         """The run with what other hosts have added since it was read."""
-        return Run(self._location, self.request, self.study, self.damage)
+        run = Run(self._location, self.request, self.study, self.damage)
+        run.on_decision = self.on_decision
+        return run
 
     @property
     def joined(self) -> list[HostRun]:
@@ -245,6 +253,7 @@ class Run:
                 [*self.damage, *host.damage()],
                 host.details,
                 host.config,
+                host._decisions(host.plan),
             )
             for host in self._hosts.values()
         ]

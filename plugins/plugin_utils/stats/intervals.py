@@ -9,6 +9,8 @@ from functools import lru_cache
 from itertools import pairwise
 
 MIN_ROUNDS = 3
+# From so many rounds on, the correlation between adjacent rounds can be estimated.
+SERIAL_FROM = 17
 
 
 @lru_cache(maxsize=4096)
@@ -34,6 +36,11 @@ class Mean:
     df: float  # degrees of freedom
     logs: bool = True
     floor: float = -math.inf  # no interval reaches below this
+    serial: float = 1.0  # the factor on `error` that the correlation between adjacent rounds asks for
+
+    @property
+    def widened(self) -> Mean:
+        return replace(self, error=self.error * self.serial, serial=1.0)
 
     @property
     def centre(self) -> float:
@@ -57,6 +64,12 @@ def widening(correlation: float, rounds: int) -> float:
     return math.sqrt((rounds + 2 * correlation * (rounds - 1)) / (rounds - 2 * correlation))
 
 
+def serial_widening(correlation: float, rounds: int) -> float:
+    """The same for noise that fades over many rounds. The estimate's bias and standard error are added."""
+    high = min(max(correlation + 1 / rounds + rounds**-0.5, 0), 0.8)
+    return math.sqrt((1 + high) / (1 - high)) if rounds >= SERIAL_FROM else 1.0
+
+
 def of_rounds(values: Sequence[float], logs: bool = True, linked: bool = False) -> Mean:
     """The mean of one number per round. With `logs`, the numbers are logarithms.
 
@@ -68,11 +81,13 @@ def of_rounds(values: Sequence[float], logs: bool = True, linked: bool = False) 
     mean = math.fsum(values) / count
     length = math.hypot(*(value - mean for value in values))
     error = length / math.sqrt(count * (count - 1))
-    if linked:
-        seen = math.fsum((one - mean) / length * (other - mean) / length for one, other in pairwise(values))
-        # Few rounds underestimate a correlation, so add its standard error. A shared boot gives at most 0.5.
-        error *= widening(min(max(seen + count**-0.5, 0), 0.5), count)
-    return Mean(mean, error, count, count - 1, logs)
+    if not linked and count < SERIAL_FROM:
+        return Mean(mean, error, count, count - 1, logs)
+    seen = math.fsum((one - mean) / length * (other - mean) / length for one, other in pairwise(values))
+    # Few rounds underestimate a correlation, so add its standard error. A shared boot gives at most 0.5.
+    boots = widening(min(max(seen + count**-0.5, 0), 0.5), count) if linked else 1.0
+    serial = max(serial_widening(seen, count) / boots, 1.0)
+    return Mean(mean, error * boots, count, count - 1, logs, serial=serial)
 
 
 def level(rounds: Sequence[Sequence[float]], linked: bool = False) -> Mean:

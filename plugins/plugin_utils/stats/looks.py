@@ -1,55 +1,65 @@
 """The confidence level of each look (interim analysis), so that a verdict is wrong at most 5% of the time.
 
-Only one tail of an interval can make a verdict wrong. Of that one-sided alpha, a run's planned end spends
-2.5% and its extensions 1%, or a budget's checkpoints 4%. Reports of an unfinished run spend 0.5%.
+Only one tail of an interval can make a verdict wrong, so each alpha here is one-sided. They are calibrated
+by simulation, and benchmarks/stopping.py checks them. docs/statistics.md describes the rule.
 """
 
 from dataclasses import dataclass
 
-from ..records import migrate
-from ..records.model import Plan, Request
-from .intervals import MIN_ROUNDS
+from ..records.model import FixedLook, LookRule, Plan
+from .intervals import SERIAL_FROM
 
-# Under a budget, claims are judged after these rounds. This is Pocock's design: one level for every look, at
-# which a t interval errs on a given side at any of them in 4% of runs. benchmarks/looks.py derives it.
-CHECKPOINTS = tuple(range(4, 25))
-CONFIDENCE = 0.9862
+# The alpha of each look, and the smaller one of a run that spends 2.5% on the look at its planned end.
+ALPHA, ALPHA_AFTER_FIXED = 0.007, 0.004
+# Few rounds cannot reveal skew or dependence, so the first full look is late if there is time for that.
+SOON, LATE = 4, 20
+# Before the first full look, the alpha after n rounds is EARLY_ALPHA / 2**n.
+EARLY_ALPHA = 0.002
 # Repeated testing inflates a small alpha more than a large one, so a corrected alpha is divided by this.
 SHARED_CAUTION = 1.5
 
 
-def extended(times: int) -> float:
-    """95% for a run as it was first planned, and then 99%, 99.5%, 99.75% and so on."""
-    return 1 - 0.02 / 2**times if times else 0.95
+def until_decided(first: int) -> LookRule:
+    return LookRule(first=first, alpha=ALPHA, fixed=[], by_group=True)
 
 
-def unfinished(rounds: int) -> float:
-    """The chances of error add up to 1% over all numbers of rounds from three on."""
-    rounds = max(rounds, MIN_ROUNDS)
-    return 1 - 0.02 / (rounds * (rounds - 1))
+def with_fixed_rounds(rounds: int) -> LookRule:
+    end = FixedLook(round=rounds, confidence=0.95, caution=1)
+    return LookRule(first=min(max(rounds, SOON), LATE), alpha=ALPHA_AFTER_FIXED, fixed=[end], by_group=True)
+
+
+@dataclass(frozen=True)
+class Look:
+    confidence: float = 0.95
+    caution: float = 1.0  # divides an alpha that several groups share
+    widens: bool = False  # intervals allow for the correlation between adjacent rounds
 
 
 @dataclass(frozen=True)
 class Looks:
-    checkpoints: list[int] | None
-    confidence: float
-    is_unfinished: bool = False
-    next_confidence: float | None = None  # after more rounds; None where none can be added
-    by_group: bool = False
+    rule: LookRule
+    is_finished: bool = False
 
+    @classmethod
+    def of(cls, plan: Plan) -> "Looks":
+        return cls(plan.get("looks") or until_decided(LATE), bool(plan.get("finished")))
 
-def looks_of(request: Request, plan: Plan) -> Looks:
-    """The looks that apply to one host's claims."""
-    own_rule = migrate.own_stopping_rule(request)
-    is_unfinished = not own_rule and bool(plan) and not plan.get("finished")
-    if request.budget and not plan:
-        # The plan is lost, and may have stopped at a checkpoint.
-        return Looks(*own_rule) if own_rule else Looks(list(CHECKPOINTS), CONFIDENCE, by_group=True)
-    if checkpoints := plan.get("checkpoints"):
-        return Looks(checkpoints, plan["confidence"], is_unfinished, by_group=plan.get("by_group", False))
-    if own_rule:
-        return Looks(None, 0.95, False, 0.95)
-    rounds = plan.get("asked_rounds", request.rounds)
-    times = sum(MIN_ROUNDS <= earlier < rounds for earlier in request.earlier_rounds)
-    then = extended(times + (rounds >= MIN_ROUNDS))
-    return Looks([rounds] if is_unfinished else None, extended(times), is_unfinished, then)
+    def after(self, number: int) -> Look:
+        """The look after this round, in a run that may go on."""
+        for it in self.rule["fixed"]:
+            if it["round"] == number:
+                return Look(it["confidence"], it["caution"])
+        if number < self.rule["first"]:
+            return Look(1 - 2 * EARLY_ALPHA / 2**number, SHARED_CAUTION)
+        return self.full(number)
+
+    def full(self, number: int) -> Look:
+        alpha = self.rule["alpha"] * min(1, (SERIAL_FROM - 1) / max(number, 1))
+        return Look(1 - 2 * alpha, SHARED_CAUTION, widens=True)
+
+    def last(self, number: int) -> Look:
+        """The look at the last round so far. A run that ended short of a look uses that look up."""
+        if not self.is_finished:
+            return self.after(number)
+        later = [it["round"] for it in self.rule["fixed"] if it["round"] >= number]
+        return self.after(min(later)) if later else self.full(number)

@@ -8,26 +8,32 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .intervals import Mean, quantile
+from .intervals import SERIAL_FROM, Mean, quantile, serial_widening
 from .regions import Region
 
 STEPS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 60, 80, 100, 150, 200, 300, 400, 500)
 MAX_ROUNDS = STEPS[-1]
-LIKELY = 0.85
+LIKELY, EVEN = 0.85, 0.5
 DRAWS = 1000
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A mean, with the confidence levels to hold and to contradict. Without `holds` it cannot hold."""
+    """A mean, with its levels to hold and to contradict at each of STEPS. Without `holds` it cannot hold."""
 
     mean: Mean
-    holds: float | None
-    contradicts: float
+    holds: Sequence[float] | None
+    contradicts: Sequence[float]
 
 
-def more_rounds(candidates: Sequence[Candidate], region: Region, can_hold: bool) -> int | None:
-    """None if not even MAX_ROUNDS more are likely to decide the claim."""
+@dataclass(frozen=True)
+class Prospect:
+    rounds: int
+    is_likely: bool = True  # or else the chance is only even
+
+
+def more_rounds(candidates: Sequence[Candidate], region: Region, can_hold: bool) -> Prospect | None:
+    """None if not even MAX_ROUNDS more have an even chance to decide the claim."""
     import numpy as np  # as slow to import as a small report is to write
 
     draw, more = np.random.default_rng(0), np.array(STEPS)[:, None]
@@ -49,10 +55,22 @@ def more_rounds(candidates: Sequence[Candidate], region: Region, can_hold: bool)
         low, high = edges(region, mean.logs, mean.floor)
         inside = np.minimum(centre - low, high - centre) / error
         if it.holds:
-            holds &= inside > [[quantile(have + step - 1, it.holds)] for step in STEPS]
-        contradicted |= -inside > [[quantile(have + step - 1, it.contradicts)] for step in STEPS]
+            holds &= inside > _critical(have, it.holds)
+        contradicted |= -inside > _critical(have, it.contradicts)
     shares = (holds | contradicted).mean(axis=1)
-    return next((step for step, share in zip(STEPS, shares, strict=True) if share >= LIKELY), None)
+    for chance in (LIKELY, EVEN):
+        for step, share in zip(STEPS, shares, strict=True):
+            if share >= chance:
+                return Prospect(step, chance == LIKELY)
+    return None
+
+
+def _critical(have: int, levels: Sequence[float]) -> list[list[float]]:
+    """The t that decides at each of STEPS. The error of a long run has been widened already."""
+    return [
+        [quantile(have + step - 1, level) * (serial_widening(0, have + step) if have < SERIAL_FROM else 1)]
+        for step, level in zip(STEPS, levels, strict=True)
+    ]
 
 
 def edges(region: Region, logs: bool = True, floor: float = -math.inf) -> tuple[float, float]:

@@ -15,7 +15,7 @@ from ...module_utils.monitors import MONITORS
 from ...module_utils.words import quote, suggest
 from . import claims, kernels, named_recipes, narrow, schema, values, variables, workloads
 from .document import Table, is_null, overlay, parse, read_text
-from .model import SCALES, Filesystem, Study
+from .model import SCALES, USUAL_ROUNDS, Filesystem, Study
 from .problems import Problems, pick
 
 SHIPPED = Path(__file__).resolve().parents[3] / "studies"
@@ -226,10 +226,10 @@ def _filesystem(name: str, typed: schema.Filesystem, overrides: object) -> Files
 
 
 def _check_size(study: Study, keys: Mapping[str, str], problems: Problems) -> None:
-    samples = count_samples(study, study.rounds)
+    samples = count_samples(study, study.rounds or USUAL_ROUNDS)
     if samples > MOST_SAMPLES:
         largest = max(study.workloads, key=lambda name: workloads.count_points(study.workloads[name]))
-        few = count_samples(study, 6) <= MOST_SAMPLES
+        few = count_samples(study, USUAL_ROUNDS) <= MOST_SAMPLES
         problems.add(
             ("rounds",) if few else ("workloads", keys[largest], "matrix"),
             f"the study has {f'{samples:,}' if samples < 10**15 else 'far more than a million'} samples, "

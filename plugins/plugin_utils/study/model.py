@@ -15,6 +15,8 @@ from .axes import FILESYSTEM, REBOOT_SECONDS, Axis
 Value = bool | int | float | str
 # Of a run folder's records. records/migrate.py reads the earlier ones.
 FORMAT = 3
+# The rounds of a study that gives none, and has no claim to decide.
+USUAL_ROUNDS = 6
 CORES = "cores"
 SCALES = ("smoke", "quick", "published")
 

@@ -397,7 +397,8 @@ class StudyBase(Section):
     """Settings that the source leaves open, and what was chosen."""
     deviations: Texts = []
     """Where the study departs from its source."""
-    rounds: Count = 6
+    rounds: Count | None = None
+    """A fixed number of rounds. Without it, a run goes on until its claims are decided."""
 
 
 class StudyFile(StudyBase):

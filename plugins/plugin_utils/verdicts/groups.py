@@ -54,6 +54,10 @@ class Group:
     def key(self) -> tuple[object, ...]:
         return (*self.where.values(), *self.sides)
 
+    @property
+    def lacks_values(self) -> bool:
+        return bool(self.gaps or self.absent or not self.mean)
+
     def average(self) -> None:
         self.mean = mean_of(self.values, self.linked)
         if len(set(self.hosts)) > 1:

@@ -1,16 +1,17 @@
 """The verdict on one claim. docs/statistics.md gives the method."""
 
+import itertools
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..records.model import Sample
 from ..stats import prospects
 from ..stats.intervals import MIN_ROUNDS, Mean, ceiling, corrected
-from ..stats.looks import SHARED_CAUTION, Looks, unfinished
-from ..stats.prospects import Candidate
+from ..stats.looks import Look, Looks
+from ..stats.prospects import STEPS, Candidate, Prospect
 from ..stats.regions import DIRECTED, Region, region_of
 from ..study.model import Claim, Study
 from ..study.schema import MetricDefinition
@@ -25,6 +26,7 @@ VERDICTS = (HOLDS, CONTRADICTED, INCONCLUSIVE, NOT_TESTABLE)
 # more often than its level says, most of all in the far tail. So 95% becomes 99.8%, and the correction
 # uses the square of the number of groups. benchmarks/verdicts.py shows that this is enough.
 VALUE_CAUTION = 25
+ONE_LOOK = Look()
 
 
 @dataclass
@@ -35,8 +37,8 @@ class Verdict:
     region: Region = field(default_factory=Region)
     scope: Scope | None = None
     confidence: float = 0.95
-    is_early: bool = False  # the run has yet to reach the round at which it was to be judged
-    next_confidence: float | None = None  # after more rounds; None where none can be added
+    looks: Looks | None = None  # those of the run, while the claim is open
+    last_round: int = 0
 
     @property
     def rounds(self) -> int:
@@ -46,14 +48,20 @@ class Verdict:
     def held(self) -> list[Group]:
         return [group for group in self.groups if group.verdict == HOLDS]
 
+    @property
+    def can_go_on(self) -> bool:
+        """Whether it is open at the end of its run, and not because of the host."""
+        blocked = any(group.disturbed or group.outlier for group in self.groups)
+        return self.verdict == INCONCLUSIVE and bool(self.looks and self.looks.is_finished) and not blocked
+
     @cached_property
+    def prospect(self) -> Prospect | None:
+        """None where it is settled, or where more rounds are unlikely to settle it."""
+        return _prospect(self, self.looks) if self.looks and self.can_go_on else None
+
+    @property
     def more_rounds(self) -> int | None:
-        """None where it is settled, or where more rounds cannot be added or are unlikely to settle it."""
-        if self.verdict != INCONCLUSIVE or self.is_early or not self.next_confidence:
-            return None
-        if any(group.disturbed or group.outlier for group in self.groups):
-            return None
-        return _more_rounds(self, self.next_confidence)
+        return self.prospect.rounds if self.prospect else None
 
 
 def judge(
@@ -61,9 +69,9 @@ def judge(
     claim: Claim,
     samples: Sequence[Sample],
     cores: int,
-    confidence: float = 0.95,
+    look: Look = ONE_LOOK,
     backings: Mapping[str, str] | None = None,
-    settled: Sequence[Group] | None = None,
+    settled: Sequence[Group] = (),
 ) -> Verdict:
     """Judge by the counted samples of one target, or of two for a claim that compares their backing.
 
@@ -80,7 +88,7 @@ def judge(
     if claim.expect.kind in DIRECTED and metric.better is None:
         return Verdict(NOT_TESTABLE, f'The study does not say whether more "{claim.metric}" is better.')
 
-    kept = {group.key: group for group in settled or ()}
+    kept = {group.key: group for group in settled}
     groups = [kept.get(group.key, group) for group in gather(claim, scope, samples, backings or {})]
     for index, group in enumerate(groups):
         if reason := no_effect.against(study, claim, group.sides, group.samples):
@@ -93,11 +101,11 @@ def judge(
         return Verdict(NOT_TESTABLE, absent, groups, scope=scope)
 
     region = region_of(claim.expect, claim.margin, metric.better, scope.sides)
-    confidence, strict, strictest = _levels_for(confidence, scope, groups)
-    if settled is not None and strict > confidence:
-        strict, strictest = (corrected(level, SHARED_CAUTION) for level in (strict, strictest))
+    confidence, strict, strictest = _levels(look, scope, groups)
     for group in groups:
         if group.mean and group.key not in kept:
+            for it in (group, *itertools.chain(*group.parts.values())) if look.widens else ():
+                it.mean = it.mean and it.mean.widened
             group.verdict = _of_group(group, group.mean, region, confidence, strict)
             _check_parts(group, region, confidence, strictest)
             if group.verdict != INCONCLUSIVE and any(it.proof.get("others") for it in group.samples):
@@ -116,52 +124,48 @@ def judge(
     return Verdict(verdict, "", groups, region, scope, confidence)
 
 
-def levels(confidence: float, is_ratio: bool, groups: int, parts: int = 0) -> tuple[float, float, float]:
+def _levels(look: Look, scope: Scope | None, groups: list[Group]) -> tuple[float, float, float]:
     """The confidence at which a group holds, at which it contradicts, and at which a part of it does."""
-    if not is_ratio:
-        confidence, groups, parts = corrected(confidence, VALUE_CAUTION), groups**2, parts**2
-    # Groups and parts each get half of the chance of a wrong contradiction.
-    shared = corrected(confidence, 2) if parts else confidence
-    return confidence, corrected(shared, groups), corrected(shared, parts)
-
-
-def _levels_for(confidence: float, scope: Scope | None, groups: list[Group]) -> tuple[float, float, float]:
+    confidence, wholes = look.confidence, sum(bool(it.mean) for it in groups)
     parts = sum(len(parts) for group in groups for parts in group.parts.values())
-    return levels(confidence, bool(scope and scope.sides), sum(bool(it.mean) for it in groups), parts)
+    if not (scope and scope.sides):
+        confidence, wholes, parts = corrected(confidence, VALUE_CAUTION), wholes**2, parts**2
+    # Groups and parts each get half of the chance of a wrong contradiction.
+    shares = (2 if parts else 1) * (look.caution if parts or wholes > 1 else 1)
+    return confidence, corrected(confidence, shares * wholes), corrected(confidence, shares * parts)
 
 
-def judge_at_checkpoints(
+def judge_run(
     study: Study,
     claim: Claim,
     samples: Sequence[Sample],
     cores: int,
     looks: Looks,
+    settled_at: Iterable[int] = (),
     backings: Mapping[str, str] | None = None,
 ) -> Verdict:
-    """Run an interim analysis at each checkpoint, and keep the first decision.
-
-    A run that ends between two checkpoints uses up the later one, so it gets no extra analysis.
-    An unfinished run may be analysed again, so it is judged more strictly.
-    """
-    if not looks.checkpoints:
-        return judge(study, claim, samples, cores, looks.confidence, backings)
+    """Repeat the looks at which the run settled something, and then look at its last round."""
     samples = [sample for sample in samples if sample.workload == claim.workload]
-    settled: list[Group] | None = [] if looks.by_group else None
-    for checkpoint in sorted(looks.checkpoints):
-        seen = [sample for sample in samples if sample.round <= checkpoint]
-        result = judge(study, claim, seen, cores, looks.confidence, backings, settled)
-        if result.verdict != INCONCLUSIVE or len(seen) == len(samples):
-            break
-        settled = result.held if looks.by_group else None
-    if looks.is_unfinished and result.rounds:
-        earlier = {group.key for group in settled or ()}
-        taken = Counter(
-            it.round for group in result.groups if group.key not in earlier for it in group.samples
-        )
-        if taken[checkpoint] < max(taken.values(), default=0) and len(seen) == len(samples):
-            most = max(group.rounds for group in result.groups)
-            result = judge(study, claim, seen, cores, unfinished(most), backings, settled)
-            result.is_early = True
+    settled: list[Group] = []
+
+    def until(number: int, look: Look) -> Verdict:
+        seen = [sample for sample in samples if sample.round <= number]
+        return judge(study, claim, seen, cores, look, backings, settled)
+
+    last = max((sample.round for sample in samples), default=0)
+    for number in (it for it in settled_at if it <= last):
+        if (result := until(number, looks.after(number))).verdict != INCONCLUSIVE:
+            return result
+        settled = result.held if looks.rule["by_group"] else []
+    result = until(last, looks.last(last))
+    if not looks.is_finished:
+        earlier = {group.key for group in settled}
+        taken = Counter(it.round for each in result.groups if each.key not in earlier for it in each.samples)
+        # A round that is under way is not looked at.
+        if taken[last] < taken[last - 1]:
+            last -= 1
+            result = until(last, looks.last(last))
+    result.looks, result.last_round = looks, last
     return result
 
 
@@ -233,15 +237,15 @@ def _of_claim(verdicts: list[str]) -> str:
     return HOLDS if set(verdicts) == {HOLDS} else INCONCLUSIVE
 
 
-def _more_rounds(result: Verdict, then: float) -> int | None:
-    """`then` is the confidence at which the longer run would be judged."""
+def _prospect(result: Verdict, looks: Looks) -> Prospect | None:
     groups = result.groups
     have = min((group.rounds for group in groups if group.mean), default=0)
     if have < 2:
-        return MIN_ROUNDS - have if have else None
-    confidence, strict, strictest = _levels_for(then, result.scope, groups)
-    whole = [group for group in groups if not group.gaps and not group.absent]
+        return Prospect(MIN_ROUNDS - have) if have else None
+    later = (_levels(looks.full(result.last_round + step), result.scope, groups) for step in STEPS)
+    confidence, strict, strictest = zip(*later, strict=True)
+    whole = [group for group in groups if not group.gaps and not group.absent and group.verdict != HOLDS]
     candidates = [Candidate(group.mean, confidence, strict) for group in whole if group.mean]
     suspects = [Candidate(part.mean, None, strictest) for it in whole if (part := it.broken_at) and part.mean]
-    can_hold = len(candidates) == len(groups) and not suspects
+    can_hold = len(candidates) + len(result.held) == len(groups) and not suspects
     return prospects.more_rounds(candidates + suspects, result.region, can_hold)

@@ -20,6 +20,8 @@ SECONDS = ((1e-9, "ns"), (1e-6, "us"), (1e-3, "ms"), (1.0, "s"))
 # Limits on an interval's high end over its low end. Up to NARROW the result is precise. From BOUNDLESS
 # on, its ends are not plausible values of the metric.
 NARROW, BOUNDLESS = 1.05, 100
+# The verbs for a fall and a rise of a metric, by the direction in which it is better.
+_CHANGES = {"higher": ("costs", "gains"), "lower": ("saves", "costs"), None: ("takes off", "adds")}
 
 
 def number(value: float) -> str:
@@ -205,26 +207,49 @@ def explain(study: Study, claim: Claim, result: Verdict) -> str:
     )
     if outside and group.rounds >= MIN_ROUNDS and not group.gaps and not group.absent:
         claimed += f", which the interval reaches once it is widened for {len(known)} groups"
-    return f"{found}, and {claimed}; {_outlook(study, claim, result, group)}"
+    said = f"{found}, and {claimed}; {_outlook(study, claim, result, group)}"
+    return f"{said} {_known(study, claim, result, group)}".strip()
+
+
+def _known(study: Study, claim: Claim, result: Verdict, shown: Group) -> str:
+    """What an open comparison has shown, in all its groups. Such as: reflink costs at most 12%."""
+    groups = [it for it in result.groups if it.sides == shown.sides]
+    if not claim.compare or any(it.rounds < MIN_ROUNDS or it.lacks_values for it in groups):
+        return ""
+    low, high = min(it.low or 0 for it in groups), max(it.high or math.inf for it in groups)
+    if not 0 < low < high < BOUNDLESS * low:
+        return ""
+    # In percent, rounded outwards.
+    least, most = math.floor(100 * (low - 1)), math.ceil(100 * (high - 1))
+    better = study.workloads[claim.workload].metrics[claim.metric].better
+    down, up = _CHANGES[better]
+    if least >= 0:
+        said = f"{up} {least:,}% to {most:,}%"
+    elif most <= 0:
+        said = f"{down} {-most}% to {-least}%"
+    else:
+        ends = [f"{down} at most {-least}%", f"{up} at most {most:,}%"]
+        said = ", and ".join(ends[::-1] if better == "lower" else ends)
+    first, second = labels_of(study, claim, shown.sides)
+    return f"Against {second}, {first} {said}{' on average' * bool(claim.throughout)}."
 
 
 def _outlook(study: Study, claim: Claim, result: Verdict, group: Group) -> str:
     gap = _gap(study, claim, result.groups)
-    if result.is_early:
+    if not (result.looks and result.looks.is_finished):
         return f"the run is unfinished. {gap}".strip()
-    if not result.next_confidence:
-        return f"its budget allows no more rounds, and `fsrig plan` tells what a new run needs. {gap}".strip()
-    if result.more_rounds is None:
+    if result.prospect is None:
         if gap:
             return f"more rounds alone will not settle it. {gap}"
         shown = group.broken_at or group
         low, high = shown.low or 0, shown.high or math.inf
         cause = "it lies so near the edge" if 0 < high <= NARROW * low else "the rounds vary so much"
         return f"{cause} that even {MAX_ROUNDS} more rounds may not settle it."
-    more = count(result.more_rounds, "more round")
+    more = count(result.prospect.rounds, "more round")
     if result.rounds < 2:
         return f"a verdict takes {MIN_ROUNDS} rounds, so at least {more}. {gap}".strip()
-    return f"about {more}, added at once, would likely settle it. {gap}".strip()
+    chance = "would likely" if result.prospect.is_likely else "would have an even chance to"
+    return f"about {more} {chance} settle it. {gap}".strip()
 
 
 def _gap(study: Study, claim: Claim, groups: list[Group]) -> str:

@@ -4,4 +4,3 @@ __bench_kernel_variables: "{{ query('varnames', '^kernel_(package|file|release|s
 __bench_overridden: >-
   {{ __bench_kernel_variables | zip(query('vars', *__bench_kernel_variables)) | selectattr(1) | map('first') }}
 __bench_kernel_stays: "{{ bench_opened.needs.kernels and __bench_kernels.stays | default(false) }}"
-__bench_batch: 8
