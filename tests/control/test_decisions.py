@@ -110,10 +110,10 @@ def test_a_stricter_judge_takes_only_the_decisions_that_are_still_to_come(tmp_pa
 def test_a_retake_renews_the_decisions_that_used_its_samples(tmp_path):
     make_run(tmp_path, small_study(), blocks=0, budget=3600.0, rounds=4)
     failing = steady(then=lambda sample: sample.point["bs"] == 4096 and sample.round > 2 and fail(sample))
-    assert resume(tmp_path, failing, host="alpha")[-1].round == 24
+    assert resume(tmp_path, failing, host="alpha")[-1].round == 6
     assert {block.round for block in resume(tmp_path, steady(), host="alpha")} == {3, 4}
     host = Run.open(tmp_path).host("alpha")
-    assert [it.outcome for it in host.stored_decisions if it.round == 4] == ["inconclusive", "holds"]
+    assert [it.outcome for it in host.stored_decisions if it.round == 3] == ["inconclusive", "holds"]
     assert host.finished
 
 
@@ -130,6 +130,6 @@ def test_lost_decisions_are_named_and_inferred(tmp_path, content):
 def test_a_pool_has_one_record_that_any_host_adds_to(tmp_path, stricter):
     run = PaperPool(tmp_path, rounds=3, budget=3600.0).finish()
     (file,) = tmp_path.glob("hosts/*/decisions.json")
-    assert [(it["round"], it["outcome"]) for it in json.loads(file.read_text())] == [(4, "holds")]
+    assert [(it["round"], it["outcome"]) for it in json.loads(file.read_text())] == [(3, "holds")]
     stricter()
     assert all(host.finished for host in run.hosts.values())

@@ -153,7 +153,7 @@ def test_two_targets_that_a_claim_compares_stop_together(tmp_path):
     text += "claims: {c: {metric: iops, compare: {backing: [ram, disk]}, expect: better}}"
     run = PaperRun(load(tmp_path, text), {"a": target(backing="ram"), "b": target()}, budget=2 * HOUR)
     run.value = lambda block, task: (2 if block.target == "a" else 1) + block.started % 1 / 100
-    assert {block.target: block.round for block in run.finish().blocks} == {"a": 4, "b": 4}
+    assert {block.target: block.round for block in run.finish().blocks} == {"a": 3, "b": 3}
 
 
 def test_fixed_rounds_get_one_look(study):

@@ -92,13 +92,14 @@ def test_a_far_gap_is_decided_in_a_few_rounds_and_a_near_one_at_the_first_full_l
 
 
 def test_the_cap_is_half_an_hour_and_the_plan_says_so():
-    run = paper(1 / 1.05, 0.1).finish()
-    assert run.verdict("c").verdict == "inconclusive" and 1700 < run.now < 1800
+    run = paper(1 / 1.05, 0.1)
+    run.setup = 25
+    assert run.finish().verdict("c").verdict == "inconclusive" and 1680 < run.now < 1800
     assert "at most 30 min" in stopping.describe(run.request, run.plan)
 
 
 def test_a_long_study_gets_three_times_its_six_rounds_and_is_not_cut():
-    run, six = paper(1, 0.1, estimate=600), paper(1, 0.1, estimate=600, fixed_rounds=True)
+    run, six = paper(1, 0.1, estimate=600), PaperRun(small_study(FREE, {"estimate": 600}))
     assert run.plan["stop"]["seconds"] == pytest.approx(3 * six.plan["seconds"], abs=60)
     assert run.plan["targets"]["scratch"]["points"] == six.plan["targets"]["scratch"]["points"]
 

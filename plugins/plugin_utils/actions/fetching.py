@@ -21,8 +21,13 @@ class FetchingAction(Action):
         interval = max(parse_time(arguments["interval"]), 0.1)
         shell = partial(self.shell, wait=interval)
 
+        seen = len(host.samples), block.outcome
+
         def show() -> None:
-            nonlocal shown
+            nonlocal shown, seen
+            # The line takes CPU time to work out, and this machine may be the one that is measured.
+            if seen == (seen := (len(host.samples), block.outcome)):
+                return
             if (line := progress.describe(run, host)) != shown:
                 self.say(shown := line)
 

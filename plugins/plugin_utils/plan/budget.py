@@ -47,6 +47,7 @@ class TargetPlan:
     claims: dict[str, ClaimPoints] = field(default_factory=dict)  # those that are being tested
     # Everything is measured in the first rounds, and then only what claims need. None means in all rounds.
     full_rounds: int | None = None
+    _batches: list[order.Batch] = field(default_factory=list, init=False, compare=False)  # a cache
 
     def record(self) -> TargetPlanRecord:
         points = [dict(vars(point)) for point in self.points]
@@ -77,7 +78,8 @@ class TargetPlan:
         self, study: Study, seed: int, number: int, wanted: set[tuple[str, int]]
     ) -> list[order.PlannedBlock]:
         """The blocks of one round. After `full_rounds`, only the variants and points in `wanted` remain."""
-        blocks = order.blocks_of(study, seed, self.target.name, number, self.points)
+        self._batches = self._batches or order.batches_of(study, self.points)
+        blocks = order.blocks_of(study, seed, self.target.name, number, self._batches)
         if self.full_rounds is None or number <= self.full_rounds:
             return blocks
         for block in blocks:

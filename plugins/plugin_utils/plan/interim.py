@@ -66,11 +66,11 @@ def _take(
         outcomes = {group["outcome"] for group in groups}
         outcome = next((it for it in (CONTRADICTED, INCONCLUSIVE, UNKNOWN) if it in outcomes), HOLDS)
         # More rounds do not help a group that still lacks values after the usual number of them.
-        lacks = [it.lacks_values and number >= USUAL_ROUNDS for it in result.groups]
+        lacks = [it.lacks_values or 2 * it.rounds <= number for it in result.groups]
         needed = {
             cell
-            for it, own, stuck in zip(groups, cells, lacks, strict=True)
-            if it["outcome"] == INCONCLUSIVE and not stuck
+            for it, own, lacking in zip(groups, cells, lacks, strict=True)
+            if it["outcome"] == INCONCLUSIVE and not (lacking and number >= USUAL_ROUNDS)
             for cell in own
         }
     level = (result or Looks.of(schedule.plan).after(number)).confidence

@@ -8,6 +8,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 from ..study import variants
 from ..study.axes import Axis, Variant
@@ -20,8 +21,7 @@ class Batch:
     """Points that share one mkfs. A round has a block of them for each variant."""
 
     name: str  # empty for the workloads that share a block
-    variants: list[Variant]
-    points: list[PlannedPoint]
+    points: dict[Variant, list[PlannedPoint]]
 
 
 @dataclass
@@ -35,7 +35,7 @@ class PlannedBlock:
     points: list[PlannedPoint]
     switch_seconds: float = 0.0  # the estimated cost of switching from the block before it
 
-    @property
+    @cached_property
     def id(self) -> str:
         parts = (slug(self.target), f"r{self.round:02}", slug(self.variant.name))
         return "_".join((*parts, self.batch) if self.batch else parts)
@@ -45,6 +45,7 @@ def draw(*names: object) -> int:
     return int.from_bytes(hashlib.blake2b(repr(names).encode(), digest_size=8).digest(), "big")
 
 
+@cache
 def slug(name: str) -> str:
     """A short, plain stand-in for a name. It holds no `_`, which joins the parts of an id."""
     plain = re.sub(r"[^a-z0-9]+", "-", name.lower())[:24].strip("-")
@@ -81,7 +82,8 @@ def batches_of(study: Study, points: Iterable[PlannedPoint]) -> list[Batch]:
     """A batch's variants follow from the study alone, so that dropping points does not unbalance them."""
     numbers = {name: number for number, name in enumerate(study.workloads, 1)}
     sharing = [name for name, workload in study.workloads.items() if workload.block == "shared"]
-    shared = [it for it in variants.of(study) if any(it in variants.of(study, name) for name in sharing)]
+    runs_on = {name: variants.of(study, name) for name in study.workloads}
+    shared = [it for it in variants.of(study) if any(it in runs_on[name] for name in sharing)]
     batches: dict[str, Batch] = {}
     for point in points:
         block = study.workloads[point.workload].block
@@ -90,25 +92,25 @@ def batches_of(study: Study, points: Iterable[PlannedPoint]) -> list[Batch]:
             # What a setup has done to a filesystem for one value cannot be undone for the next.
             name += f"-{draw(*(point.point[axis] for axis in axes)) % 16**12:012x}"
         if name not in batches:
-            batches[name] = Batch(name, variants.of(study, point.workload) if name else shared, [])
-        batches[name].points.append(point)
+            batches[name] = Batch(name, {it: [] for it in (runs_on[point.workload] if name else shared)})
+        for variant in runs_on[point.workload]:
+            batches[name].points[variant].append(point)
     return list(batches.values())
 
 
 def blocks_of(
-    study: Study, seed: int, target: str, round_number: int, points: Iterable[PlannedPoint]
+    study: Study, seed: int, target: str, round_number: int, batches: Iterable[Batch]
 ) -> list[PlannedBlock]:
     """One round on one target. Within a batch, the axes that cost nothing to switch take turns together."""
     free = [axis.name for axis in study.axes if not axis.switch_seconds]
     blocks = []
-    runs_on = {name: variants.of(study, name) for name in study.workloads}
-    for batch in sorted(batches_of(study, points), key=lambda it: draw(seed, target, round_number, it.name)):
+    for batch in sorted(batches, key=lambda it: draw(seed, target, round_number, it.name)):
         by_name: dict[str, list[Variant]] = {}
-        for variant in batch.variants:
+        for variant in batch.points:
             by_name.setdefault("/".join(variant[axis] for axis in free), []).append(variant)
         for name in balanced(list(by_name), round_number, seed, target, batch.name):
             for variant in by_name[name]:
-                if chosen := [point for point in batch.points if variant in runs_on[point.workload]]:
+                if chosen := batch.points[variant]:
                     blocks.append(PlannedBlock(target, round_number, batch.name, variant, chosen))
     return blocks
 

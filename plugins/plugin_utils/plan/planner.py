@@ -125,7 +125,8 @@ def _totals(schedule: Schedule) -> Plan:
     blocks = list(schedule.planned_blocks())
     points = [point for planned in blocks for point in planned.points]
     most_blocks = plan["stop"]["rounds"] * sum(
-        len(order.blocks_of(study, 0, name, 1, part.points)) for name, part in schedule.parts.items()
+        len(order.blocks_of(study, 0, name, 1, order.batches_of(study, part.points)))
+        for name, part in schedule.parts.items()
     )
     reboots = Plan(reboots=sum(bool(it.switch_seconds) for it in blocks)) if study.costly_axes else Plan()
     return reboots | {
