@@ -119,7 +119,7 @@ def hosts(count: int = 8, seconds: int = 60) -> None:
 
 
 def readme() -> None:
-    """The README's study on a provisioned host, against a shell loop of the same mkfs, mount and fio."""
+    """Six rounds of the README's study, against a shell loop of the same mkfs, mount and fio."""
     job, text = (
         re.findall(rf"(?s)```{it}\n(.*?)```", (ROOT / "README.md").read_text())[0] for it in ("ini", "yaml")
     )
@@ -127,7 +127,7 @@ def readme() -> None:
         lab.write("job.fio", job)
         path = Path(lab.write("study.yml", text))
         first = samples(lab.bench(path, run="warm", bench_rounds=1))[0]
-        ours = bench(lab, path)
+        ours = bench(lab, path, bench_rounds=6)
         fio = next(each for each in first["commands"] if each["timed"])["argv"][0]
         script = """
             for round in 1 2 3 4 5 6; do for reflink in 1 0; do

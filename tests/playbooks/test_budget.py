@@ -13,6 +13,7 @@ from tests.support.native import Lab, samples
 pytestmark = [pytest.mark.root, pytest.mark.long]
 
 STUDY = """
+rounds: 6
 filesystems: [xfs, ext4]
 workloads:
   writes:

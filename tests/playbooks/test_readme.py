@@ -42,9 +42,10 @@ def test_your_own_question():
         lab.write("group_vars/all.json", json.dumps(lab.hosts["local"] | own))
         output = shell(lab, f"{INSTALL}cp -r ../job.fio ../study.yml ../group_vars .\n{RUN}")
         run = lab.home / "mine/results/first"
-        assert [sample["status"] for sample in samples(run)] == ["ok"] * 12
+        assert {sample["status"] for sample in samples(run)} == {"ok"}
         (claim,) = json.loads((run / "claims.json").read_text())["claims"]
         assert claim["verdict"] in output
+        assert 'the claim "free" ' in output or "-e bench_budget=" in output
         assert claim["groups"][0]["low"] < claim["groups"][0]["ratio"] < claim["groups"][0]["high"]
         assert "Run first: finished" in output
         assert (

@@ -26,9 +26,8 @@ class FetchingAction(Action):
         def show() -> None:
             nonlocal shown, seen
             # The line takes CPU time to work out, and this machine may be the one that is measured.
-            if seen == (seen := (len(host.samples), block.outcome)):
-                return
-            if (line := progress.describe(run, host)) != shown:
+            before, seen = seen, (len(host.samples), block.outcome)
+            if seen != before and (line := progress.describe(run, host)) != shown:
                 self.say(shown := line)
 
         follower = Follower(host, block, run.request.id, Path(arguments["state_dir"]), shell)
