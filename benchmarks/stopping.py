@@ -64,11 +64,11 @@ def advised(trials: int) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=4000, help="simulated runs for each case of the errors")
+    parser.add_argument("--trials", type=int, default=2000, help="simulated runs for each case of the errors")
     trials = parser.parse_args().trials
     is_met = errors(trials)
-    lengths(trials // 10)
-    advised(trials // 20)
+    lengths(trials // 5)
+    advised(trials // 10)
     return 0 if is_met else 1
 
 

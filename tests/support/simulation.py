@@ -8,7 +8,11 @@ from collections import Counter
 
 import numpy as np
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import Sample
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.intervals import MIN_ROUNDS, quantile
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.intervals import (
+    MIN_ROUNDS,
+    quantile,
+    serial_widening,
+)
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.looks import Looks, with_fixed_rounds
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.axes import Variant
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.model import Study
@@ -101,7 +105,7 @@ def _samples(logs, truths):
 def watch(rule, kind, truth, shape, size, rounds, trials):
     """For each run, its first verdict and that verdict's round, with a look after every round.
 
-    To save time, the judge is spared the looks at which even a plain t interval still covers an edge.
+    To save time, the judge is spared the looks at which a slightly narrower interval covers an edge.
     """
     study, looks = _study(kind, 1, "filesystem", ("a", "b")), Looks(rule)
     draw = random.Random(repr((rule["first"], kind, truth, shape, size)))
@@ -114,9 +118,19 @@ def watch(rule, kind, truth, shape, size, rounds, trials):
         means = ratios.cumsum()[MIN_ROUNDS - 1 :] / counts
         squares = (ratios**2).cumsum()[MIN_ROUNDS - 1 :] - counts * means**2
         half = 0.999 * critical * np.sqrt(np.maximum(squares, 0) / (counts * (counts - 1)))
-        clear = counts[np.all([abs(means - edge) > half for edge in edges], axis=0)].tolist()
-        samples = _samples([logs[: max(clear, default=0)]], [truth])
-        result = judge_run(study, study.claims["c"], samples, 2, looks, clear)
+        products = (ratios[1:] * ratios[:-1]).cumsum()[MIN_ROUNDS - 2 :]
+        serial = (products + means * (ratios[0] + ratios[MIN_ROUNDS - 1 :] - (counts + 1) * means)) / squares
+        room = np.min([abs(means - edge) for edge in edges], axis=0) / half
+        clear = [
+            number
+            for number, times, seen in zip(*(it[room > 1].tolist() for it in (counts, room, serial)))
+            if times > (serial_widening(seen, number) if looks.after(number).widens else 1)
+        ]
+        for chosen in (clear[:1], clear):
+            samples = _samples([logs[: max(chosen, default=0)]], [truth])
+            result = judge_run(study, study.claims["c"], samples, 2, looks, chosen)
+            if result.verdict != "inconclusive":
+                break
         yield result.verdict, rounds if result.verdict == "inconclusive" else result.rounds
 
 
