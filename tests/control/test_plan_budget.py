@@ -181,8 +181,9 @@ def test_a_claim_that_does_not_fit_is_left_out_by_name(tmp_path):
     slow = "  slow: {tool: command, run: sync, estimate: 1h}\nclaims:\n"
     slow += "  dear: {workload: slow, metric: elapsed, compare: {filesystem: [xfs, ext4]}, expect: same}"
     study = load(tmp_path, STUDY.replace("{metric", "{workload: w, metric").replace("claims:", slow))
-    run = noisy(PaperRun(study, HOST, budget=HOUR)).finish()
-    assert {sample.workload for sample in run.samples} == {"w"}
+    run = noisy(PaperRun(study, HOST, budget=HOUR))
+    run.setup = 60
+    assert {sample.workload for sample in run.finish().samples} == {"w"}
     assert any(note.endswith(": dear.") for note in run.plan["notes"])
 
 

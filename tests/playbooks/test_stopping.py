@@ -40,7 +40,7 @@ def test_ctrl_c_leaves_a_report_and_the_resumed_run_stops_at_its_verdict():
     with Lab(bench_run="run") as lab:
         study, run = prepare(lab, [200, 210, 190, 200, 205, 195, 200, 200]), lab.results / "run"
         playbook = lab.start(lab.command("bench", bench_study=study))
-        wait_until(lambda: samples(run))
+        wait_until(lambda: samples(run) or playbook.poll() is not None)
         os.killpg(playbook.pid, signal.SIGINT)
         output = playbook.communicate()[0]
         assert "for at most 30 min" in output and f"Report: {run}/report.html" in output

@@ -7,7 +7,7 @@ Python, and adding rounds or dropping points moves nothing else.
 import hashlib
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from ..study import variants
@@ -21,7 +21,8 @@ class Batch:
     """Points that share one mkfs. A round has a block of them for each variant."""
 
     name: str  # empty for the workloads that share a block
-    points: dict[Variant, list[PlannedPoint]]
+    by_variant: dict[Variant, list[PlannedPoint]]
+    points: list[PlannedPoint] = field(default_factory=list)
 
 
 @dataclass
@@ -93,8 +94,9 @@ def batches_of(study: Study, points: Iterable[PlannedPoint]) -> list[Batch]:
             name += f"-{draw(*(point.point[axis] for axis in axes)) % 16**12:012x}"
         if name not in batches:
             batches[name] = Batch(name, {it: [] for it in (runs_on[point.workload] if name else shared)})
+        batches[name].points.append(point)
         for variant in runs_on[point.workload]:
-            batches[name].points[variant].append(point)
+            batches[name].by_variant[variant].append(point)
     return list(batches.values())
 
 
@@ -106,11 +108,11 @@ def blocks_of(
     blocks = []
     for batch in sorted(batches, key=lambda it: draw(seed, target, round_number, it.name)):
         by_name: dict[str, list[Variant]] = {}
-        for variant in batch.points:
+        for variant in batch.by_variant:
             by_name.setdefault("/".join(variant[axis] for axis in free), []).append(variant)
         for name in balanced(list(by_name), round_number, seed, target, batch.name):
             for variant in by_name[name]:
-                if chosen := batch.points[variant]:
+                if chosen := batch.by_variant[variant]:
                     blocks.append(PlannedBlock(target, round_number, batch.name, variant, chosen))
     return blocks
 
