@@ -40,17 +40,17 @@ argument_specs:
         type: raw
         default: ""
       bench_rounds:
-        description: A fixed number of rounds. By default the study's, else 6.
+        description: A fixed number of rounds. By default the study's, else until its claims are decided, or 6 without claims.
         type: raw
         default: ""
       bench_budget:
-        description: Wall time to stay within, such as `8h`.
+        description: Wall time to stay within, such as `8h`. A higher one lets a run go on.
         type: raw
         default: ""
       bench_run:
         description: >-
           The run's name; by default the date, time, a random part and the study. An existing run is resumed, and its failed
-          samples are taken again. A finished one without failures is left as it is unless more rounds are asked for.
+          samples are taken again. A finished one without failures is left as it is unless it gets more rounds or time.
         type: raw
         default: ""
       bench_results:
