@@ -137,15 +137,15 @@ def test_a_pool_is_exported_without_its_names(tmp_path):
 
 def test_under_a_budget_the_pool_stops_once_the_claim_is_settled(tmp_path):
     run = PaperPool(tmp_path / "run", rounds=3, budget=3600).finish()
-    assert (claim_of(run)["verdict"], claim_of(run)["groups"][0]["rounds"]) == ("holds", 4)
-    assert max(hosts_by_round(run)) <= 4 + len(HOSTS)
+    assert (claim_of(run)["verdict"], claim_of(run)["groups"][0]["rounds"]) == ("holds", 3)
+    assert max(hosts_by_round(run)) <= 3 + len(HOSTS)
     assert all(host.finished for host in run.hosts.values())
 
 
 @pytest.mark.parametrize(("behind", "patience"), [(5, 10), (50, 0)])
 def test_a_host_waits_for_a_look_only_if_it_is_due_within_a_tenth_of_a_block(tmp_path, behind, patience):
-    """Blocks take 100 s. The fourth round, which has the first look, is on a host that began late."""
-    pool = PaperPool(tmp_path / "run", rounds=3, budget=36000)
+    """Blocks take 100 s. The fourth round is on a host that began late."""
+    pool = PaperPool(tmp_path / "run", ratios=dict.fromkeys(HOSTS, 1.06), rounds=3, budget=36000)
     clocks = {"rack1": 1000 + behind, "rack2": 1000, "rack3": 1000}
 
     def step(name, ends=True):

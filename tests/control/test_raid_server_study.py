@@ -34,7 +34,7 @@ def test_only_here_mkfs_leaves_the_inode_tables_unwritten(name, share):
 
 
 @pytest.mark.parametrize("size", ["20g", "9313g", "100t"])
-def test_quick_is_planned_for_about_two_hours_on_any_size_of_device(size):
+def test_four_rounds_of_quick_take_about_two_hours_on_any_size_of_device(size):
     """9313 GiB is the article's array: five data disks of 2 TB."""
     study, host = load_study("raid-server"), TargetCapacity("t", 8, parse_size(size), 32 * GIB, "disk")
-    assert 1.5 < TargetPlan(host, points_on(study, host)).seconds(study, study.rounds) / 3600 < 2.5
+    assert 1.5 < TargetPlan(host, points_on(study, host)).seconds(study, 4) / 3600 < 2.5

@@ -14,6 +14,7 @@ from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.exports import claims_json
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.summary import Summary
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.looks import with_fixed_rounds
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.axes import Variant
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.judging import judge
@@ -73,7 +74,9 @@ def run_of(study, levels, draw, noise=0.01, rounds=6, then=None, scale="quick"):
         sample.metrics["rate"] *= math.exp(draw.gauss(0, noise))
         if then:
             then(sample)
-    host = MeasuredHost("h", environment(), {}, [], samples, samples, True)
+    stop = {"rounds": rounds, "seconds": None, "least": 0, "settles": None}
+    plan = {"looks": with_fixed_rounds(rounds), "stop": stop, "targets": {}, "finished": True}
+    host = MeasuredHost("h", environment(), plan, [], samples, samples, True)
     return Measured(Path(), Request("", "", "s", scale, 0, rounds, []), study, [host])
 
 

@@ -94,7 +94,9 @@ def test_a_saved_run_is_planned_as_it_was(saved, capsys):
     pool = ["--pool", str(len(request["hosts"]))] * request.get("pool", False)
     assert main(["plan", str(saved), "--json", "--cores", str(target["cores"]), *pool]) == 0
     now = json.loads(capsys.readouterr().out)
-    assert (now["format"], now["rounds"], now["samples"]) == (3, then["rounds"], then["samples"])
+    assert (now["format"], now["samples"] / now["rounds"]) == (3, then["samples"] / then["rounds"])
+    # These runs' budgets ended at 24 rounds.
+    assert now["rounds"] > 24 if request["budget"] else now["rounds"] == then["rounds"]
     (points,) = (each["points"] for each in now["targets"].values())
     assert [it["point"] for it in points] == [it["point"] for it in target["points"]]
 

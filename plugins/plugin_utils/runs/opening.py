@@ -150,7 +150,8 @@ def _resume(saved: Run, asked: Request, study: Study, seed: int | None) -> Run:
     _require_free(saved.path)
     more = _extension(saved, asked)
     # A seed or a budget that is not given again is the run's own. A higher budget only adds time.
-    budget = min(asked.budget or old.budget, old.budget) if old.budget else None
+    is_more_time = "seconds" in more or (old.budget or 0) <= (asked.budget or 0) <= old.longest_budget
+    budget = old.budget if is_more_time or not asked.budget else asked.budget
     asked = replace(asked, seed=old.seed if seed is None else seed, budget=budget)
     consistency.require_same_settings(old, asked)
     consistency.require_same_study(old.name, saved.study, study)
@@ -174,7 +175,12 @@ def _extension(saved: Run, asked: Request) -> Extension:
     rounds = [old.rounds * is_fixed, *(host.reached for host in saved.hosts.values())]
     if asked.fixed_rounds and asked.rounds > max(*rounds, 0, *(it.get("rounds", 0) for it in old.extensions)):
         more["rounds"] = asked.rounds
-    if asked.budget and asked.budget > old.longest_budget:
+    # A budget could only cut short a run that has yet to take its fixed rounds.
+    plans = [host.plan for host in saved.hosts.values()]
+    takes_time = any(
+        plan.get("finished") or plan["stop"]["seconds"] or plan["stop"]["settles"] for plan in plans
+    )
+    if asked.budget and asked.budget > old.longest_budget and takes_time:
         more["seconds"] = asked.budget
     return more
 
