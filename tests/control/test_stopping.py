@@ -12,6 +12,8 @@ import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.analysis.findings import findings_of, places_of
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan import stopping
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.records import migrate
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import Request
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report import going_on
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import opening, progress
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
@@ -95,6 +97,7 @@ def test_the_cap_is_half_an_hour_and_the_plan_says_so():
     run = paper(1 / 1.05, 0.1)
     run.setup = 25
     assert run.finish().verdict("c").verdict == "inconclusive" and 1680 < run.now < 1800
+    assert 1700 < run.plan["seconds"] < 1800
     assert "at most 30 min" in stopping.describe(run.request, run.plan)
 
 
@@ -216,6 +219,17 @@ def test_saved_runs_keep_their_levels_and_intervals(saved):
         assert [it.low for it in finding.result.groups] == pytest.approx(
             [it["low"] for it in claim["groups"]]
         )
+
+
+@pytest.mark.parametrize(
+    ("written_as", "earlier", "level"),
+    [(2, [], 0.95), (2, [2], 0.95), (2, [3], 0.99), (2, [3, 6], 0.995), (1, [3], 0.95)],
+)
+def test_an_extended_run_of_an_earlier_format_keeps_its_level(written_as, earlier, level):
+    request = Request("", "", "s", "quick", 0, 9, [], format=written_as, earlier_rounds=earlier)
+    plan = {"checkpoints": None, "confidence": 0.95, "asked_rounds": 9, "finished": True}
+    migrate.add_stopping_rule(plan, request)
+    assert looks.Looks.of(plan).last(9) == looks.Look(level)
 
 
 def test_a_pool_goes_on_until_its_claim_is_decided(tmp_path):

@@ -161,6 +161,7 @@ class Schedule:
         for blocks in rounds:
             waiting = [planned for planned in blocks if not self.is_done(planned)]
             if not waiting or not self._is_timed(blocks[0].round):
+                seconds -= sum(map(self.pace.block, waiting))
                 yield from blocks
                 continue
             needed = [TIME_MARGIN * self.pace.block(planned, cautious=True) for planned in waiting]
