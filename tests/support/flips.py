@@ -9,21 +9,10 @@ from collections import Counter, defaultdict
 from unittest import mock
 
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.records import checksums
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report import build
 
 TRACEBACK, UNANNOUNCED, NAMED = "traceback", "verdict changed unannounced", "file named"
 UNNAMED, HARMLESS = "damage reported, file not named", "nothing said, same verdicts"
-
-
-def _add_checksums(file):
-    def again(text, **style):
-        return json.dumps(checksums.added(checksums.verified(json.loads(text))), **style) + "\n"
-
-    text = file.read_text()
-    file.write_text(
-        again(text, indent=1) if file.suffix == ".json" else "".join(map(again, text.splitlines()))
-    )
 
 
 def _ask(run):
@@ -44,9 +33,6 @@ def outcomes(saved, folder, count):
         kinds[file.parent.name if file.parent.name in ("blocks", "raw", "details") else file.name].append(
             file
         )
-    if json.loads((run / "run.json").read_text())["format"] >= 3:
-        for file in (file for files in kinds.values() for file in files):
-            _add_checksums(file)
     refused, usual, verdicts = _ask(run)
     assert not refused
     assert ".json" not in usual
