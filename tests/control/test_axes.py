@@ -77,7 +77,7 @@ def test_bench_only_chooses_among_its_values(tmp_path, add_axis):
 def test_the_plan_describes_it(tmp_path, add_axis, capsys):
     add_axis()
     load(tmp_path, STUDY)
-    assert main(["plan", str(tmp_path / "study.yml")]) == 0
+    assert main(["plan", str(tmp_path / "study.yml"), "--rounds", "6"]) == 0
     said = " ".join(capsys.readouterr().out.split())
     assert "Firmwares old, new" in said
     assert "6, in 48 blocks" in said
