@@ -27,7 +27,7 @@ SPELLINGS = [
     *(("-m reflink=0", mkfs) for mkfs in ("[-m, reflink=0]", "'-m  reflink=0'", "-m\xa0reflink=0")),
     ("mount: noatime", "mount: [noatime]"),
     ("mount: noatime", "mount: -o noatime"),
-    ("workloads:\n", "\t\nrounds: '6'\nworkloads:\n"),
+    ("workloads:\n", "\t\nworkloads:\n"),
     ("    tool: fio\n", "    <<: {tool: fio, optional: no}\n"),
     ("margin: 5%\n", "margin: 5%\n---\n"),
 ]
@@ -43,6 +43,15 @@ def test_every_spelling_gives_the_same_plan(tmp_path, reference, old, new):
     study = load(tmp_path, changed((old, new)))
     assert study.model_dump_json() == reference.model_dump_json()
     assert PaperRun(study).plan == PaperRun(reference).plan
+
+
+def test_quoted_rounds_are_the_same_number(tmp_path):
+    quoted, plain = (
+        load(tmp_path, changed(("workloads:\n", f"rounds: {rounds}\nworkloads:\n")))
+        for rounds in ("'4'", "4")
+    )
+    assert quoted == plain
+    assert quoted.rounds == 4
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
