@@ -67,7 +67,7 @@ lint: setup .venv-galaxy/ready
 	mypy
 	lint-imports --no-cache --no-logo
 	ansible-lint
-	python scripts/variables.py --check
+	python scripts/docs.py --check
 	scripts/check-collection
 
 test-native: setup-test
@@ -130,8 +130,7 @@ dist: setup
 		ansible-galaxy collection build --force --output-path dist
 
 docs: setup
-	python scripts/variables.py
-	python -m ansible_collections.fsrig.testbed.plugins.plugin_utils.study.editors > studies/study.schema.json
+	python scripts/docs.py
 
 pins:
 	$(BIN)/uv pip freeze -q -p .venv --exclude-editable > constraints.txt

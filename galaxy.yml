@@ -1,7 +1,7 @@
 ---
 namespace: fsrig
 name: testbed
-version: 0.1.0
+version: 0.3.0
 readme: README.md
 authors: [The fsrig developers]
 description: Reproduce published filesystem benchmarks on your own hardware

@@ -2,7 +2,7 @@
 
     python -m benchmarks.budget [--seeds 100] [--budget 9h] [--truth published ...] [--hosts 4] [--apart 0.02]
 
-Exits 1 if a target is missed. docs/budget.md has the method and the figures.
+Exits 1 if a target is missed. benchmarks/README.md has the method and the figures.
 """
 
 from __future__ import annotations

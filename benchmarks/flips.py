@@ -1,4 +1,4 @@
-"""What one flipped bit in a run folder does, for each format. See docs/run-folder.md."""
+"""What one flipped bit in a run folder does, for each format. See docs/reference/run-folder.md."""
 
 import tempfile
 from collections import Counter, defaultdict

@@ -1,5 +1,5 @@
 ---
-# A two-socket server with Optane modules. docs/real-hardware.md goes through it step by step.
+# A two-socket server with Optane modules. docs/how-to/server.md goes through it step by step.
 #
 #   ansible-playbook bench.yml -i inventory/optane.yml --check
 all:

@@ -1,6 +1,9 @@
 ---
 title: Concurrent direct writes to one file
 question: Does a second writer make direct overwrites of one file faster, on XFS and on ext4?
+x-manual: >-
+  To show scaling, the device must be too fast for one writer. ext4 has since learned to overwrite
+  concurrently, so expect the claims that it cannot to be contradicted.
 
 source:
   title: Yes, File Systems Still Need To Support Concurrent Writes! Yet Another Look At XFS Versus EXT4

@@ -1,6 +1,9 @@
 ---
 title: msync on DAX, on kernels with and without huge mappings
 question: Does a kernel built without FS_DAX_PMD flush less for an msync, and is it faster?
+x-manual: >-
+  It builds two kernels, and needs `-e fsrig_allow_reboot=true`. To test a fix, add it as a third kernel in
+  a copy of the study. The fix must keep the tracepoint `dax_writeback_one`.
 
 source:
   title: An Investigation of Performance Problems with msync() System Calls on Filesystem DAX

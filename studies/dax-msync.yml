@@ -1,6 +1,9 @@
 ---
 title: msync against pmem_persist on DAX
 question: Why is msync so slow on persistent memory, and are huge pages to blame?
+x-manual: >-
+  The kernel keeps one dirty flag for a 2 MiB page, so a 4 KiB msync flushes all of it. Where CPU caches are
+  persistent, it flushes nothing. On a kernel without huge mappings, add `-e bench_only=huge_pages=off`.
 
 source:
   title: An Investigation of Performance Problems with msync() System Calls on Filesystem DAX

@@ -1,6 +1,9 @@
 ---
 title: Direct random writes to one file on an SSD
 question: Does ext4 keep up with XFS when several threads write one file directly, as InnoDB does?
+x-manual: >-
+  ext4 has since learned to overwrite concurrently, so expect the claims on its synchronous writes to be
+  contradicted.
 
 source:
   title: ext4 vs xfs on SSD

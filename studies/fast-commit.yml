@@ -1,6 +1,9 @@
 ---
 title: ext4 with and without fast commits
 question: How much faster do fast commits make workloads that sync often?
+x-manual: >-
+  It needs Linux 5.10 and e2fsprogs 1.46. The source names no device and no options, so the claims on the
+  size of the gain are the weaker test.
 
 source:
   title: "[PATCH v10 0/9] Add fast commits in Ext4 file system"

@@ -1,6 +1,9 @@
 ---
 title: Write faults on shared file mappings
 question: How do ext3, ext4 and XFS scale when each core dirties a mapped file, and is that a test of faults or of writes?
+x-manual: >-
+  A target needs 128 MiB for each core. To compare a disk with RAM, give the host a second target: a `loop`
+  with `backing: ram`.
 
 source:
   title: "Re: page fault scalability (ext3, ext4, xfs)"

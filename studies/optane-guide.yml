@@ -1,6 +1,9 @@
 ---
 title: Four rules for Optane persistent memory
 question: Do the size and kind of a store, the number of threads and the socket matter as the guide says?
+x-manual: >-
+  The claims about the other socket need two sockets. The rules are about Optane's medium, so emulated
+  memory shows only that the study runs.
 
 source:
   title: An Empirical Guide to the Behavior and Use of Scalable Persistent Memory

@@ -1,6 +1,10 @@
 ---
 title: XFS and ext4 on persistent memory, with psync and libpmem
 question: With DAX, does the filesystem matter to system calls, and to loads and stores on a mapping?
+x-manual: >-
+  The article aligns only XFS to 2 MiB, so the two filesystems may get different page sizes. To add an
+  aligned ext4, give `-e bench_only=filesystem=xfs,ext4,ext4-matched`. Emulated memory can decide the last
+  four claims.
 
 source:
   title: Comparing PSYNC and LIBPMEM Performance Under XFS and EXT4 Filesystems

@@ -2,6 +2,9 @@
 title: ext4 against XFS on a RAID server
 question: >-
   On a large array, which of ext4 and XFS is better for administration, files and databases?
+x-manual: >-
+  Any target works; `quick` needs about 5 GiB. Only `published` has files larger than the RAM, so at other
+  scales expect the flag `cached`, and no verdict on `random-read-cached`.
 
 source:
   title: "EXT4 vs XFS: large volumes with low-end RAID controller"

@@ -107,5 +107,5 @@ def test_each_example_agrees_with_fio_or_is_turned_away_for_a_reason(rig, tmp_pa
     counts = collections.Counter(
         outcome(rig, name, text) for name, text in sorted(examples(tmp_path).items())
     )
-    documented = re.findall(r"(?m)^\| ([\w ]+) \| (\d+) \|", (ROOT / "docs/fio.md").read_text())
+    documented = re.findall(r"(?m)^\| ([\w ]+) \| (\d+) \|", (ROOT / "benchmarks/README.md").read_text())
     assert counts == {name: int(count) for name, count in documented}

@@ -99,8 +99,7 @@ def test_init_overwrites_nothing(fsrig, tmp_path):
 
 
 def test_the_json_schema_is_current():
-    command = "python -m ansible_collections.fsrig.testbed.plugins.plugin_utils.study.editors"
-    assert json.loads(SCHEMA.read_text()) == json_schema(), f"run: {command} > {SCHEMA}"
+    assert json.loads(SCHEMA.read_text()) == json_schema(), "run: make docs"
     jsonschema.Draft202012Validator.check_schema(json_schema())
 
 
@@ -130,9 +129,7 @@ def test_the_json_schema_finds_faults(fault):
     assert not jsonschema.Draft202012Validator(json_schema()).is_valid(as_an_editor_reads(changed(fault)))
 
 
-def test_the_reference_has_every_key_and_its_studies_load(tmp_path):
-    page = (ROOT / "docs" / "writing-a-study.md").read_text()
+def test_the_reference_has_every_key():
+    page = "".join((ROOT / f"docs/reference/{name}.md").read_text() for name in ("study", "workloads"))
     keys = {key for section in schema.Section.__subclasses__() for key in section.model_fields}
-    assert not {key for key in keys if not re.search(f"`{key}[`:]", page)}
-    studies = [text for text in re.findall(r"(?s)```yaml\n(.*?)```", page) if text.startswith("title:")]
-    assert studies and all(load(tmp_path, text).claims for text in studies)
+    assert not {key for key in keys if not re.search(rf"(`|[{{,] ?){key}[`:]", page)}

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils import tools
 
-PAGE = Path(__file__).resolve().parents[2] / "docs/adding-a-tool.md"
+PAGE = Path(__file__).resolve().parents[2] / "docs/how-to/extending.md"
 
 
 @pytest.mark.root

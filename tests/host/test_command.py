@@ -128,7 +128,7 @@ def test_a_command_that_did_no_work_is_flagged(rig):
 
 @pytest.mark.root
 def test_the_manual_is_right_on_what_bash_lets_through(rig):
-    page = (Path(__file__).parents[2] / "docs/command.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/workloads.md").read_text()
     rows = re.findall(r"^\| `(.*false.*?)` \| `(.*)` \|$", page.replace(r"\|", "|"), re.MULTILINE)
     assert len(rows) >= 5
     for passes, fails in rows:

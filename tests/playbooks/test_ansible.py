@@ -6,6 +6,7 @@ import shlex
 
 import pytest
 
+from tests.support import manual
 from tests.support.native import BIN, ROOT, Lab, samples
 
 pytestmark = [pytest.mark.root, pytest.mark.slow]
@@ -19,7 +20,7 @@ def test_no_playbook_uses_anything_deprecated():
         # fsrig's callback does not print the warnings of skipped tasks.
         lab.env |= {"ANSIBLE_STDOUT_CALLBACK": "default", "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "true"}
         study = lab.write("study.yml", STUDY.replace("{w:", f"{{f: {FIO}, w:"))
-        example = (ROOT / "docs/first-run.md").read_text().partition("```yaml\n")[2].partition("```")[0]
+        example = manual.own_playbook()
         # Lab fails at any deprecation warning.
         lab.playbook("discover")
         lab.playbook("bench", "--check", bench_study=study)

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from tests.support import manual
 from tests.support.native import BIN, ROOT, Lab, samples
 
 pytestmark = [pytest.mark.root, pytest.mark.slow]
@@ -84,7 +85,7 @@ def test_a_study_runs_from_an_empty_folder(way, venv):
 
 
 def test_the_roles_work_in_someone_elses_playbook():
-    example = (ROOT / "docs/first-run.md").read_text().partition("```yaml\n")[2].partition("```")[0]
+    example = manual.own_playbook()
     with Lab(targets=[]) as lab:
         assert f"{lab.home}/mnt0/scratch" in lab.playbook(lab.write("mine.yml", example)).stdout
         assert run("findmnt", "-no", "FSTYPE", lab.home / "mnt0/scratch") == "ext4\n"

@@ -63,7 +63,7 @@ def unsupported(word: str, names: Iterable[str] = FILESYSTEMS) -> str:
         f"{quote(word)} is an unsupported type of filesystem. "
         + (f"{guess} " if is_typo and guess.endswith("?") else "")
         + f"fsrig has {', '.join(names)}. Another type takes one file in plugins/module_utils/filesystems: "
-        'see "Adding to it" in docs/architecture.md.'
+        'see "Add a part" in docs/how-to/extending.md.'
     )
 
 

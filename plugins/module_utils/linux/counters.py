@@ -1,4 +1,4 @@
-"""The kernel's counters over a timed phase. docs/why.md says what each of them counts."""
+"""The kernel's counters over a timed phase."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What others took of a sample's CPUs and device. docs/disturbance.md gives the method.
+"""What others took of a sample's CPUs and device. docs/explanation/method.md gives the method.
 
 The counters are read before and after a timed phase, so watching costs the phase nothing.
 """

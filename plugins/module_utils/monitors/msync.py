@@ -52,6 +52,8 @@ def pages_per_call(trace: str, device: str, full_cpus: set[int]) -> list[int]:
 
 
 class Msync(Monitor):
+    """The metric is the median over a sample's first calls, until the trace buffer is full."""
+
     name = "msync"
     metrics = {"flushed_per_msync": Metric("B", "lower", mechanism=True)}
 

@@ -79,6 +79,10 @@ class _Recorder:
 
 
 class Perf(Monitor):
+    """Kernel threads are in the call paths, but not in the shares. Without a cycle counter, perf cannot see
+    code that runs with interrupts off.
+    """
+
     name = "perf"
     metrics = {"spin_lock_share": Metric("%", "lower"), "kernel_share": Metric("%")}
     needs = Needs(packages=frozenset({"perf"}))

@@ -32,6 +32,8 @@ _HOST_PID_NAMESPACE = 0xEFFFFFFC
 
 
 class Syscalls(Monitor):
+    """It needs a job without a ramp. The count includes fio's start, which takes several hundred calls."""
+
     name = "syscalls"
     metrics = {"calls_per_operation": Metric("call/op", "lower", mechanism=True)}
 

@@ -1,4 +1,4 @@
-"""The rule that decides whether fsrig may write to a device. docs/safety.md explains it.
+"""The rule that decides whether fsrig may write to a device. docs/explanation/safety.md explains it.
 
 `params` is a module's parameters: `state_dir`, and `erase` with the user's consent tokens.
 """

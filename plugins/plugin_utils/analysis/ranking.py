@@ -1,4 +1,4 @@
-"""Three or more values of an axis in order, as far as intervals show one. See docs/statistics.md."""
+"""Three or more values of an axis in order, as far as intervals show one. See docs/explanation/method.md."""
 
 import itertools
 import math

@@ -1,1 +1,1 @@
-"""From two kernels that differ to the commit between them. See docs/bisect.md."""
+"""From two kernels that differ to the commit between them. See docs/how-to/kernels.md."""

@@ -1,4 +1,4 @@
-"""The measured differences that may account for one side being slower. docs/why.md gives the method."""
+"""The measured differences that may explain why one side is slower. See docs/explanation/method.md."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""Which gaps get a "why", and what it says. docs/why.md gives the method."""
+"""Which gaps get a "why", and what it says. docs/explanation/method.md gives the method."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Shortening and thinning a study so that its claims can be decided within a budget. See docs/budget.md."""
+"""Shortening and thinning a study to fit a budget. See docs/how-to/long-runs.md."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Hosts that share a run's rounds: who owns each round, and which comes next. See docs/pools.md."""
+"""Which host of a pool takes each round, and which round comes next. See docs/how-to/long-runs.md."""
 
 import math
 from collections import defaultdict

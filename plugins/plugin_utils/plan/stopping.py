@@ -1,4 +1,4 @@
-"""When a run stops, and at which levels it is judged. See docs/stopping.md."""
+"""When a run stops, and at which levels it is judged. See docs/explanation/method.md."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The records of a run folder. docs/run-folder.md describes them."""
+"""The records of a run folder. docs/reference/run-folder.md describes them."""
 
 from __future__ import annotations
 

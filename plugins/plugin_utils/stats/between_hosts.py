@@ -1,4 +1,4 @@
-"""The uncertainty that differences between a pool's hosts add to a mean. See docs/pools.md."""
+"""The uncertainty that differences between a pool's hosts add to a mean. See docs/how-to/long-runs.md."""
 
 import math
 from collections.abc import Mapping

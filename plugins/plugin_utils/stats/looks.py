@@ -1,7 +1,7 @@
 """The confidence level of each look (interim analysis), so that a verdict is wrong at most 5% of the time.
 
 Only one tail of an interval can make a verdict wrong, so each alpha here is one-sided. They are calibrated
-by simulation, and benchmarks/stopping.py checks them. docs/statistics.md describes the rule.
+by simulation, and benchmarks/stopping.py checks them. docs/explanation/method.md describes the rule.
 """
 
 from dataclasses import dataclass

@@ -1,6 +1,5 @@
-"""The JSON Schema that editors check a study against. Run this module to print it."""
+"""The JSON Schema that editors check a study against. `make docs` writes it."""
 
-import json
 from typing import Any
 
 from ...module_utils.filesystems import FILESYSTEMS
@@ -68,7 +67,3 @@ def _as_overlay(node: Any) -> Any:
 
 def _or_null(node: Any) -> Any:
     return {"anyOf": [_as_overlay(node), {"type": "null"}]}
-
-
-if __name__ == "__main__":
-    print(json.dumps(json_schema(), indent=1))

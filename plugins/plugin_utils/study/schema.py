@@ -167,86 +167,95 @@ class Source(Section):
     doi: Annotated[str, read(_doi)] = ""
     """Such as 10.1000/182, or its address at doi.org."""
     hardware: dict[str, Text] = {}
-    """The published machine, part by part."""
+    """The published machine, part by part. The report shows each part beside this host's."""
     kernel: Text = ""
     statistic: Annotated[Statistic, one_of(get_args(Statistic), "a statistic")] = "mean"
-    """How the publication summed up its repeats."""
+    """How the publication summed up its repeats: `best`, `mean` or `single`."""
     repeats: Count | None = None
 
 
 class Requirements(Section):
-    """What a target must have."""
+    """What a target must have, for the whole study or for one claim."""
 
     dax: Truth = False
+    """A study that needs DAX refuses a target without it."""
     cores: Count = 1
+    """With fewer cores, the target is measured, and the claims are `not-testable`."""
     kinds: Annotated[
         list[Annotated[str, one_of(KINDS, "a kind of target")]],
         BeforeValidator(values.listed),
         WithJsonSchema({"anyOf": [{"enum": list(KINDS)}, {"type": "array", "items": {"enum": list(KINDS)}}]}),
     ] = []
-    """Any one of these kinds of target."""
+    """On other kinds of target, the claims are `not-testable`."""
 
 
 class Filesystem(Section):
-    """How to make and mount a filesystem."""
+    """How to make and mount a filesystem. `filesystems: [xfs, ext4]` gives the defaults."""
 
     type: FilesystemType | None = None
-    """Without a type or a recipe, the filesystem's name is taken as the recipe."""
+    """`xfs`, `ext4`, `ext3`, `ext2`, `btrfs`, `f2fs`, `tmpfs` or `none`. Without `type` or `recipe`, the
+    filesystem's name is taken as the recipe.
+    """
     recipe: Annotated[Text, Field(exclude=True)] = ""
-    """A recipe of the filesystem role, such as xfs-dax. The other keys replace the recipe's."""
+    """A recipe of the `filesystem` role, such as `xfs-dax`. The other keys replace the recipe's."""
     mkfs: Annotated[str, read(_mkfs), WithJsonSchema(_SCALARS)] = ""
     """Options for mkfs, without the device."""
     mount: Annotated[str, read(_mount), WithJsonSchema(_SCALARS)] = ""
-    """Mount options, with commas."""
+    """Mount options. Inside `{ }`, quote a list with commas: `"noatime,dax"`."""
     extsize: Size | None = None
     """XFS only: the extent size hint for new files."""
     align: Truth = True
-    """Give an array's geometry to mkfs, unless mkfs has its own."""
+    """Gives an array's geometry to mkfs, unless `mkfs` has its own."""
     under: Annotated[Layers, read(partial(layers.listed, "under"))] = []
     """The layers between the target and the filesystem, from the bottom up."""
     over: Annotated[Layers, read(partial(layers.listed, "over"))] = []
     """The layers that are mounted on the filesystem, from the bottom up."""
     optional: Truth = False
-    """Runs only when bench_only names it."""
+    """Runs only when `bench_only` names it."""
 
 
 class KernelBase(Section):
     package: Words = ""
-    """As apt names it, such as linux-image-amd64/bookworm-backports."""
+    """A package as apt names it, such as `linux-image-amd64/bookworm-backports`."""
     file: Texts = []
-    """A bzImage, or the packages of one kernel, on the control node."""
+    """A bzImage, the tarball of `make tar-pkg`, or one kernel's .deb files, on the control node."""
     release: Text = ""
     """A kernel that is installed on the host."""
     source: Text = ""
-    """To build: a git tree, a folder or a tarball on the control node, or the word debian."""
+    """A git tree, folder or tarball to build on the control node, or `debian` for Debian 12's source."""
     ref: Text = ""
     """A commit, tag or branch of the source. Without one, a folder is built as it stands."""
     config: dict[str, Text] = {}
-    """Changes to the host's own config, such as XFS_DEBUG: n."""
+    """Changes to the host's own config, such as `{XFS_DEBUG: n}`."""
     args: Words = ""
-    """To add to the command line."""
+    """Arguments to add to the command line."""
     args_remove: Words = ""
+    """Arguments to remove, each whole or by its name."""
     optional: Truth = False
-    """Runs only when bench_only names it."""
+    """Runs only when `bench_only` names it."""
 
 
 class Kernel(KernelBase):
-    """A kernel to boot. With no key, it is the host's own."""
+    """A kernel to boot. Give at most one of `package`, `file`, `release` and `source`; none means the host's
+    own.
+    """
 
     patches: Texts = []
+    """Patch files to apply to the source, in order."""
 
 
 class MetricDefinition(Section):
-    """A number in a command's output."""
+    """A number in the output of `run` or `after`."""
 
     unit: Text = ""
     better: Annotated[Literal["higher", "lower"], one_of(("higher", "lower"), "a direction")] | None = None
+    """`higher` or `lower`."""
     mechanism: Truth = False
-    """Not a timing, so it holds on emulated storage too."""
+    """It is not a timing, so it holds on emulated storage too."""
     pattern: Text | None = None
     """A regular expression with one group, which holds the number."""
     json_path: Text | None = None
-    """Where the number is in the JSON that the command prints, such as jobs[0].read.bw."""
+    """Where the number is in the JSON output, such as `jobs[0].read.bw`."""
 
 
 class Estimate(Section):
@@ -275,64 +284,76 @@ class HostSize(Section):
 
 
 class Host(Section):
-    """Set for each sample, read back as proof, and put back. Any value may be $axis."""
+    """Settings of the host for each sample. Any value may be `$AXIS`."""
 
     queue: dict[str, Text] = {}
-    """Files of the target's queue in sysfs, such as scheduler, read_ahead_kb and nr_requests."""
+    """Files of the target's queue in sysfs, such as `scheduler` and `read_ahead_kb`."""
     sysctl: dict[str, Text] = {}
+    """Sysctls by their dotted names."""
     thp: Annotated[Text, WithJsonSchema({"anyOf": [{"enum": [*THP_MODES]}, _AXIS]})] | None = None
-    """Transparent huge pages."""
+    """Transparent huge pages: `always`, `madvise` or `never`."""
     memory: Text | None = None
-    """A cgroup's limit on the sample's commands, page cache included; or none."""
+    """A limit on the sample's commands and their page cache, or `none`."""
 
 
 class WorkloadBase(Section):
     tool: Text
+    """`fio`, `command` or another tool."""
     matrix: dict[str, Choices] = {}
-    """Axes and their values. Every combination is a point. Ranges are 1..28 and 1..cores."""
+    """Axes and their values. Every combination is a point. Ranges are `1..28` and `1..cores`."""
     options: dict[str, Annotated[Any, WithJsonSchema({"type": [*_SCALAR["type"], "object", "null"]})]] = {}
-    """The tool's settings that are the same at every point."""
+    """The tool's settings. An axis of the same name overrides one."""
     env: dict[str, Text] = {}
-    """Environment variables. Values may refer to axes, $FSRIG_DIR and fsrig's other variables."""
+    """Environment variables. Values may refer to axes, `$FSRIG_DIR` and fsrig's other variables."""
     run: Text | None = None
-    """For the command tool: a shell command. Each axis is an environment variable."""
+    """For `command`: a bash script."""
     job: Text | None = None
-    """For fio: a job file's path, relative to the study, or its text."""
+    """For `fio`: a job file's path, relative to the study, or its text."""
     packages: Texts = []
-    """To install, by the distribution's names."""
+    """Packages to install, by the distribution's names."""
     setup: Text | None = None
-    """An untimed script, run once on each new filesystem, in $FSRIG_SHARED."""
+    """An untimed script, run once on each new filesystem, in `$FSRIG_SHARED`."""
     before: Text | None = None
     """An untimed script, run before each sample, in its folder."""
     after: Text | None = None
-    """An untimed script, run after each sample, in its folder."""
+    """An untimed script, run after each sample, even a failed one, in its folder."""
     cache: Choices = None
-    """cold or warm, or $AXIS for an axis of those: the state of the cache as a sample starts."""
+    """The page cache as a sample starts: `cold`, `warm` or `$AXIS`. By default it is left as it is."""
     metrics: dict[str, MetricDefinition] = {}
+    """Your own metrics, by name."""
     filesystems: Texts = []
     """Only these filesystems."""
     block: Annotated[BlockKind, one_of(get_args(BlockKind), "a kind of block")] = "shared"
-    """own: a new filesystem for this workload. fresh: a new one for each point."""
+    """`shared` uses the same mkfs as other workloads. `own` has one for this workload, as does any with a
+    `setup`. `fresh` has one for each point.
+    """
     cpus: Annotated[Text, WithJsonSchema({"anyOf": [{"enum": [*CHOICES]}, _AXIS]})] = "local"
-    """A thread of each core near the target, of another socket, or of the host; all threads; or $axis."""
+    """`local`, `remote`, `all`, `all-threads` or `$AXIS`."""
     per_core: Texts = []
     """Axes that count threads. Values above the target's cores are left out."""
     monitors: Texts = []
-    """Run in a second, untimed pass over each sample."""
+    """Monitors, such as `perf`. Each repeats the sample, untimed."""
     timeout: Time | None = None
-    """A sample that takes longer is killed."""
+    """A sample that takes longer is killed. By default: 4 times its set length plus 5 minutes, or 20 times
+    its estimate plus 30 minutes, or 4 hours; and a second more for every 2 MiB of its files.
+    """
     optional: Truth = False
-    """Runs only when bench_only names it."""
+    """Runs only when `bench_only` names it."""
 
 
 class Workload(WorkloadBase):
     """A tool, and the points at which it is measured."""
 
     files: Texts = []
-    """Files or folders beside the study. On the host they are in $FSRIG_FILES."""
+    """Files or folders beside the study, up to 16 MiB and 1,000 files. On the host they are in
+    `$FSRIG_FILES`.
+    """
     host: Host = Field(default_factory=Host)
+    """Settings of the host for each sample."""
     estimate: Annotated[Estimate, read(_by_part), WithJsonSchema(_BY_PART)] = Field(default_factory=Estimate)
-    """How long a sample takes, where the tool cannot tell. Or a time for run, setup, before and after."""
+    """How long a sample takes, where the tool cannot tell. Or a mapping with a time for each of `run`,
+    `setup`, `before` and `after`.
+    """
 
 
 _BOUNDS = {
@@ -343,29 +364,48 @@ _BOUNDS = {
 
 
 class Claim(Section):
-    """A statement that gets a verdict."""
+    """A statement that gets a verdict. Its axes are the workload's, `filesystem`, `kernel` and `backing`.
+
+    `backing` is `ram`, `disk` or `pmem`, and compares two targets of one host. `expect` is one of:
+
+    - `better`, `worse`: the first side is so by more than the margin.
+    - `same`: the sides are within the margin of each other.
+    - `no-worse`: the first side is the same or better.
+    - `slightly-better`, `much-better`, `vastly-better`: by a factor of 1 to 1.25, at least 1.5, or
+      at least 5. Likewise with `-worse`.
+    - `{ratio: [1.5, 1.9]}`: the ratio is in that range. `null` leaves an end open.
+    - `{scaling: [0.8, null]}`: the ratio, divided by the ratio of the two axis values. 1 is linear.
+    - `{value: [1m, 4m]}`: the metric itself is in that range. It takes no `compare`.
+    """
 
     says: Text = ""
+    """The claim, in a sentence."""
     workload: Text = ""
     """May be left out where the study has one workload."""
     metric: Text
+    """A metric of the tool, of a monitor, or of your own."""
     where: dict[str, Choices] = {}
-    """Only these values of an axis. Takes ranges such as 16.., min and max."""
+    """Only these values of an axis. Also takes `16..`, `2..8`, `min` and `max`."""
     each: Texts = []
     """The claim must hold at each value of these axes. Other axes are pooled."""
     throughout: Texts = []
-    """These axes are pooled, but no value of theirs may be shown to break the claim."""
+    """These axes stay pooled, but the claim is contradicted if one of their values clearly breaks it. This
+    needs fewer rounds than `each`.
+    """
     compare: dict[str, Pair] = {}
-    """One axis and two of its values: the first is set against the second, which may be `others`."""
+    """One axis and two of its values, such as `{filesystem: [xfs, ext4]}`. `others` stands for each of the
+    other values.
+    """
     expect: Annotated[Any, WithJsonSchema({"anyOf": [{"enum": list(WORDS)}, _BOUNDS]})]
     """A word, or a range of the ratio, the scaling or the value."""
     margin: Annotated[float, read(values.margin), WithJsonSchema(_AMOUNT)] = 0.05
-    """What counts as the same, such as 5%."""
+    """The difference that still counts as the same, such as `10%`."""
     published: Text = ""
     """The publication's own figure, in words."""
     since: Text = ""
     """What is known to have changed since the publication. The report shows it with the verdict."""
     needs: Requirements = Field(default_factory=Requirements)
+    """What a target must have for this claim."""
 
 
 class Figure(Section):
@@ -376,19 +416,21 @@ class Figure(Section):
     metric: Texts = Field(default=[], exclude=True)
     metrics: Texts = []
     x: Text = "filesystem"
+    """The axis along the bottom."""
     series: Text | None = None
     """A line or bar for each value of this axis."""
     panels: Texts = []
     """At most two axes: rows, then columns."""
     where: dict[str, Choices] = {}
     linear: Truth = False
-    """Also draw perfect scaling."""
+    """Also draws perfect scaling."""
     log: Truth = False
+    """Makes the metric's scale logarithmic."""
 
 
 class StudyBase(Section):
     name: Annotated[str, read(values.name)] = ""
-    """By default the file's name."""
+    """Part of a run's default name. By default the file's name."""
     title: Text = ""
     question: Text = ""
     source: Source | None = None
@@ -402,16 +444,22 @@ class StudyBase(Section):
 
 
 class StudyFile(StudyBase):
-    """An fsrig study: filesystems, workloads, and the claims to test on them."""
+    """An fsrig study. Keys that start with `x-` are ignored, so they can hold YAML anchors."""
 
     filesystems: Annotated[dict[str, Filesystem], read(_by_name)]
+    """The filesystems, by name."""
     kernels: dict[str, Kernel] = {}
-    """They take turns, as the axis `kernel`."""
+    """Kernels by name. They take turns, as the axis `kernel`."""
     workloads: dict[str, Workload]
+    """The workloads, by name."""
     figures: Annotated[list[Figure], BeforeValidator(values.listed)] = []
+    """A list of charts. By default the report chooses."""
     claims: dict[str, Claim] = {}
+    """The claims, by name."""
     scales: Any = None
-    """Overlays for smoke, quick and published: mappings merge, lists and values replace, null removes."""
+    """What `smoke`, `quick` and `published` change in the study, such as `{smoke: {rounds: 1}}`. Mappings
+    merge, lists and values replace, and `null` removes a key.
+    """
 
 
 SCALED = (

@@ -1,4 +1,4 @@
-"""Whether other processes' use of the host may explain a result. See docs/disturbance.md."""
+"""Whether other processes' use of the host may explain a result. See docs/explanation/method.md."""
 
 import math
 import statistics

@@ -1,4 +1,4 @@
-"""The verdict on one claim. docs/statistics.md gives the method."""
+"""The verdict on one claim. docs/explanation/method.md gives the method."""
 
 import itertools
 import math

@@ -1,4 +1,4 @@
-"""What must be true of a sample, as pure functions of what it has stored. docs/laws.md states the laws.
+"""What must be true of a sample, as pure functions of what it has stored. See docs/reference/flags.md.
 
 They are applied whenever a run is read, so they also hold for the runs of earlier releases.
 """

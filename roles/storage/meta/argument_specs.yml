@@ -24,7 +24,7 @@ argument_specs:
       storage_targets:
         description: >-
           The host's targets, each with a name and a kind (pmem, memmap, disk, raid or loop). No other device is
-          ever formatted. docs/targets.md lists the keys of each kind.
+          ever formatted. docs/reference/targets.md lists the keys of each kind.
         type: raw
         default: []
       storage_erase: &erase

@@ -170,7 +170,7 @@ def test_a_bad_recipe(raw, cause):
 def test_a_type_that_we_lack_is_not_taken_for_a_typo(kind):
     for raw in (kind, {"type": kind}):
         (problem,) = recipes.problems(raw)
-        assert "unsupported type" in problem and "docs/architecture.md" in problem
+        assert "unsupported type" in problem and "docs/how-to/extending.md" in problem
         assert "Did you mean" not in problem
 
 

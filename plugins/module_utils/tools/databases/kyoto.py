@@ -47,7 +47,11 @@ def _full_size(records: int) -> int:
 
 
 class KyotoCabinet(Tool):
-    """It needs DAX. [dax-msync](studies/dax-msync.md) says what each value of `persist` makes durable."""
+    """It needs DAX. `msync` is the stock library, which also truncates and fsyncs the file for each SET.
+
+    `pmem_persist` is our version. It persists the record, its link and the header without a system call.
+    Neither makes a SET atomic.
+    """
 
     name = "kyotocabinet"
     metrics = {"set_rate": Metric("op/s", "higher"), "page_size": Metric("B", mechanism=True)}

@@ -17,9 +17,7 @@ from .preparation import FioPreparation
 
 
 class Fio(FioPreparation):
-    """It takes any [option of fio](fio.md); those below are read as sizes, times, numbers or switches. [fio's
-    figures](fio-figures.md) defines the metrics, and those of a job's sections.
-    """
+    """[Its own page](fio.md) has the settings and metrics."""
 
     name = "fio"
     metrics = {

@@ -1,4 +1,4 @@
-"""fio's metrics, for the whole job and for each section. docs/fio-figures.md defines them."""
+"""fio's metrics, for the whole job and for each section. docs/reference/fio.md defines them."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""Kernels from source, built on the control node. See docs/kernels.md."""
+"""Kernels from source, built on the control node. See docs/how-to/kernels.md."""
