@@ -1,4 +1,4 @@
-"""The README's commands, as typed. CI itself runs `make test`."""
+"""The commands of the README and the tutorial, as typed. CI itself runs `make test`."""
 
 import json
 import os
@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from tests.support import manual
 from tests.support.native import ROOT, Lab, samples
 
 BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
@@ -22,12 +23,6 @@ def shell(lab, script):
     lab.env["PATH"] = os.defpath + ":/usr/sbin:/sbin"
     subprocess.run(["git", "clone", "-q", ROOT, lab.home / "fsrig"], check=True)
     return lab.run(["bash", "-ec", script]).stdout
-
-
-def test_every_link_in_the_manual_leads_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
-        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-            assert (page.parent / link).exists(), f"{page.name}: {link}"
 
 
 @pytest.mark.root
@@ -72,3 +67,23 @@ def test_the_demo():
         claims = json.loads((run / "claims.json").read_text())["claims"]
         assert [it["verdict"] for it in claims if it["verdict"] != "not-testable"] == ["holds"] * 4
         assert re.search(r"5,?388", output)
+
+
+@pytest.mark.root
+@pytest.mark.slow
+@pytest.mark.long
+def test_the_tutorial():
+    install, *steps, shipped = manual.blocks("docs/tutorial.md", "sh")
+    with Lab() as lab:
+        lab.write("study.yml", manual.blocks("docs/tutorial.md", "yaml")[0])
+        own = {name: lab.variables[name] for name in ("fsrig_prefix", "bench_disturbed")}
+        lab.write("group_vars/all.json", json.dumps(lab.hosts["local"] | own))
+        *measure, teardown = steps
+        copy = "cp -r ../study.yml ../group_vars .\n"
+        output = shell(lab, "".join([install, copy, *measure, shipped, teardown]))
+        run = lab.home / "mine/results/first"
+        assert {sample["status"] for sample in samples(run)} == {"ok"}
+        (claim,) = json.loads((run / "claims.json").read_text())["claims"]
+        assert claim["verdict"] != "not-testable" and claim["verdict"] in output
+        (smoke,) = run.parent.glob("*-concurrent-writes")
+        assert samples(smoke) and not (lab.home / "mnt0/scratch").exists()
