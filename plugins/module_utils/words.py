@@ -1,10 +1,10 @@
-"""Words as people type them: truth values, variables, and names that are nearly right."""
+"""Words as people type and read them: truth values, variables, plurals, and names that are nearly right."""
 
 from __future__ import annotations
 
 import difflib
 import re
-from typing import Iterable, Mapping
+from typing import Iterable, Mapping, Sequence
 
 REFERENCE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 _TRUTH = dict.fromkeys(("true", "yes", "on", "y", "1"), True)
@@ -19,6 +19,18 @@ def truth(value: object) -> bool | None:
 def expand(text: str, known: Mapping[str, str]) -> str:
     """Fill in $NAME and ${NAME}. A name that is not known stays as it was typed."""
     return REFERENCE.sub(lambda found: known.get(found[1] or found[2], found[0]), text)
+
+
+def count(many: int, noun: str, plural: str = "") -> str:
+    """Such as "1 block" or "2 blocks". `plural` is for words that do not just add an s."""
+    return f"{many:,} {noun if many == 1 else plural or noun + 's'}"
+
+
+def listed(words: Sequence[str], most: int | None = None) -> str:
+    """Such as "a, b and c", or "a, b and 5 more"."""
+    if most is not None and len(words) > most:
+        words = [*words[:most], f"{len(words) - most} more"]
+    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
 
 
 def quote(text: object) -> str:

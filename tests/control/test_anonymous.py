@@ -112,7 +112,7 @@ def test_an_anonymous_report_names_nothing(tmp_path, capsys):
     assert main(["report", str(run.path), "--anonymous"]) == 0
     (tmp_path / "said").write_text(capsys.readouterr().out.partition("Report: ")[0])
     assert not found_in([*derived(run.path), tmp_path / "said"], NAMES)
-    assert "run: sh $FSRIG_FILES/go.sh" in (run.path / "report.txt").read_text()
+    assert "run: sh $FSRIG_FILES/go.sh" in (run.path / "details.txt").read_text()
     assert (run.path / "hosts/vega/samples.jsonl").read_bytes() == measured
 
 

@@ -107,8 +107,8 @@ def test_it_is_stored_paired_judged_and_charted(tmp_path, add_axis):
     rates = (row for row in rows(folder) if row["metric"] == "rate")
     assert Counter(row["firmware_name"] for row in rates) == {"old": 24, "new": 24}
     text = " ".join((folder / "report.txt").read_text().split())
-    assert "from xfs/bare/old to xfs/bare/new" in text
-    assert "+50.0%" in text
+    assert "filesystem kernel old new change" in text
+    assert "xfs bare 130 195 +50.0%" in text
     assert "So did the firmwares." in (folder / "report.html").read_text()
     (chart,) = folder.glob("charts/*by-firmware.svg")
     assert all(f">{label}<" in chart.read_text() for label in ("old", "new"))

@@ -16,9 +16,9 @@ def test_no_interval_is_impossible_and_no_verdict_is_promised_to_a_noisy_run(tmp
     study = small_study(claim, {"metrics": {"share": {"unit": "%"}}})
     measure = steady(then=lambda sample: sample.metrics.update(share=(40, 60, 90)[sample.round - 1]))
     (found,) = reported(tmp_path, study, measure, rounds=3)
-    assert re.search(r"99.8% interval: [\d.]+% to 100%", found["reason"])
+    assert re.search(r"99.8% interval [\d.]+% to 100%", found["reason"])
     assert "would have an even chance" in found["reason"]
-    assert set(re.findall(r"interval: \S+ to ([\d,.]+)%", (tmp_path / "report.html").read_text())) == {"100"}
+    assert set(re.findall(r"interval \S+ to ([\d,.]+)%", (tmp_path / "report.html").read_text())) == {"100"}
     assert "104" not in wording.interval(5e-11, 104, 0.998, "s")
     assert wording.percent(0.99999) == "99.999%"
 

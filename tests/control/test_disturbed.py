@@ -29,7 +29,7 @@ def test_a_neighbour_of_one_of_two_twins_decides_nothing(tmp_path, metric, kind,
     study = small_study({"metric": metric, "expect": {"kind": kind}})
     (claim,) = reported(tmp_path, study, steady(1, then=disturbing("xfs", share=share, kind=taken)))
     assert claim["verdict"] == "inconclusive"
-    assert "others disturbed the samples of xfs more" in claim["reason"]
+    assert "other processes disturbed the samples of xfs" in claim["reason"]
     assert "make (pid 7)" in claim["reason"]
 
 

@@ -144,7 +144,9 @@ def test_a_claim_compares_kernels_and_the_files_tell_them_apart(tmp_path):
     assert found == {"xfs": (1.5, "holds"), "ext4": (1, "contradicted")}
     assert Counter(row["kernel_name"] for row in rows(tmp_path)) == {"stock": 144, "mine": 144}
     text = " ".join((tmp_path / "report.txt").read_text().split())
-    assert all(line in text for line in ("kernel (mine): 6.1-mine", "from xfs/stock to xfs/mine", "+50.0%"))
+    assert all(
+        line in text for line in ("mine: 6.1-mine", "filesystem bs threads stock mine change", "+50.0%")
+    )
     assert "several kernels" not in text
     assert list(tmp_path.glob("charts/*by-kernel.pdf"))
 

@@ -9,14 +9,17 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.report import listings
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.letter import letter
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.report import listings, ratio_map
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.letter import details, letter
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.ratio_map import AHEAD, BEHIND, pairs_of
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.rendering import render
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.summary import Summary
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.sentences import comparison
 from scipy import stats
 
+from tests.support.counters import phase
 from tests.support.reports import fail, small_study, steady
 from tests.support.synthetic import environment, make_run, target
 
@@ -30,7 +33,7 @@ def summary(path, study=None, measure=None, **run):
 
 
 def terminal(found):
-    return render("verdicts.txt.j2", summary=found, brief=True).strip()
+    return render("verdicts.txt.j2", summary=found, command="").strip()
 
 
 def row(text, *labels):
@@ -52,13 +55,15 @@ def test_decided_claims_come_first_and_untested_ones_share_a_line(tmp_path):
     for text in (terminal(found), letter(found)):
         plain = " ".join(text.split())
         order = [
-            "On loop storage, 1 of 5 claims holds, 1 is contradicted, 1 is inconclusive and 2 cannot",
-            'Contradicted: "XFS is slower".',
-            *(" right", " wrong", " open", " big1, big2"),
+            "1 of 5 claims holds, 1 is contradicted, 1 is inconclusive and 2 cannot",
+            "Loop storage",
+            *("right", "wrong", "open", "big1, big2"),
         ]
         positions = [plain.index(part) for part in order]
         assert positions == sorted(positions)
         assert plain.count("It needs 64 cores") == 1
+    assert found.outcome.startswith("On loop storage, 1 of 5")
+    assert found.outcome.endswith('Contradicted: "XFS is slower".')
 
 
 def test_one_claim_takes_under_15_lines_of_a_terminal_however_it_is_flagged(tmp_path):
@@ -75,7 +80,7 @@ def test_one_claim_takes_under_15_lines_of_a_terminal_however_it_is_flagged(tmp_
 
 def test_a_real_runs_table_agrees_with_scipy_and_names_its_flags_and_job():
     run = Run.open(SAVED).measured()
-    psync, libpmem = letter(Summary(run)).split("\nlibpmem: bandwidth (MiB/s)")
+    psync, libpmem = letter(Summary(run)).split("\nlibpmem, 3 rounds")
     point = {"rw": "randwrite", "bs": 4096, "numjobs": 1}
     own = [it for it in run.hosts[0].samples if (it.workload, it.point) == ("libpmem", point)]
     ext4, xfs = (
@@ -92,22 +97,18 @@ def test_a_real_runs_table_agrees_with_scipy_and_names_its_flags_and_job():
         low,
         "to",
         high,
-        "a",
+        "[a]",
     ]
-    assert row(psync, "randwrite", "4k", "1")[-1] != "a"
-    for part in (
-        'a Flagged "mixed-pages"',
-        "* Emulated storage",
-        "mkfs.xfs -f -i size=2048",
-        "ioengine=libpmem",
-    ):
-        assert part in libpmem
+    assert row(psync, "randwrite", "4k", "1")[-1] != "[a]"
+    assert '[a] Flagged "mixed-pages"' in libpmem
+    assert "! Emulated storage" in psync
+    assert all(part in details(Summary(run)) for part in ("mkfs.xfs -f -i size=2048", "ioengine=libpmem"))
 
 
 def test_the_published_figure_stands_beside_ours(tmp_path):
     source = {"title": "T", "url": "https://example.org/t", "doi": "https://doi.org/10.1000/182"}
     text = letter(summary(tmp_path, small_study({"published": "2 against 1 op/s"}, source=source)))
-    assert "  Published: 2 against 1 op/s\n  Ours:      130 op/s for xfs against 100 op/s for ext4" in text
+    assert "  Published: 2 against 1 op/s\n  Measured:  130 op/s for xfs against 100 op/s for ext4" in text
     assert "<https://example.org/t>\n<https://doi.org/10.1000/182>\n" in text
 
 
@@ -129,9 +130,9 @@ def test_a_gap_is_named_and_a_change_rests_on_the_rounds_that_both_sides_have(tm
             fail(sample) if sample.filesystem == "xfs" else sample.metrics.update(rate=1e6)
 
     text = letter(summary(tmp_path, measure=steady(then=spoil)))
-    assert row(text, "4k", "1") == ["4k", "1", "100", "timeout"]
-    assert row(text, "4k", "2")[2:4] + row(text, "4k", "2")[-1:] == ["100", "130", "a"]
-    assert "a Has values in only 5 rounds." in text
+    assert row(text, "4k", "1") == ["4k", "1", "100", "timeout", "6"]
+    assert row(text, "4k", "2")[2:4] + row(text, "4k", "2")[-1:] == ["100", "130", "5"]
+    assert "n = 5 to 6 rounds" in text
 
 
 def test_three_filesystems_are_ranked_in_the_text_and_on_the_terminal(tmp_path):
@@ -140,9 +141,81 @@ def test_three_filesystems_are_ranked_in_the_text_and_on_the_terminal(tmp_path):
     found = summary(tmp_path, study)
     assert "1. xfs, 2-3. ext4, 2-3. btrfs" in terminal(found)
     text = letter(found)
-    value, unit, change = row(text, "2-3", "btrfs")[2:5]
-    assert (value, unit, round(float(change[:-1]))) == ("100", "op/s", round(100 / 1.3 - 100))
-    assert re.findall(r"from (\w+) to xfs", " ".join(text.split())) == ["ext4", "btrfs"]
+    assert "1. xfs, 2-3. ext4, 2-3. btrfs" in " ".join(text.split())
+    assert row(text, "bs", "threads")[2:] == ["ext4", "btrfs", "xfs"]
+    assert row(text, "vs", "ext4")[2:] == row(text, "vs", "btrfs")[2:] == ["+29.9%"]
+
+
+def test_one_claim_on_one_workload_fits_50_lines_with_each_caveat_once(tmp_path):
+    def measure(sample):
+        is_slow = sample.filesystem == "ext4"
+        sample.metrics["rate"] = noise.lognormvariate(4.3 if is_slow else 5, 0.05)
+        more = {"written_bytes": 35, "write_time": 6, "busy_time": 4} if is_slow else {}
+        sample.phases = [phase(1000 * sample.metrics["rate"], **more)]
+        sample.flags = {"cached": "The reads came from the page cache, and not from the device."}
+
+    noise = random.Random(1)
+    study = small_study({"each": []}, {"matrix": {}}, question="Is XFS faster than ext4 on my job?")
+    text = letter(summary(tmp_path, study, measure, hosts=LOOP))
+    assert len(text.splitlines()) <= 50
+    assert "Why ext4 may be slower" in text
+    plain = " ".join(text.lower().split())
+    assert [plain.count(it) for it in ("loop storage", "cached", "page cache", "[a]")] == [1, 1, 1, 3]
+    assert not re.search("/dev/|/mnt/|/tmp/", text)
+
+
+@pytest.mark.parametrize("compare", [None, [None, "none"], ["lzo", "none"]])
+def test_four_filesystems_share_one_table_that_agrees_with_the_ratio_map(tmp_path, compare):
+    sizes = {"none": 100, "lzo": 60, "zstd1": 45, "zstd3": 41}
+    metrics = {
+        "space_used": {"unit": "B", "better": "lower", "mechanism": True},
+        "mine": {"unit": "files", "pattern": "(.+)"},
+    }
+    claim = {"metric": "space_used", "each": [], "compare": {"filesystem": compare or [None, "none"]}}
+    study = small_study(
+        claim,
+        {"matrix": {}, "metrics": metrics},
+        filesystems={name: {"type": "btrfs"} for name in sizes},
+        **({} if compare else {"claims": {}}),
+    )
+    found = summary(
+        tmp_path, study, lambda it: it.metrics.update(dict.fromkeys(metrics, sizes[it.filesystem]))
+    )
+    text = letter(found)
+    assert row(text, "none") == list(sizes), text
+    assert row(text, "vs", "none")[2:] == ["-40.0%", "-55.0%", "-59.0%"]
+    assert "mine (files)" in text
+    pairs = pairs_of(found.places[0])
+    assert [(one.name, other.name) for one, other in pairs] == [(it, "none") for it in list(sizes)[1:]]
+    (sheet,) = ratio_map.draw(found.places[0], pairs[-1]).sheets
+    cells = sheet["marks"][0]["data"][0]["values"]
+    assert {cell["text"] for cell in cells} == {"0.41"}
+    # Less space is better. The study's own metric has no better direction, so it favours neither side.
+    assert [cell["fill"] in AHEAD for cell in cells] == [True] * bool(compare) + [False]
+    assert not any(cell["fill"] in BEHIND for cell in cells)
+
+
+def test_hosts_share_a_table_and_the_setup_names_only_what_differs(tmp_path):
+    hosts = {"alpha": environment(), "beta": environment(kernel="6.6.0")}
+    text = letter(summary(tmp_path, small_study({"each": []}, {"matrix": {}}), hosts=hosts))
+    assert [row(text, name, "/")[3:6] for name in hosts] == [["100", "130", "+29.9%"]] * 2
+    assert "Kernel:      alpha: 6.1.0-test\n             beta: 6.6.0\n" in text
+    assert text.count("Synthetic") == 1
+
+
+@pytest.mark.parametrize(
+    ("metric", "ratio", "ends", "said"),
+    [
+        ("space_used", 0.41, (0.39, 0.43), "a used 59% less space than b (95% interval 57 to 61%)"),
+        ("elapsed", 2.9, (2.8, 3.1), "a took 2.9 times as long as b (95% interval 2.8 to 3.1)"),
+        ("iops", 1.3, (1.296, 1.304), "a had 30.0% higher iops than b (95% interval 29.6 to 30.4%)"),
+        ("iops", 0.99, (0.96, 1.02), "a had 1.0% lower iops than b (95% interval 4.0% lower to 2.0% higher)"),
+        ("extents", 1, (1, 1), "a had the same extents as b (in every round)"),
+        ("extents", math.inf, (math.inf, math.inf), "extents was zero for b, and above zero for a"),
+    ],
+)
+def test_a_comparison_reads_as_an_engineer_would_say_it(metric, ratio, ends, said):
+    assert comparison(metric, "ab", ratio, ends) == said
 
 
 def test_git_carries_it_unchanged_through_a_commit_and_a_mail(tmp_path):
@@ -157,7 +230,8 @@ def test_git_carries_it_unchanged_through_a_commit_and_a_mail(tmp_path):
     claim = {"compare": {"filesystem": list(names)}, "each": [], "says": "--- a/claim"}
     workload = {"matrix": {"mode": ["m" * 80, "n"]}}
     study = small_study(claim, workload, title="# 1", question="--- a/b", filesystems=names)
-    text = letter(summary(tmp_path / "run", study, measure))
+    found = summary(tmp_path / "run", study, measure)
+    text = f"{letter(found)}\n{details(found)}"
     assert max(map(len, text.splitlines())) <= 72
     (tmp_path / "message").write_text(f"Subject\n\nBefore.\n\n{text}")
     script = """git init -q repo; cd repo; git config user.name A; git config user.email a@example.org

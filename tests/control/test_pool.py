@@ -82,8 +82,8 @@ def test_each_round_is_whole_on_one_host_and_there_is_one_verdict(tmp_path, caps
     claim = claim_of(run)
     assert (claim["host"], claim["verdict"], claim["groups"][0]["rounds"]) == ("pool", "holds", 9)
     assert claim["groups"][0]["hosts"] == pytest.approx(dict.fromkeys(HOSTS, 1.3), rel=0.02)
-    assert claim["remarks"][0].startswith("By host: rack")
-    assert "9 rounds shared by 3 hosts" in (run.path / "report.txt").read_text()
+    assert claim["remarks"][0].startswith("Ratio by host: rack")
+    assert "9 rounds shared by 3 hosts" in (run.path / "details.txt").read_text()
     main(["status", str(run.path)])
     assert capsys.readouterr().out.count("finished, 24 samples") == 3
     assert main(["compare", str(run.path), str(run.path), "--fail-on-regression"]) == 0
@@ -121,7 +121,7 @@ def test_a_host_that_disagrees_is_named_and_keeps_the_claim_open(tmp_path):
     run = PaperPool(tmp_path / "run", ratios={"rack1": 1.6, "rack2": 1.0, "rack3": 1.6}, rounds=30).finish()
     claim = claim_of(run)
     assert claim["verdict"] == "inconclusive"
-    assert "rack2 disagrees with the other hosts, at " in claim["reason"]
+    assert "rack2 disagrees with the other hosts: its ratio is " in claim["reason"]
     assert claim["more_rounds"] is None
     assert "host2 disagrees" in claim_of(run, anonymous=True)["reason"]
     assert not [

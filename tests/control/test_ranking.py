@@ -92,14 +92,14 @@ def ranks(ranking):
 @pytest.mark.parametrize(
     ("levels", "parts", "verdict", "said"),
     [
-        ((150, 100, 120, 50), {}, "holds", "a over c"),
-        ((150, 100, 200, 50), {}, "contradicted", "a over c"),
-        ((150, 100, 100, 150), {}, "contradicted", "a over d"),
-        ((105, 50, 100, 50), {}, "inconclusive", "a over c"),
-        ((150, 100, 200, 50), {"more": "where: {filesystem: [a, b, d]}"}, "holds", "a over b"),
-        ((50, 100, 80, 90), {"better": "lower"}, "holds", "a over c"),
-        ((150, 100, 120, 50), {"more": "each: files"}, "holds", "a over c"),
-        ((150, 200, 200, 50), {"fourth": "others"}, "holds", "a over others"),
+        ((150, 100, 120, 50), {}, "holds", "higher rate than c"),
+        ((150, 100, 200, 50), {}, "contradicted", "lower rate than c"),
+        ((150, 100, 100, 150), {}, "contradicted", "rate than d"),
+        ((105, 50, 100, 50), {}, "inconclusive", "higher rate than c"),
+        ((150, 100, 200, 50), {"more": "where: {filesystem: [a, b, d]}"}, "holds", "higher rate than b"),
+        ((50, 100, 80, 90), {"better": "lower"}, "holds", "lower rate than c"),
+        ((150, 100, 120, 50), {"more": "each: files"}, "holds", "higher rate than c"),
+        ((150, 200, 200, 50), {"fourth": "others"}, "holds", "times the rate of others"),
         ((150, 100, 120), {"only": "filesystem=a,b,c"}, "inconclusive", "no samples for a over d"),
         ((150,), {"only": "filesystem=a"}, "not-testable", "has only a"),
         ((150, 100), {"only": "filesystem=b,c"}, "not-testable", "needs filesystem a"),
@@ -112,9 +112,25 @@ def test_one_must_beat_each_of_the_others(study, levels, parts, verdict, said):
 
 
 @pytest.mark.parametrize(
+    ("levels", "only", "verdict", "said"),
+    [
+        ((100, 150, 120, 300), None, "holds", "c had 20% higher rate than a"),
+        ((100, 150, 120, 50), None, "contradicted", "d had 50% lower rate than a"),
+        ((100, 150, 120), "filesystem=a,b,c", "inconclusive", "no samples for d over a"),
+    ],
+)
+def test_each_of_the_others_must_beat_a_baseline(study, levels, only, verdict, said):
+    claim, _ = judged(study(only, compare="{filesystem: [others, a]}"), levels, noise=0)
+    assert (claim["verdict"], said in claim["reason"]) == (verdict, True)
+    assert [it["sides"] for it in claim["groups"]] == [["b", "a"], ["c", "a"], ["d", "a"]]
+    assert claim["groups"][0]["ratio"] == pytest.approx(1.5)
+
+
+@pytest.mark.parametrize(
     ("parts", "said"),
     [
-        ({"compare": "{filesystem: [others, a]}"}, "xfs, others"),
+        ({"compare": "{filesystem: [others, others]}"}, "xfs, others"),
+        ({"compare": "{filesystem: [others, a]}", "more": "where: {filesystem: a}"}, "no other filesystem"),
         ({"compare": "{backing: [ram, others]}"}, "not for backing"),
         ({"compare": "{files: [2, others]}", "expect": "{scaling: [1, 2]}"}, "or scaling"),
         ({"more": "where: {filesystem: a}"}, "no other filesystem"),
@@ -128,7 +144,7 @@ def test_a_comparison_that_cannot_work_is_refused(study, parts, said):
 def test_a_rival_without_values_is_neither_beaten_nor_ranked(study):
     claim, (ranking,) = judged(study(), (150, 100, 120, 50), then=lambda s: s.filesystem == "d" and fail(s))
     assert (claim["verdict"], ranks(ranking)) == ("inconclusive", {"a": (1, 1), "c": (2, 2), "b": (3, 3)})
-    assert ranking["remarks"] == ["Not ranked, for lack of values: d."]
+    assert ranking["remarks"] == ["Not ranked, because they have no values: d."]
 
 
 def test_an_order_is_settled_only_where_the_intervals_show_it(study):
@@ -145,7 +161,7 @@ def test_a_point_with_the_opposite_order_is_named(study):
         sample.metrics["rate"] *= 0.3 if (sample.filesystem, sample.point["files"]) == ("a", 2) else 1
 
     _, (ranking,) = judged(study(compare="{filesystem: [a, b]}"), (200, 100, 20, 10), then=turn)
-    assert ranking["remarks"] == ["b is ahead of a at files=2."]
+    assert ranking["remarks"] == ["At files=2, b is better than a."]
 
 
 def test_a_run_folder_is_ranked_with_scipys_intervals(study, tmp_path):

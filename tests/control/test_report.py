@@ -25,7 +25,9 @@ def rows(path):
 
 
 def derived(path):
-    files = [path / name for name in ("samples.csv", "claims.json", "report.txt", "report.html")]
+    files = [
+        path / name for name in ("samples.csv", "claims.json", "report.txt", "details.txt", "report.html")
+    ]
     charts = (file for file in path.glob("charts/*") if file.suffix != ".pdf")
     return {str(file.relative_to(path)): file.read_text() for file in (*files, *charts)}
 
@@ -97,7 +99,9 @@ def test_every_shipped_study_gets_its_verdicts_and_figures(tmp_path, name):
     assert {claim["id"] for claim in claims} == set(study.claims)
     assert all(claim["reason"].endswith(".") and "Emulated" in claim["emulation"] for claim in claims)
     files = derived(tmp_path)
-    assert max(map(len, files["report.txt"].splitlines())) <= 72
+    lines = (files["report.txt"] + files["details.txt"]).splitlines()
+    # A link that is folded cannot be opened.
+    assert all(len(line) <= 72 or re.fullmatch(r"<http\S+>", line) for line in lines)
     charts = [ElementTree.fromstring(text) for file, text in files.items() if file.endswith(".svg")]
     assert {figure.title for figure in study.figures} <= {chart.get("aria-label") for chart in charts}
     assert all("Emulated storage" in "".join(chart.itertext()) for chart in charts)

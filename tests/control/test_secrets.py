@@ -121,7 +121,8 @@ def test_an_earlier_run_gives_no_secret_away(tmp_path, capsys, name):
     (run / "study.json").write_text(json.dumps(study))
     (host / "environment.json").write_text(json.dumps(facts))
     (host / "settings.json").write_text('{"fio_tarball": "hidden"}')
-    (run / "report.txt").write_text("Pl4nted1, in the report of an earlier release")
+    for name in ("report.txt", "details.txt"):
+        (run / name).write_text("Pl4nted1, in the report of an earlier release")
     (run / "prod.env").write_text("A=Pl4nted5")
     (run / "link").symlink_to(run / "prod.env")
 

@@ -242,21 +242,19 @@ def test_a_pool_goes_on_until_its_claim_is_decided(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("metric", "said"),
-    [
-        ("rate", "costs at most {}%, and gains at most {}%"),
-        ("wait", "costs at most {1}%, and saves at most {0}%"),
-    ],
+    ("metric", "needed"), [("rate", "a drop of up to 4.8%"), ("wait", "a rise of up to 5%")]
 )
-def test_an_open_claim_says_what_is_known(tmp_path, metric, said):
+def test_an_open_claim_says_what_is_known(tmp_path, metric, needed):
     def measure(sample):
         swinging(1, 0.1)(sample)
         sample.metrics["wait"] = sample.metrics["rate"]
 
     (finding,), _ = go(begun(tmp_path, FREE | {"metric": metric}, rounds=6), measure)
     low, high = map(math.exp, stats.ttest_1samp([0.1, -0.1] * 3, 0).confidence_interval())
-    ends = math.ceil(100 * (1 - low)), math.ceil(100 * (high - 1))
-    assert finding.reason.endswith(f"Against ext4, xfs {said.format(*ends)}.")
+    assert (
+        f"interval {1 - low:.1%} lower to {high - 1:.1%} higher). The claim allows {needed}."
+        in finding.reason
+    )
 
 
 def test_the_widening_rests_on_the_correlation_that_statsmodels_finds():

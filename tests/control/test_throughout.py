@@ -52,7 +52,7 @@ def test_a_climbing_ratio_is_a_tie_only_on_average(tmp_path, throughout, verdict
     hosts = {"alpha": environment({"t": target(28)})}
     (claim,) = reported(tmp_path, tie(throughout), steady(1, then=climb), hosts=hosts)
     assert claim["verdict"] == verdict
-    assert ("at threads=28" in claim["reason"]) == bool(throughout)
+    assert ("But at threads=28" in claim["reason"]) == bool(throughout)
 
 
 @pytest.mark.parametrize(("noise", "rounds"), [(0.02, 3), (0.05, 3), (0.1, 3), (0.05, 6)])

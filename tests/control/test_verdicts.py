@@ -85,7 +85,7 @@ def test_the_rounds_that_it_asks_for_settle_it(tmp_path):
 
     (before,) = reported(tmp_path / "a", measure=steady(then=swing), rounds=4)
     assert before["verdict"] == "inconclusive"
-    assert f"about {before['more_rounds']} more rounds" in before["reason"]
+    assert f"About {before['more_rounds']} more rounds" in before["reason"]
     (after,) = reported(tmp_path / "b", measure=steady(then=swing), rounds=4 + before["more_rounds"])
     assert after["verdict"] == "holds"
 
@@ -199,7 +199,9 @@ def test_a_point_that_opposes_its_group_is_named(tmp_path):
 
     (claim,) = reported(tmp_path, measure=steady(2, then=dissent))
     assert claim["verdict"] == "holds"
-    assert claim["remarks"] == ["Points that oppose their group: bs=4k threads=2 at 0.800."]
+    assert claim["remarks"] == [
+        "Judged alone, these points would disagree with the average: bs=4k threads=2 (ratio 0.800)."
+    ]
 
 
 def test_differences_that_may_explain_a_result_are_pointed_out(tmp_path):
@@ -214,21 +216,21 @@ def test_differences_that_may_explain_a_result_are_pointed_out(tmp_path):
     remarks = " ".join(claim["remarks"])
     assert "xfs got 2 MiB, and ext4 got 4 KiB" in remarks
     assert '"cached" in 24 of 24 samples of xfs' in remarks
-    assert "ext4 1 GiB" in remarks
-    assert "ext4 is hotter in spin: 20.0%, against 7.5% for xfs" in remarks
+    assert "ext4 read 1 GiB" in remarks
+    assert "ext4 spends more of its time in spin: 20.0%, against 7.5% for xfs" in remarks
     assert "<td>-12.50</td>" in (tmp_path / "report.html").read_text()
 
 
 @pytest.mark.parametrize(
     ("statistic", "metric", "shown"),
     [
-        ("best", "rate", "best of 3: 3"),
-        ("best", "wait", "best of 3: 1.000"),
-        ("mean", "rate", "mean of 3: 2"),
-        ("single", "rate", "our first round: 1.000"),
+        ("best", "rate", "best of 3 rounds, as in the publication: 3"),
+        ("best", "wait", "best of 3 rounds, as in the publication: 1.000"),
+        ("mean", "rate", "mean of 3 rounds, as in the publication: 2"),
+        ("single", "rate", "first round alone, as in the publication: 1.000"),
     ],
 )
 def test_the_publications_statistic_is_shown(tmp_path, statistic, metric, shown):
     study = small_study({"metric": metric}, source={"title": "T", "statistic": statistic, "repeats": 3})
     reported(tmp_path, study, lambda s: s.metrics.update({metric: s.round if s.filesystem == "xfs" else 1}))
-    assert f"{shown} " in " ".join((tmp_path / "report.txt").read_text().split())
+    assert f"{shown} " in " ".join((tmp_path / "details.txt").read_text().split())

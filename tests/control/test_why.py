@@ -42,8 +42,7 @@ def test_the_largest_cause_comes_first_and_is_worded_as_evidence(tmp_path):
     found = summary(tmp_path, costly({"own_user_time": 4, **WRITES, "busy_time": 2.5}))
     why = found.findings[0].why
     assert kinds(found) == ["writes", "user"]
-    assert why.lead.startswith("ext4 is slower than xfs by a factor of 2 at bs=")
-    assert "may account for it" in why.lead
+    assert why.lead.startswith("Why ext4 may be slower at bs=")
     assert why.causes[0].sentence == "It wrote 140 KiB to the device for each operation, against 4 KiB."
 
 
@@ -60,7 +59,7 @@ def test_the_largest_cause_comes_first_and_is_worded_as_evidence(tmp_path):
 def test_nothing_stands_out(tmp_path, measure):
     why = summary(tmp_path, measure).findings[0].why
     assert why.causes == []
-    assert why.lead.endswith("Nothing that was measured stands out.")
+    assert why.lead.startswith("No counter explains why ext4 is slower")
 
 
 def test_the_waiting_that_comes_with_more_traffic_is_not_put_before_it(tmp_path):
@@ -72,7 +71,7 @@ def test_the_waiting_that_comes_with_more_traffic_is_not_put_before_it(tmp_path)
 
 
 def test_a_contradicted_claim_without_a_gap_or_without_timings_says_so(tmp_path):
-    assert "no clear gap" in summary(tmp_path, costly(WRITES, xfs=1)).findings[0].why.lead
+    assert "Neither side is clearly slower" in summary(tmp_path, costly(WRITES, xfs=1)).findings[0].why.lead
     counted = summary(tmp_path / "b", costly(), small_study({"metric": "extents"}))
     assert "two timings" in counted.findings[0].why.lead
 
@@ -87,6 +86,8 @@ def test_a_gap_that_no_claim_is_about_gets_a_why_too(tmp_path):
     study = small_study(workload={"metrics": {"rate": {"unit": "op/s", "better": "higher"}}}, claims={})
     gaps = summary(tmp_path, costly(WRITES), study).gaps
     assert [why.causes[0].kind for *_, why in gaps] == ["writes"] * 4
+    # With no claim, the study's first filesystem is the baseline.
+    assert gaps[0][2].lead.endswith("ext4 had 50% lower rate than xfs. Why ext4 may be slower:")
 
 
 @pytest.mark.slow
@@ -136,7 +137,7 @@ def test_the_report_has_the_why_its_timelines_and_a_flame_graph(tmp_path, anonym
     assert "Device traffic: ext4" in page
     assert "ext4_hot: 0.0% for xfs, 60.0% for ext4" in page
     assert "It has &lt;since&gt; changed." in page
-    assert "Since:     It has <since> changed." in text
+    assert "Since the publication: It has <since> changed." in text
     (claim,) = json.loads((run.path / "claims.json").read_text())["claims"]
     assert (claim["why"]["slower"], claim["why"]["causes"][0]["kind"]) == ("ext4", "writes")
 
@@ -183,4 +184,4 @@ def test_the_published_machine_is_set_against_this_one(tmp_path):
     source = {"title": "T", "hardware": {"scheduler": "cfq", "firmware": "1.0", "rack": "19 inch"}}
     path = described(tmp_path / "a", "none", "1", "", small_study(source=source))
     write_report(Run.open(path).path)
-    assert "differs:\n  scheduler: none\n\n" in Path(path, "report.txt").read_text()
+    assert "differs:\n  scheduler: none\n\n" in Path(path, "details.txt").read_text()

@@ -21,7 +21,8 @@ def exported(run, folder, *options):
 
 
 def derived(run):
-    return [*run.glob("report.*"), run / "samples.csv", run / "claims.json", *run.glob("charts/*")]
+    names = ("report.txt", "report.html", "details.txt", "samples.csv", "claims.json")
+    return [*(run / name for name in names), *run.glob("charts/*")]
 
 
 def found_in(paths, pattern):
@@ -36,7 +37,7 @@ def found_in(paths, pattern):
                 it for each in json.loads(content)["workloads"].values() for it in each["files"].values()
             )
             content += b"\n".join(base64.b64decode(it["content"]) for it in files)
-        # Long base64 may spell a short word by chance, and report.txt folds its lines.
+        # Long base64 may spell a short word by chance, and details.txt folds its lines.
         text = re.sub(r"[\w+/]{200,}|\\\n *", "", content.decode("latin-1"))
         found |= {f"{word} in {path.name}" for word in re.findall(pattern, f"{path.name} {text}")}
     return sorted(found)

@@ -18,10 +18,10 @@ from ..study.operations import in_words
 from ..verdicts.cells import Cells
 from ..verdicts.judging import NOT_TESTABLE, Verdict, judge_run
 from ..verdicts.needs import cores_of, obstacle
-from ..verdicts.wording import explain
+from ..verdicts.sentences import explain
 from . import machine
 
-SMOKE = "A smoke run only proves that the study runs, so it gives no timing verdict."
+SMOKE = "A smoke run only checks that the study works, so it gives no verdict on a timing."
 
 
 @dataclass
@@ -111,7 +111,7 @@ def notice(emulation: str, mechanism: bool) -> str:
     if not emulation:
         return ""
     if mechanism:
-        return f"{emulation}: a finding about mechanism, unlike a timing, carries over to real devices."
+        return f"{emulation}: this result is not a timing, so it also applies to real devices."
     return f"{emulation}: its timings say nothing of real devices."
 
 
@@ -126,7 +126,7 @@ def findings_of(run: Measured, places: list[Place]) -> list[Finding]:
         for name, claim in run.study.claims.items():
             found += [_judge(run, name, claim, chosen) for chosen in _judged_together(claim, own)]
             if not own:
-                nothing = Verdict(NOT_TESTABLE, "The run did not get as far as measuring on this host.")
+                nothing = Verdict(NOT_TESTABLE, "The run stopped before it measured anything on this host.")
                 found.append(Finding(name, claim, host.name, "", nothing, nothing.obstacle))
     return found
 

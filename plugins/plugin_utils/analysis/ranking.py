@@ -50,13 +50,27 @@ class Ranking:
     confidence: float  # of each interval
     standings: list[Standing]
     remarks: list[str]
+    flags: list[str]  # those of the remarks that are about flagged samples
     notice: str
 
     @property
-    def title(self) -> str:
+    def subject(self) -> str:
         where = wording.point_label(self.place.run.study, self.workload, self.where)
-        pooled = f"{self.points} points pooled" * (self.points > 1)
-        return ", ".join(filter(None, (f"{self.workload}: {self.metric}", where, pooled)))
+        pooled = f" (average of {self.points} points)" * (self.points > 1)
+        return f"{self.metric}{where and f' at {where}'}{pooled}"
+
+    @property
+    def title(self) -> str:
+        return f"{self.workload}: {self.subject}"
+
+    @property
+    def order(self) -> str:
+        """Such as: 1. xfs, 2-3. ext4, 2-3. btrfs."""
+        return ", ".join(f"{it.rank}. {it.name}" for it in self.standings)
+
+    @property
+    def has_ties(self) -> bool:
+        return any(best != worst for best, worst in (it.ranks for it in self.standings))
 
 
 def rankings(place: Place) -> Iterator[Ranking]:
@@ -127,17 +141,17 @@ def _ranking(place: Place, claim: Claim, scope: Scope, group: Group, unranked: l
         ratio = mean.centre if mean else None
         standings.append(Standing(names[side], levels[side], ranks, behind, ratio, low, high))
 
-    remarks = [f"Not ranked, for lack of values: {', '.join(unranked)}."] if unranked else []
+    remarks = [f"Not ranked, because they have no values: {', '.join(unranked)}."] if unranked else []
     if group.gaps:
         remarks.append(
-            f"Left out, for lack of a value on some side: {wording.count(len(group.gaps), 'point')}."
+            f"This leaves out {wording.count(len(group.gaps), 'point')} where a side has no value."
         )
     strict = intervals.corrected(confidence, len(group.points))
     for one, other in ahead:
         if at := [it for n, it in enumerate(group.points) if leads(other, one, slice(n, n + 1), strict)]:
             where = wording.point_label(study, claim.workload, at[0])
             where += f" and {len(at) - 1} more" if len(at) > 1 else ""
-            remarks.append(f"{names[other]} is ahead of {names[one]} at {where}.")
+            remarks.append(f"At {where}, {names[other]} is better than {names[one]}.")
     first = group.points[0]
     return Ranking(
         place,
@@ -151,6 +165,7 @@ def _ranking(place: Place, claim: Claim, scope: Scope, group: Group, unranked: l
         confidence,
         standings,
         remarks + flags_of(group.samples),
+        flags_of(group.samples),
         notice(place.emulation, metric.mechanism),
     )
 

@@ -11,7 +11,7 @@ from ..study import variants
 from ..study.model import Claim, Study, Value
 from ..study.schema import Source
 from ..verdicts import wording
-from ..verdicts.groups import Group, by_side, mean_of, value_of
+from ..verdicts.groups import Group, by_side, flag_example, mean_of, value_of
 from ..verdicts.judging import Verdict
 from ..verdicts.scope import Scope
 from .profiles import hotter
@@ -64,8 +64,9 @@ def opposing(group: Group, result: Verdict) -> list[tuple[dict[str, Value], floa
 
 def statistic_name(source: Source, rounds: int) -> str:
     if source.statistic == "single":
-        return "our first round"
-    return f"our {source.statistic} of {min(source.repeats or rounds, rounds)}"
+        return "from the first round alone, as in the publication"
+    used = wording.count(min(source.repeats or rounds, rounds), "round")
+    return f"from the {source.statistic} of {used}, as in the publication"
 
 
 def as_published(source: Source, group: Group, better: str | None) -> float | None:
@@ -93,27 +94,28 @@ def _coverage(study: Study, claim: Claim, result: Verdict, scope: Scope) -> Iter
                 wording.value_label(study, claim.workload, axis, value) for value in values if value in tried
             ]
             many = len(tried) + len(left_out)
-            yield f"This rests on {axis}={','.join(labels)}, out of the claim's {many} values."
+            yield f"The claim covers {many} values of {axis}. Only these were measured: {', '.join(labels)}."
     tried_rounds = [len({sample.round for sample in group.samples}) for group in result.groups]
     lost = [
         many - group.rounds for many, group in zip(tried_rounds, result.groups, strict=True) if group.rounds
     ]
     if any(lost):
-        yield f"Left out for lack of a value at some point: {wording.count(max(lost), 'round')}."
+        yield f"This leaves out {wording.count(max(lost), 'round')} in which a value is missing."
     is_timing = not study.workloads[claim.workload].metrics[claim.metric].mechanism
     if is_timing and any(group.low and group.low == group.high for group in result.groups):
-        yield "A result was identical in every round: the tool may be too coarse to show the spread."
+        yield "A result was identical in every round: the tool's resolution may be too low to show the noise."
 
 
 def _opposition(study: Study, claim: Claim, result: Verdict) -> Iterator[str]:
     found = [(group, *entry) for group in result.groups for entry in opposing(group, result)]
     if found:
         listed = "; ".join(
-            f"{wording.group_label(study, claim, group, point)} at {wording.quantity(study, claim, centre)}"
+            f"{wording.group_label(study, claim, group, point)} "
+            f"({'ratio ' * bool(claim.compare)}{wording.quantity(study, claim, centre)})"
             for group, point, centre in found[:LISTED]
         )
         more = f"; and {len(found) - LISTED} more" if len(found) > LISTED else ""
-        yield f"Points that oppose their group: {listed}{more}."
+        yield f"Judged alone, these points would disagree with the average: {listed}{more}."
 
 
 def _hosts(study: Study, claim: Claim, result: Verdict) -> Iterator[str]:
@@ -121,20 +123,21 @@ def _hosts(study: Study, claim: Claim, result: Verdict) -> Iterator[str]:
         return
     means = sorted(group.host_variance.by_host.items(), key=lambda it: it[1].value)
     each = [f"{name} {wording.quantity(study, claim, it.centre)}" for name, it in means]
-    listed = ", ".join(each) if len(each) <= LISTED else f"{len(each)} of them, from {each[0]} to {each[-1]}"
+    listed = ", ".join(each) if len(each) <= LISTED else f"{len(each)} hosts, from {each[0]} to {each[-1]}"
     deviation = group.host_variance.deviation if group.host_variance.whole.logs else None
-    beyond = "" if deviation is None else f" Beyond their noise they differ by {deviation:.1%}."
-    yield f"By host: {listed}.{beyond}"
+    beyond = "" if deviation is None else f" The standard deviation between hosts is {deviation:.1%}."
+    yield f"{'Ratio' if claim.compare else 'Value'} by host: {listed}.{beyond}"
 
 
 def _flags(names: list[str], sides: list[list[Sample]]) -> Iterator[str]:
-    examples = {flag: said for samples in sides for s in reversed(samples) for flag, said in s.flags.items()}
-    for flag, example in examples.items():
+    every = [sample for samples in sides for sample in samples]
+    for flag in sorted({flag for sample in every for flag in sample.flags}):
         shares = " and ".join(
-            f"{sum(flag in s.flags for s in samples)} of {len(samples)} samples{name and f' of {name}'}"
+            f"{sum(flag in s.flags for s in samples)} of {wording.count(len(samples), 'sample')}"
+            + (name and f" of {name}")
             for name, samples in zip(names, sides, strict=True)
         )
-        yield f'Flagged "{flag}" in {shares}. For one: {example}'
+        yield f'Flagged "{flag}" in {shares}. {flag_example(flag, every)}'
 
 
 def _page_sizes(claim: Claim, names: list[str], sides: list[list[Sample]]) -> list[str]:
@@ -147,8 +150,9 @@ def _page_sizes(claim: Claim, names: list[str], sides: list[list[Sample]]) -> li
     described = [
         format_size(next(iter(sizes)))
         if len(sizes) == 1
-        else " and ".join(f"{format_size(size)} in {many}" for size, many in sorted(sizes.items()))
-        + " samples"
+        else " and ".join(
+            f"{format_size(size)} in {wording.count(many, 'sample')}" for size, many in sorted(sizes.items())
+        )
         for sizes in counts
     ]
     return [f"The page size differs: {names[0]} got {described[0]}, and {names[1]} got {described[1]}."]
@@ -166,7 +170,8 @@ def _device_reads(names: list[str], sides: list[list[Sample]]) -> list[str]:
         return []
     first, second = (wording.amount(mean, "B") for mean in means)
     return [
-        f"Cache use may differ: {names[0]} read {first} a sample from the device, and {names[1]} {second}."
+        f"Cache use may differ: per sample, {names[0]} read {first} from the device, "
+        f"and {names[1]} read {second}."
     ]
 
 
@@ -179,5 +184,5 @@ def _profile(names: list[str], sides: list[list[Sample]], metric: str, better: s
         return []
     worse, other = shift.shares(1)
     return [
-        f"The profile of {names[0]} is hotter in {shift.symbol}: {worse}%, against {other}% for {names[1]}."
+        f"{names[0]} spends more of its time in {shift.symbol}: {worse}%, against {other}% for {names[1]}."
     ]

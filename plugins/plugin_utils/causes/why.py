@@ -11,7 +11,7 @@ from ..study import variants
 from ..study.model import Claim, Study
 from ..study.schema import MetricDefinition
 from ..study.select import points
-from ..verdicts import wording
+from ..verdicts import sentences, wording
 from ..verdicts.cells import Cells, main_metrics
 from ..verdicts.groups import by_side
 from ..verdicts.judging import CONTRADICTED, NOT_TESTABLE, Verdict
@@ -19,9 +19,8 @@ from .candidates import Attribution, Cause
 from .per_operation import PerOperation, in_common_unit, per_operation
 
 CONFIDENCE, LEAST_GAP, MOST_GAPS = 0.95, 1.05, 4
-NOTHING = "Nothing that was measured stands out."
-NO_GAP = "The rounds show no clear gap between the two, so no difference is offered for one."
-NO_TIMINGS = "The claim does not set two timings against each other, so there is no gap to account for."
+NO_GAP = "Neither side is clearly slower, so there is no difference to explain."
+NO_TIMINGS = "fsrig looks for causes only where a claim compares two timings."
 
 
 @dataclass(frozen=True)
@@ -47,10 +46,20 @@ def _is_gap(mean: Mean | None, confidence: float) -> bool:
 
 
 def _explain(
-    study: Study, names: Sequence[str], sides: Sequence[Sequence[Sample]], mean: Mean, where: str, name: str
+    study: Study,
+    names: Sequence[str],
+    sides: Sequence[Sequence[Sample]],
+    mean: Mean,
+    where: str,
+    name: str,
+    states_gap: bool = True,
 ) -> Why | None:
-    """`mean` is the first side over the second, at one point. None for a run that has no counters."""
+    """`mean` is the first side over the second, at one point. None for a run that has no counters.
+
+    With `states_gap`, the lead also says how large the difference is.
+    """
     metric = study.workloads[sides[0][0].workload].metrics[name]
+    gap = sentences.comparison(name, names, mean.centre)
     if (mean.value > 0) == (metric.better == "higher"):
         names, sides = names[::-1], sides[::-1]
     slow, fast = (
@@ -61,11 +70,16 @@ def _explain(
     if len(pairs) < MIN_ROUNDS:
         return None
     causes = Attribution(pairs).causes() if len({it.unit for it in counters}) == 1 else []
-    gap = f"{names[0]} is slower than {names[1]} by a factor of {wording.number(math.exp(abs(mean.value)))}"
-    evidence = f"These differences over {len(pairs)} rounds may account for it:" if causes else NOTHING
+    at = f" at {where}" if where and not states_gap else ""
+    lead = (
+        f"Why {names[0]} may be slower{at}:"
+        if causes
+        else f"No counter explains why {names[0]} is slower{at}."
+    )
+    if states_gap:
+        lead = f"{where and f'At {where}, '}{gap}. {lead}"
     pairs.sort(key=lambda pair: pair[0].counts["seconds"] / pair[1].counts["seconds"])
     typical = pairs[len(pairs) // 2]
-    lead = f"{gap}{where and f' at {where}'}. {evidence}"
     return Why(lead, causes, _mount_options(study, names, typical), tuple(names), typical)
 
 
@@ -104,7 +118,8 @@ def of_claim(study: Study, claim: Claim, result: Verdict, backings: Mapping[str,
     sides = by_side(at_point, replace(result.scope, sides=group.sides), backings)
     varied = {axis: value for axis, value in point.items() if len(result.scope.kept[axis]) > 1}
     where = wording.point_label(study, claim.workload, varied)
-    return _explain(study, wording.labels_of(study, claim, group.sides), sides, mean, where, claim.metric)
+    names = wording.labels_of(study, claim, group.sides)
+    return _explain(study, names, sides, mean, where, claim.metric, states_gap=False)
 
 
 def of_results(cells: Cells, workload: str) -> Iterator[tuple[str, Why]]:
@@ -116,7 +131,6 @@ def of_results(cells: Cells, workload: str) -> Iterator[tuple[str, Why]]:
         for name in main_metrics(study, workload)
         if _is_timing(metrics[name])
         for pair in variants.compared(study, cells.variants(workload))
-        if len(pair) == 2
         for point in points(own)
     ]
     confidence = intervals.corrected(CONFIDENCE, sum(bool(mean) for mean, *_ in tried))

@@ -15,7 +15,7 @@ from ..runs.run import Run
 from . import exports
 from .anonymous import anonymous as without_names
 from .chart import Chart, captions
-from .letter import letter
+from .letter import details, letter
 from .page import Page
 from .rendering import printable, render, wrap
 from .summary import Summary
@@ -39,12 +39,14 @@ def write_report(path: str | Path, anonymous: bool = False, command: str = "") -
         stream.write(exports.claims_json(summary))
     with _writing(run.path / "report.txt") as stream:
         stream.write(letter(summary))
+    with _writing(run.path / "details.txt") as stream:
+        stream.write(details(summary))
     page = Page(summary)
     with _writing(run.path / "report.html") as stream:
         stream.write(page.html())
     _write_charts(run.path / CHARTS, page.charts)
     problems = [printable(wrap(problem)) for problem in page.problems]
-    table = render("verdicts.txt.j2", summary=summary, brief=True, command=command)
+    table = render("verdicts.txt.j2", summary=summary, command=command)
     return "\n".join([table.strip(), *problems])
 
 

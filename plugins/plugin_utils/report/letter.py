@@ -1,46 +1,48 @@
-"""report.txt, which is fit for a patch's cover letter."""
+"""report.txt, which is fit for a patch's cover letter, and details.txt, which has what that leaves out."""
+
+from collections import defaultdict
 
 from ..analysis import machine
-from . import listings, results, tables
-from .rendering import COLUMNS, mailable, render, wrap
+from ..analysis.findings import notice
+from . import listings, setup, tables
+from .notes import Notes
+from .rendering import mailable, render
+from .results import Results
 from .summary import Summary
-from .tables import Table
 
-GAP = "  "
+SMOKE = "This is a smoke run. It is too short for its timings to mean anything."
 
 
 def letter(summary: Summary) -> str:
-    places = [place for place in summary.places if place.samples]
+    places, notes = [place for place in summary.places if place.samples], Notes(summary)
+    # The verdicts come first, so they get the first letters.
+    marks = {id(entry): notes.marks_of(entry) for target in summary.by_target for entry in target.tested}
+    ran = [name for name in summary.study.workloads if any(name in it.cells.workloads for it in places)]
     text = render(
         "report.txt.j2",
         summary=summary,
-        machine=machine,
+        warnings=[*_emulation(summary), *[SMOKE] * (summary.request.scale == "smoke"), *summary.warnings],
+        marks=lambda entry: marks[id(entry)],
+        notes=notes,
+        results=list(filter(None, (Results(places, name, notes) for name in ran))),
+        setup=setup.lines(summary),
         tables=tables,
-        results=[(place, found) for place in places if (found := list(results.results(place)))],
-        listings=list(listings.listings(places)),
-        columns=columns,
-        brief=False,
     )
     return mailable(text)
 
 
-def columns(table: Table, labels: int) -> str:
-    """The first `labels` columns name a row. Where the table is too wide, they get a line of their own."""
-    rows = [[" ".join(cell.split()) for cell in row] for row in (table.header, *table.rows)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+def details(summary: Summary) -> str:
+    found = listings.listings([place for place in summary.places if place.samples])
+    return mailable(render("details.txt.j2", summary=summary, machine=machine, listings=list(found)))
 
-    def line(row: list[str], first: int) -> str:
-        cells = [cell.ljust(widths[n]) if n < labels else cell.rjust(widths[n]) for n, cell in enumerate(row)]
-        return (GAP + GAP.join(cells[first:])).rstrip()
 
-    lines = [line(row, 0) for row in rows]
-    if max(map(len, lines)) > COLUMNS:
-        lines = [GAP + line(rows[0], labels)]
-        for row in rows[1:]:
-            words = (
-                f"{name}={cell}" if name else cell for name, cell in zip(rows[0][:labels], row, strict=False)
-            )
-            lines += filter(None, (wrap(" ".join(words), GAP), GAP + line(row, labels)))
-    return "\n".join(
-        part if len(part) <= COLUMNS else wrap(part, GAP * 2) for it in lines for part in it.split("\n")
-    )
+def _emulation(summary: Summary) -> list[str]:
+    """One warning for each kind of emulated storage. It names the targets, unless all are of that kind."""
+    labels = defaultdict(list)
+    for place in summary.places:
+        labels[place.emulation].append(place.label)
+    return [
+        notice(kind if len(labels) == 1 else f"{kind} at {', '.join(own)}", mechanism=False)
+        for kind, own in labels.items()
+        if kind
+    ]

@@ -12,7 +12,7 @@ from ..study import variants
 from ..study.axes import Variant
 from ..study.select import points
 from ..verdicts import wording
-from ..verdicts.cells import main_metrics
+from ..verdicts.cells import shown_metrics
 from ..verdicts.scope import is_number
 from . import vega
 from .chart import Caption, Layout
@@ -22,6 +22,8 @@ from .vega import COLUMN, INK, PAGE, Spec, marks, wrapped
 STEPS = (1.05, 1.2, 1.5, 2.0)
 AHEAD = ("#f4f5f7", "#d6e8f4", "#a5cde6", "#6aaed6", "#1f6fa8")
 BEHIND = ("#f4f5f7", "#fde8cd", "#fbc98a", "#f0a045", "#a85400")
+# For a metric that is neither better nor worse when it is higher.
+DIFFERENT = ("#f4f5f7", "#e0e0e0", "#c4c4c4", "#a3a3a3", "#5e5e5e")
 # The narrowest cell, and the height that a printed sheet is kept to.
 CELL, SHEET = 19, 540
 
@@ -41,19 +43,9 @@ class Section:
 
 
 def pairs_of(place: Place) -> list[tuple[Variant, Variant]]:
-    """The variants that claims compare, then any other against the first."""
-    study, seen = place.run.study, {sample.variant for sample in place.samples}
-    ran = [variant for variant in variants.of(study) if variant in seen]
-    compared = [it for claim in study.claims.values() for it in claim.compare.items()]
-    pairs: dict[frozenset[Variant], tuple[Variant, Variant]] = {}
-    for (axis, sides), variant in itertools.product(compared, ran):
-        first, second = (variant.having(axis, side) for side in sides)
-        if first in seen and second in seen:
-            pairs.setdefault(frozenset((first, second)), (first, second))
-    for variant in ran[1:]:
-        if not any(variant in pair for pair in pairs):
-            pairs[frozenset((ran[0], variant))] = (ran[0], variant)
-    return list(pairs.values())
+    """Each variant with its baseline, in any workload."""
+    ran = map(place.cells.variants, place.cells.workloads)
+    return list(dict.fromkeys(pair for own in ran for pair in variants.compared(place.run.study, own)))
 
 
 def draw(place: Place, pair: tuple[Variant, Variant]) -> Layout | None:
@@ -63,9 +55,10 @@ def draw(place: Place, pair: tuple[Variant, Variant]) -> Layout | None:
     if not sections:
         return None
     how = (
-        f"Each cell is {first} divided by {second}, paired by round. Blue: the whole 95% interval shows "
-        f"{first} better by over 5% (or larger, where neither is better). Orange: it shows {second} so. "
-        "Bold: it leaves out 1, which one cell in twenty does by chance."
+        f"Each cell is {first} divided by {second}, paired by round. A cell is coloured if its whole 95% "
+        f"interval shows a difference of more than 5%: blue if {first} is better, orange if {second} is "
+        "better, and grey if the metric has no better direction. A number is bold if its interval "
+        "excludes 1, which happens by chance in one cell of twenty."
     )
     shown = [it for it in place.samples if it.workload in both and it.variant in pair]
     caption = Caption.of(place, f"Ratio map: {first} over {second}", how, shown)
@@ -86,8 +79,9 @@ def draw(place: Place, pair: tuple[Variant, Variant]) -> Layout | None:
 def _section(place: Place, workload: str, pair: tuple[Variant, Variant]) -> Section:
     study, axes = place.run.study, place.cells.own_axes(workload)
     first, second = pair
-    metrics = main_metrics(study, workload)
-    across = max(axes, key=lambda name: (len(axes[name]), is_number(axes[name][0])), default="")
+    metrics = shown_metrics(study, workload)
+    varied = [name for name, values in axes.items() if len(values) > 1]
+    across = max(varied, key=lambda name: (len(axes[name]), is_number(axes[name][0])), default="")
     columns, rows = list(points({across: axes.pop(across)} if across else {})), []
     for metric, where in itertools.product(metrics, points(axes)):
         cells = [
@@ -106,11 +100,9 @@ def _section(place: Place, workload: str, pair: tuple[Variant, Variant]) -> Sect
 def _sheet(grids: list[Spec], first: str, second: str, width: int) -> Spec:
     """The key names only the colours that the cells have."""
     fills = {cell["fill"] for grid in grids for cell in grid["data"][0]["values"]}
-    key = {
-        colours[2]: wrapped(f"{name} is ahead", width / 2 - 20)
-        for name, colours in ((first, AHEAD), (second, BEHIND))
-        if fills & set(colours[1:])
-    }
+    meanings = {AHEAD: f"better with {first}", BEHIND: f"better with {second}", DIFFERENT: "differs"}
+    used = {colours[2]: text for colours, text in meanings.items() if fills & set(colours[1:])}
+    key = {colour: wrapped(text, width / max(len(used), 2) - 20) for colour, text in used.items()}
     names, encode = vega.named(list(key.values()))
     legend = {
         "fill": "key",
@@ -136,7 +128,7 @@ def _grids(sections: list[Section], width: int) -> Iterator[tuple[Spec, float]]:
     for section, labels in zip(sections, names, strict=True):
         columns = [wrapped(label, 50) for label in section.columns]
         wanted, heading = vega.extent(columns)
-        pieces = math.ceil(len(columns) / (room // max(CELL, wanted + 2)))
+        pieces = math.ceil(len(columns) / max(room // max(CELL, wanted + 2), 1))
         across, step = math.ceil(len(columns) / pieces), vega.extent(labels)[1] + 2
         down, cell = max((SHEET - 40) // step, 1), min(room / across, 60)
         for top, start in itertools.product(range(0, len(labels), down), range(0, len(columns), across)):
@@ -188,10 +180,11 @@ def _cell(estimate: Mean | None, better: str | None) -> Spec:
     shown = max(1, low, 1 / high if high else math.inf)
     step = bisect.bisect(STEPS, shown)
     bounds = f" ({wording.interval(*interval, 0.95)})" if interval else ""
+    colours = DIFFERENT if not better else AHEAD if (ratio > 1) == (better == "higher") else BEHIND
     return {
         "text": f"{ratio:.2f}" if 0.01 <= ratio < 10 else f"{ratio:.3g}",
         "tip": f"{wording.ratio(ratio)}{bounds}, {wording.count(estimate.rounds, 'round')}",
-        "fill": (AHEAD if (ratio > 1) != (better == "lower") else BEHIND)[step],
+        "fill": colours[step],
         "ink": "#fff" if step == len(STEPS) else INK,
         "fontWeight": "bold" if shown > 1 else "normal",
     }

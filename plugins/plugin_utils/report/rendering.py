@@ -38,6 +38,12 @@ def wrap(text: str, first: str = "", rest: int | None = None) -> str:
     )
 
 
+def heading(text: str, line: str = "~") -> str:
+    """Not underlined with dashes, which git and patch trackers may take for the end of a commit message."""
+    lines = wrap(text)
+    return f"{lines}\n{line * max(map(len, lines.split(chr(10))))}"
+
+
 def render(name: str, **values: Any) -> str:
     return printable(templates().get_template(name).render(**values))
 
@@ -53,7 +59,8 @@ def templates() -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters.update(wrap=wrap, counted=wording.count, ratio=wording.ratio, percent=wording.percent)
+    environment.filters.update(wrap=wrap, heading=heading)
+    environment.filters.update(counted=wording.count, ratio=wording.ratio, percent=wording.percent)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     # git and patch trackers may take a line of dashes for the end of a commit message.
     environment.globals.update(rule="~" * COLUMNS)

@@ -1,131 +1,216 @@
-"""The results themselves: every point in its metric's unit, with the change between variants."""
+"""A workload's results as one table: a column for each side, and the change against its baseline."""
 
 import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from string import ascii_lowercase
+from string import ascii_uppercase
 
-from ..analysis.findings import Place, notice
+from ..analysis.findings import Place
 from ..records.model import Sample
 from ..stats import intervals
+from ..stats.intervals import Mean
 from ..study import variants
-from ..study.axes import Variant
+from ..study.model import Study, Value
 from ..study.select import points
 from ..verdicts import wording
-from ..verdicts.cells import main_metrics
-from ..verdicts.groups import flags_of, value_of, why_absent
-from .tables import Table, change_and_interval
+from ..verdicts.cells import shown_metrics
+from ..verdicts.groups import value_of, why_absent
+from ..verdicts.scope import Axes
+from .notes import Notes
+from .tables import change_and_interval
+from .text_table import columns
 
-SMOKE = "A smoke run is too short for these timings to mean anything."
-LONGEST_NAME = 12
-
-
-@dataclass(frozen=True)
-class Results:
-    table: Table
-    labels: int  # how many of its columns name the point
-    notes: list[str]
+# A side with a longer name gets a letter. Rows with wider labels name their axes themselves.
+LONGEST_NAME, WIDEST_LABELS = 14, 30
+CONFIDENCE = 0.95
+_HOST = "host / target"
 
 
 @dataclass(frozen=True)
 class _Row:
-    labels: list[str]
-    levels: Sequence[float | str]  # or what became of the samples
-    numbers: list[str]
-    rounds: int
-    samples: list[Sample]
+    """One metric at one point."""
+
+    labels: dict[str, str]
+    levels: dict[Value, Mean | str]  # by side: its mean, or what became of its samples
+    changes: dict[tuple[Value, Value], Mean | None]
+    rounds: list[int]
+    marks: str
+    ceiling: float
 
 
-def results(place: Place) -> Iterator[Results]:
-    study = place.run.study
-    for workload in place.cells.workloads:
-        ran = place.cells.variants(workload)
-        for metric in main_metrics(study, workload):
-            for sides in variants.compared(study, ran):
-                if found := _results(place, workload, metric, sides):
-                    yield found
+class Results:
+    def __init__(self, places: Sequence[Place], workload: str, notes: Notes) -> None:
+        self.workload, self._notes = workload, notes
+        self._places = [place for place in places if workload in place.cells.workloads]
+        self._study, self._names_places = places[0].run.study, len(places) > 1
+        self._metrics = self._study.workloads[workload].metrics
+        self._axes: Axes = {}
+        for axis, values in (it for place in self._places for it in place.cells.axes(workload).items()):
+            self._axes[axis] = list(dict.fromkeys([*self._axes.get(axis, []), *values]))
+        self._axis = _column_axis(self._study, workload, self._axes)
+        values = self._axes.pop(self._axis)
+        self._pairs = variants.pairs(self._study, self._axis, values)
+        self._baselines = list(dict.fromkeys(baseline for _, baseline in self._pairs))
+        self._sides = list(dict.fromkeys([*self._baselines, *values]))
+        self._full_names = {side: self._name(side) for side in self._sides}
+        is_long = max(map(len, self._full_names.values())) > LONGEST_NAME
+        letters = (
+            ascii_uppercase[n] if n < len(ascii_uppercase) else f"S{n + 1}" for n in range(len(values))
+        )
+        self._names = dict(zip(self._sides, letters, strict=True)) if is_long else self._full_names
+        found = {name: list(self._rows_of(name)) for name in shown_metrics(self._study, workload)}
+        self._rows = {name: rows for name, rows in found.items() if _levels(rows)}
+        self._rounds = {many for rows in self._rows.values() for row in rows for many in row.rounds}
 
+    def __bool__(self) -> bool:
+        return bool(self._rows)
 
-def _results(place: Place, workload: str, name: str, sides: tuple[Variant, ...]) -> Results | None:
-    study, metric = place.run.study, place.run.study.workloads[workload].metrics[name]
-    own = place.cells.own_axes(workload)
-    varied = [axis for axis, values in own.items() if len(values) > 1]
-    rows = []
-    for point in points(own):
-        samples = [place.cells.samples(workload, point | side) for side in sides]
-        # A metric may belong to only some of a workload's points.
-        if any(it.status != "ok" or name in it.metrics or it.absent(name) for side in samples for it in side):
-            labels = [wording.value_label(study, workload, axis, point[axis]) for axis in varied]
-            rows.append(_row(labels, samples, name, study.links_rounds))
-    if not (known := [level for row in rows for level in row.levels if not isinstance(level, str)]):
-        return None
+    @property
+    def title(self) -> str:
+        """Such as: mine (bs=4k), 6 rounds."""
+        own = variants.split(self._study, self._axes | {self._axis: []})[1]
+        fixed = {axis: values[0] for axis, values in own.items() if len(values) == 1}
+        where = wording.point_label(self._study, self.workload, fixed)
+        least, most = min(self._rounds), wording.count(max(self._rounds), "round")
+        rounds = f"n = {least} to {most}" if len(self._rounds) > 1 else most
+        return f"{self.workload}{where and f' ({where})'}, {rounds}"
 
-    divisor, unit = wording.scaled(statistics.median(known), metric.unit)
-    rounds = max(row.rounds for row in rows)
-    notes = [f"* {said}" for said in [notice(place.emulation, metric.mechanism)] if said]
-    notes += [f"! {SMOKE}"] * (place.run.request.scale == "smoke" and not metric.mechanism)
-    everything = [sample for row in rows for sample in row.samples]
-    flags = sorted({flag for sample in everything if sample.status == "ok" for flag in sample.flags})
-    legend, cells = dict(zip(flags, flags_of(everything), strict=True)), []
-    marks: dict[str, str] = {}
-    for row in rows:
-        caveats = [
-            legend[flag]
-            for flag in flags
-            if any(it.status == "ok" and flag in it.flags for it in row.samples)
+    @property
+    def sentences(self) -> list[str]:
+        """What the workload does, and what is needed to read its table."""
+        said = [it for place in self._places if (it := place.operations.get(self.workload))][:1]
+        said = [f"{it[0].upper()}{it[1:]}" for it in said]
+        return said + [
+            f"{self._names[side]} is {full}."
+            for side, full in self._full_names.items()
+            if full != self._names[side]
         ]
-        caveats += [f"Has values in only {wording.count(row.rounds, 'round')}."] * (0 < row.rounds < rounds)
-        caveats += filter(None, [why_absent(row.samples, name)])
-        letters = "".join(sorted(marks.setdefault(caveat, _mark(len(marks))) for caveat in caveats))
-        shown = [it if isinstance(it, str) else wording.number(it / divisor) for it in row.levels]
-        cells.append([*row.labels, *shown, *row.numbers, letters])
-    notes += [f"{mark} {caveat}" for caveat, mark in marks.items()]
 
-    names = [side.name for side in sides]
-    fixed = {axis: values[0] for axis, values in own.items() if axis not in varied}
-    title = [
-        f"{workload}: {name}{f' ({unit})' if unit else ''}",
-        f"{metric.better} is better" if metric.better else "",
-        wording.point_label(study, workload, fixed),
-        wording.count(rounds, "round"),
+    @property
+    def table(self) -> str:
+        every = [row for rows in self._rows.values() for row in rows]
+        widths = {name: max(len(name), *(len(it.labels[name]) for it in every)) for name in every[0].labels}
+        is_wide = sum(widths.values()) + 2 * len(widths) > WIDEST_LABELS
+
+        def label(labels: dict[str, str]) -> str:
+            if is_wide:
+                return " ".join(it if name == _HOST else f"{name}={it}" for name, it in labels.items())
+            return "  ".join(it.ljust(widths[name]) for name, it in labels.items()).rstrip()
+
+        after = {1: ["95% interval"], 2: ["change", "95% interval"]}.get(len(self._sides), [])
+        after += ["n" * (len(self._rounds) > 1), ""]
+        lines = [["" if is_wide else label({name: name for name in widths}), *self._names.values(), *after]]
+        for name, rows in self._rows.items():
+            metric = self._metrics[name]
+            divisor, unit = wording.scaled(statistics.median(_levels(rows)), metric.unit)
+            better = metric.better and f"{metric.better} is better"
+            how = ", ".join(filter(None, (unit, better)))
+            heading = f"{name}{how and f' ({how})'}"
+            lines += [[f"{heading}:"]] * bool(widths)
+            for row in rows:
+                lines += self._lines(row, label(row.labels) or heading, divisor)
+        return columns(lines)
+
+    def _lines(self, row: _Row, label: str, divisor: float) -> Iterator[list[str]]:
+        """With three or more sides, the changes stand below the values."""
+        values = [
+            it if isinstance(it, str) else wording.number(it.centre / divisor) for it in row.levels.values()
+        ]
+        rounds = "-".join(map(str, dict.fromkeys((min(row.rounds), max(row.rounds))))) if row.rounds else ""
+        last = [rounds * (len(self._rounds) > 1), row.marks]
+        changes = {pair: _change(mean) for pair, mean in row.changes.items()}
+        if len(self._sides) == 1:
+            (level,) = row.levels.values()
+            ends = None if isinstance(level, str) else level.interval(CONFIDENCE)
+            shown = " to ".join(wording.number(min(end, row.ceiling) / divisor) for end in ends or ())
+            yield [label, *values, shown, *last]
+        elif len(self._sides) == 2:
+            yield [label, *values, *changes[self._pairs[0]], *last]
+        else:
+            yield [label, *values, *last]
+            for baseline in self._baselines:
+                cells = zip(*(changes.get((side, baseline), ["", ""]) for side in self._sides), strict=True)
+                for name, own in zip((f"vs {self._names[baseline]}", "95% interval"), cells, strict=True):
+                    if any(own):
+                        yield [f"  {name}", *own, "", ""]
+
+    def _name(self, side: Value) -> str:
+        if self._axis in variants.axes(self._study):
+            return str(side)
+        return wording.point_label(self._study, self.workload, {self._axis: side})
+
+    def _rows_of(self, metric: str) -> Iterator[_Row]:
+        # The variants' axes come first, as they change least often.
+        axes = dict(sorted(self._axes.items(), key=lambda it: it[0] not in variants.axes(self._study)))
+        varied = [axis for axis, values in axes.items() if len(values) > 1]
+        for place in self._places:
+            for point in points(axes):
+                sides = {
+                    it: place.cells.samples(self.workload, point | {self._axis: it}) for it in self._sides
+                }
+                samples = [it for own in sides.values() for it in own]
+                # A metric may belong to only some of a workload's points.
+                if any(it.status != "ok" or metric in it.metrics or it.absent(metric) for it in samples):
+                    labels = {_HOST: place.label} if self._names_places else {}
+                    labels |= {
+                        it: wording.value_label(self._study, self.workload, it, point[it]) for it in varied
+                    }
+                    labels = {name: " ".join(text.split()) for name, text in labels.items()}
+                    marks = self._notes.marks(samples, [why_absent(samples, metric)])
+                    yield self._row(labels, sides, metric, marks)
+
+    def _row(self, labels: dict[str, str], sides: dict[Value, list[Sample]], metric: str, marks: str) -> _Row:
+        """A value leaves out the rounds that cannot be paired, so that it agrees with the change."""
+        linked = self._study.links_rounds
+        values = {
+            side: {it.round: value for it in own if (value := value_of(it, metric)) is not None}
+            for side, own in sides.items()
+        }
+        shared = {(one, other): sorted(values[one].keys() & values[other]) for one, other in self._pairs}
+        levels: dict[Value, Mean | str] = {}
+        for side, own in values.items():
+            used = sorted({number for pair in shared if side in pair for number in shared[pair]} or own)
+            missing = next((it.status for it in sides[side] if it.status != "ok"), "-")
+            levels[side] = intervals.level([[own[number]] for number in used], linked) if used else missing
+        changes = {
+            (one, other): intervals.paired([[(values[one][n], values[other][n])] for n in both], linked)
+            if both
+            else None
+            for (one, other), both in shared.items()
+        }
+        rounds = [level.rounds for level in levels.values() if not isinstance(level, str)]
+        every = (value for own in values.values() for value in own.values())
+        return _Row(
+            labels,
+            levels,
+            changes,
+            rounds,
+            marks,
+            intervals.ceiling(metric, self._metrics[metric].unit, every),
+        )
+
+
+def _column_axis(study: Study, workload: str, axes: Axes) -> str:
+    """The axis that the workload's claims compare. An axis of its matrix counts if they name every value."""
+    claimed = [
+        it for claim in study.claims.values() if claim.workload == workload for it in claim.compare.items()
     ]
-    if max(map(len, names)) > LONGEST_NAME:
-        title += [f"{letter} is {full}" for letter, full in zip("AB", names, strict=False)]
-        names = ["A", "B"][: len(names)]
-    title += [f"the change is from {names[0]} to {other}" for other in names[1:]]
-    header = [*varied, *names, *["change"] * (len(sides) - 1), "95% interval", ""]
-    return Results(Table("; ".join(filter(None, title)), header, cells), len(varied), notes)
-
-
-def _row(labels: list[str], samples: list[list[Sample]], metric: str, linked: bool) -> _Row:
-    """Where the sides share rounds only those are used, so that the change is that of the values shown."""
-    values = [
-        {it.round: value for it in side if (value := value_of(it, metric)) is not None} for side in samples
+    of_variants = variants.compared_axes(study, axes)
+    whole = [
+        axis
+        for axis, sides in claimed
+        if len(axes.get(axis, [])) > 1 and {*axes[axis]} <= {*sides, *(axes[axis] if None in sides else ())}
+        if all(side is None or side in axes[axis] for side in sides)
     ]
-    if shared := sorted(set(values[0]).intersection(*values)):
-        values = [{number: side[number] for number in shared} for side in values]
-    means = [
-        intervals.level([[value] for value in side.values()], linked) if side else None for side in values
+    return [*(axis for axis, _ in claimed if axis in of_variants), *whole, *of_variants, study.axes[0].name][
+        0
     ]
-    levels = [
-        mean.centre if mean else next((it.status for it in side if it.status != "ok"), "none")
-        for mean, side in zip(means, samples, strict=True)
-    ]
-    mean = means[0]
-    if len(values) == 2:
-        mean = intervals.paired([[(values[1][n], values[0][n])] for n in shared], linked) if shared else None
-    low, high = (mean and mean.interval(0.95)) or (None, None)
-    if len(values) == 2:
-        numbers = change_and_interval(mean.centre if mean else None, low, high)
-    elif mean and mean.centre > 0:
-        # The interval of the value itself, not of a ratio.
-        numbers = change_and_interval(1, low and low / mean.centre, high and high / mean.centre)[1:]
-    else:
-        numbers = [""]
-    return _Row(
-        labels, levels, numbers, len(shared) or max(map(len, values)), [it for side in samples for it in side]
-    )
 
 
-def _mark(index: int) -> str:
-    return ascii_lowercase[index] if index < len(ascii_lowercase) else f"({index + 1})"
+def _levels(rows: list[_Row]) -> list[float]:
+    return [level.centre for row in rows for level in row.levels.values() if not isinstance(level, str)]
+
+
+def _change(mean: Mean | None) -> list[str]:
+    low, high = (mean and mean.interval(CONFIDENCE)) or (None, None)
+    return change_and_interval(mean.centre if mean else None, low, high)

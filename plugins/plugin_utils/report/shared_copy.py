@@ -18,7 +18,7 @@ from .anonymous import Anonymous
 
 # The archive gets these anew. Those in the folder may be from an fsrig that did not hide secrets.
 _DERIVED = re.compile(
-    r"samples\.csv|claims\.json|report\.(txt|html)|charts/(\d\d+-.*\.(svg|pdf)|captions\.txt)"
+    r"samples\.csv|claims\.json|report\.(txt|html)|details\.txt|charts/(\d\d+-.*\.(svg|pdf)|captions\.txt)"
 )
 
 

@@ -52,17 +52,19 @@ class Entry:
     ours: str  # the headline's sides, in the metric's unit
 
     @property
+    def remarks_without_flags(self) -> list[str]:
+        return [remark for remark in self.finding.remarks if not remark.startswith("Flagged ")]
+
+    @property
     def short_remarks(self) -> list[str]:
         """The flags share one remark, and only the report explains them."""
-        flags = [remark for remark in self.finding.remarks if remark.startswith("Flagged ")]
-        if not flags:
+        if self.remarks_without_flags == self.finding.remarks:
             return self.finding.remarks
         groups = self.finding.result.groups
         samples = {id(it): it for group in groups for it in group.samples if it.status == "ok"}.values()
         counts = Counter(flag for sample in samples for flag in sample.flags)
-        shares = _listed([f'"{flag}" in {many}' for flag, many in counts.items()])
-        others = [remark for remark in self.finding.remarks if remark not in flags]
-        return [*others, f"Flagged {shares} of {len(samples)} samples."]
+        shares = wording.listed([f'"{flag}" in {many}' for flag, many in counts.items()])
+        return [*self.remarks_without_flags, f"Flagged {shares} of {wording.count(len(samples), 'sample')}."]
 
 
 @dataclass(frozen=True)
@@ -129,16 +131,21 @@ class Summary:
             (only,) = self.findings
             said = f'the claim "{only.claim.says.strip().rstrip(".")}" {_VERBS[only.result.verdict][0]}.'
         else:
-            claims = wording.count(len(self.study.claims), "claim")
-            if len(self.findings) > len(self.study.claims):
-                claims = f"{len(self.findings)} cases ({claims}, judged on each target)"
-            parts = [f"{many} {_VERBS[verdict][many > 1]}" for verdict, many in self.tally.items()]
-            first, _, verb = parts[0].partition(" ")
-            parts[0] = f"{first} of {claims} {verb}" if parts[1:] else f"all {claims} {verb}"
-            if list(self.tally) == [NOT_TESTABLE]:
-                parts = [f"none of the {claims} can be tested by this run"]
-            said = f"{_listed(parts)}. {self._most_telling()}".strip()
-        return on + said if on else said[0].upper() + said[1:]
+            said = f"{self.tally_sentence} {self._most_telling()}".strip()
+        return on + (said[0].lower() if on else said[0].upper()) + said[1:]
+
+    @property
+    def tally_sentence(self) -> str:
+        """How many claims have each verdict."""
+        claims = wording.count(len(self.study.claims), "claim")
+        if len(self.findings) > len(self.study.claims):
+            claims = f"{len(self.findings)} cases ({claims}, judged on each target)"
+        if list(self.tally) == [NOT_TESTABLE]:
+            return f"None of the {claims} can be tested by this run."
+        parts = [f"{many} {_VERBS[verdict][many > 1]}" for verdict, many in self.tally.items()]
+        first, _, verb = parts[0].partition(" ")
+        parts[0] = f"{first} of {claims} {verb}" if parts[1:] else f"All {claims} {verb}"
+        return f"{wording.listed(parts)}."
 
     def going_on(self, command: str = "") -> tuple[str, str]:
         return going_on.advice(self.run, self.findings, command)
@@ -149,8 +156,7 @@ class Summary:
             if len(claims) == 1:
                 return f'{lead}: "{next(iter(claims.values())).says.strip().rstrip(".")}".'
             if claims:
-                more = [f"{len(claims) - NAMED} more"] * (len(claims) > NAMED)
-                return f"{lead}: {_listed([*list(claims)[:NAMED], *more])}."
+                return f"{lead}: {wording.listed(list(claims), NAMED)}."
         return "Timings are judged at the quick and published scales." * (self.request.scale == "smoke")
 
     @property
@@ -250,7 +256,9 @@ class Summary:
     def _notes(self, host: MeasuredHost) -> list[str]:
         notes = list(host.damage)
         reasons = dict.fromkeys(why for place in self.places_on(host) for why in place.corrected.values())
-        notes += [f"fsrig has since corrected what some points measure, in {why}" for why in reasons]
+        notes += [
+            f"A later version of fsrig measures some of these points differently, in {why}" for why in reasons
+        ]
         if not host.finished:
             most = "up to " * bool(host.plan and host.plan["stop"]["settles"])
             planned = host.plan.get("samples")
@@ -258,8 +266,8 @@ class Summary:
             notes.append(f"The run is unfinished, with {done} samples taken, so its verdicts may change.")
         if left_out := len(host.samples) - len(host.counted):
             notes.append(
-                f"Left out of the statistics: {wording.count(left_out, 'sample')} of blocks cut short "
-                "or taken again."
+                f"The statistics leave out {wording.count(left_out, 'sample')} from blocks that were "
+                "interrupted or repeated."
             )
         booted = host.environment.get("kernels", {})
         notes += [it["failure"].partition("\n")[0] for it in booted.values() if it.get("failure")]
@@ -279,7 +287,10 @@ class Summary:
             lines.append(Line(group, where, wording.measured(study, claim, group), own_text))
         deciding = wording.deciding(result)
         names = wording.labels_of(study, claim, result.scope.sides if result.scope else ())
-        sides = f"{names[0]} over {_listed(names[1:])}" if names else ""
+        both = [*names[:1], wording.listed(names[1:])]
+        sides = (
+            " over ".join(both[:: -1 if result.scope.has_baseline else 1]) if result.scope and names else ""
+        )
         return Entry(
             finding,
             ", ".join(filter(None, (f"{claim.workload}: {claim.metric}", sides, _where(study, claim)))),
@@ -312,12 +323,7 @@ def _ours(study: Study, finding: Finding, group: Group) -> str:
     unit = study.workloads[finding.claim.workload].metrics[finding.claim.metric].unit
     names = wording.labels_of(study, finding.claim, group.sides)
     first, second = (wording.amount(level, unit) for level in group.levels())
-    pooled = f", as geometric means of {len(group.points)} points" * (len(group.points) > 1)
-    return f"{first} for {names[0]} against {second} for {names[1]}{pooled}"
-
-
-def _listed(words: list[str]) -> str:
-    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))
+    return f"{first} for {names[0]} against {second} for {names[1]}"
 
 
 def _failure(sample: Sample) -> dict[str, str]:

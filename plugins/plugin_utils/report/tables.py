@@ -14,8 +14,8 @@ from .ratio_map import pairs_of
 
 SYMBOLS = 15
 RANKS = (
-    "A rank such as 2-3 is not settled: the intervals allow each place in that range. "
-    "They are widened for the number of pairs."
+    "A rank such as 2-3 means that the data do not decide between these places, "
+    "with intervals that are corrected for the number of pairs."
 )
 
 
@@ -29,18 +29,17 @@ class Table:
 def change_and_interval(ratio: float | None, low: float | None, high: float | None) -> list[str]:
     if ratio is None:
         return ["", ""]
-    ends = "one round" if low is None or high is None else wording.change(low, high)
-    return [wording.change(ratio), ends]
+    if low is None or high is None:
+        return [wording.change(ratio), "one round"]
+    return [wording.change(ratio), "no variation" if low == high else wording.change(low, high)]
 
 
 def ranking(found: Ranking) -> Table:
-    """The change is from the first row."""
-    rows = []
-    for it in found.standings:
-        level = wording.amount(it.level, found.unit)
-        rows.append([it.rank, it.name, level, *change_and_interval(it.ratio, it.low, it.high)])
-    rows[0][-2:] = "", ""
-    header = ["rank", "", found.metric, "change", f"{wording.percent(found.confidence)} interval"]
+    rows = [
+        [it.rank, it.name, wording.amount(it.level, found.unit), ", ".join(it.ahead_of)]
+        for it in found.standings
+    ]
+    header = ["rank", "", found.metric, "shown to be better than"]
     return Table(
         f"{found.title}; {found.better} is better; {wording.count(found.rounds, 'round')}", header, rows
     )

@@ -128,7 +128,7 @@ def build_claim(
     return claim
 
 
-def _pair(subject: Subject, axis: str, typed: Any) -> tuple[Value, Value | None]:
+def _pair(subject: Subject, axis: str, typed: Any) -> tuple[Value | None, Value | None]:
     # If the axis has a value called "others", the word means that value.
     is_word = OTHERS not in (str(choice).lower() for choice in subject.axes[axis])
     found = [
@@ -136,10 +136,10 @@ def _pair(subject: Subject, axis: str, typed: Any) -> tuple[Value, Value | None]
         for item in values.listed(typed)
     ]
     single = [value for value in found if not isinstance(value, Span)]
-    if len(found) != 2 or len(single) != 2 or single[0] is None or single[0] == single[1]:
+    if len(found) != 2 or len(single) != 2 or single[0] == single[1]:
         raise FsrigError(
-            "takes two different values, such as [xfs, ext4]: the first is set against the second. "
-            f"[xfs, {OTHERS}] sets it against each of the others."
+            "takes two different values, such as [xfs, ext4]: the first is compared with the second. "
+            f"[xfs, {OTHERS}] compares xfs with each other value, and [{OTHERS}, xfs] does the reverse."
         )
     return single[0], single[1]
 
@@ -200,7 +200,7 @@ def _check_comparison(claim: Claim) -> None:
         raise FsrigError(f"{axis} is in `each` too, so no group would hold both sides. Remove it there.")
     if claim.is_against_all and (axis == "backing" or claim.expect.kind == "scaling"):
         raise FsrigError(f"`{OTHERS}` is not for backing or scaling. Write a claim for each pair of values.")
-    if claim.is_against_all and claim.where.get(axis) == [pair[0]]:
+    if claim.is_against_all and claim.where.get(axis) == [it for it in pair if it is not None]:
         raise FsrigError(f"`where` leaves no other {axis} to compare with. Add the others there.")
     named = [value for value in pair if value not in ("min", "max", None)]
     if axis in claim.where and not all(select.allows(claim.where[axis], value) for value in named):

@@ -87,12 +87,13 @@ class Claim(schema.Claim):
 
     workload: str
     where: dict[str, list[Value | Span]] = {}
-    compare: dict[str, tuple[Value, Value | None]] = {}  # None is every other value that `where` allows
+    # None, on one side or the other, is every other value that `where` allows.
+    compare: dict[str, tuple[Value | None, Value | None]] = {}
     expect: Expect
 
     @property
     def is_against_all(self) -> bool:
-        return any(second is None for _, second in self.compare.values())
+        return any(None in sides for sides in self.compare.values())
 
 
 class Figure(schema.Figure):

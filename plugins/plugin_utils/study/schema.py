@@ -393,8 +393,8 @@ class Claim(Section):
     needs fewer rounds than `each`.
     """
     compare: dict[str, Pair] = {}
-    """One axis and two of its values, such as `{filesystem: [xfs, ext4]}`. `others` stands for each of the
-    other values.
+    """One axis and two of its values, such as `{filesystem: [xfs, ext4]}`. `others`, on either side,
+    stands for each of the other values.
     """
     expect: Annotated[Any, WithJsonSchema({"anyOf": [{"enum": list(WORDS)}, _BOUNDS]})]
     """A word, or a range of the ratio, the scaling or the value."""

@@ -1,5 +1,6 @@
 """A study's variants, and which of them are compared."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
@@ -44,16 +45,39 @@ def mkfs_share(study: Study, workload: str) -> float:
     return max((recipes.parse(each.model_dump()).mkfs_share() for each in used), default=0.0)
 
 
-def compared(study: Study, ran: list[Variant]) -> list[tuple[Variant, ...]]:
-    """The reference, then what is set against it: as in the claims, and else against the first variant."""
-    pairs: dict[frozenset[Variant], tuple[Variant, ...]] = {}
-    for claim in study.claims.values():
-        for axis, (first, second) in claim.compare.items():
-            for other in ran:
-                one = other.having(axis, first)
-                if one != other and one in ran and second in (None, other[axis]):
-                    pairs.setdefault(frozenset((one, other)), (other, one))
-    for variant in ran[1:]:
-        if not {variant, ran[0]} <= {it for pair in pairs for it in pair}:
-            pairs[frozenset((ran[0], variant))] = (ran[0], variant)
-    return list(pairs.values()) or [(ran[0],)]
+def compared(study: Study, ran: Sequence[Variant]) -> list[tuple[Variant, Variant]]:
+    """Each variant with its baseline. The two differ on one axis."""
+    values = {axis: list(dict.fromkeys(it[axis] for it in ran)) for axis in axes(study)}
+    return [
+        (variant, variant.having(axis, baseline))
+        for axis in compared_axes(study, values)
+        for subject, baseline in pairs(study, axis, values[axis])
+        for variant in ran
+        if variant[axis] == subject and variant.having(axis, baseline) in ran
+    ]
+
+
+def compared_axes(study: Study, values: Mapping[str, Sequence[Value]]) -> list[str]:
+    """Of the variants' axes with several values, those that claims compare, or else the last."""
+    varied = [axis for axis in axes(study) if len(values[axis]) > 1]
+    claimed = (axis for claim in study.claims.values() for axis in claim.compare if axis in varied)
+    return list(dict.fromkeys(claimed)) or varied[-1:]
+
+
+def pairs(study: Study, axis: str, values: Sequence[Value]) -> list[tuple[Value, Value]]:
+    """Each value of an axis with its baseline. Every table and chart divides the first by the second.
+
+    Two values keep the order of the first claim that compares them. A value that no claim compares is set
+    against the claims' first baseline, or else against the first value.
+    """
+    claimed = [claim.compare[axis] for claim in study.claims.values() if axis in claim.compare]
+    found: dict[frozenset[Value], tuple[Value, Value]] = {}
+    for sides in claimed:
+        for first, second in itertools.product(
+            *([it for it in values if side in (it, None)] for side in sides)
+        ):
+            if first != second:
+                found.setdefault(frozenset((first, second)), (first, second))
+    baseline = next((second for _, second in claimed if second is not None and second in values), values[0])
+    unclaimed = [it for it in values if it != baseline and not any(it in pair for pair in found)]
+    return [*found.values(), *((it, baseline) for it in unclaimed)]

@@ -63,6 +63,12 @@ class Cells:
         return intervals.paired(pairs, self.study.links_rounds) if pairs else None
 
 
+def shown_metrics(study: Study, workload: str) -> list[str]:
+    """The main metrics, then any other that the study defines itself."""
+    own = [name for name, it in study.workloads[workload].metrics.items() if it.pattern or it.json_path]
+    return list(dict.fromkeys([*main_metrics(study, workload), *own]))
+
+
 def main_metrics(study: Study, workload: str) -> list[str]:
     """The metrics that claims and figures are about, or else those that the workload is run for."""
     definition = study.workloads[workload]

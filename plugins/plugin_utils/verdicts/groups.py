@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from ...module_utils.words import count
 from ..records.model import Sample
 from ..stats import intervals
 from ..stats.between_hosts import HostVariance, host_variance
@@ -109,12 +110,17 @@ def by_side(
 def flags_of(samples: Iterable[Sample]) -> list[str]:
     """A sentence for each flag that these samples carry."""
     measured = [sample for sample in samples if sample.status == "ok"]
-    examples = {flag: said for sample in reversed(measured) for flag, said in sample.flags.items()}
     return [
-        f'Flagged "{flag}" in {sum(flag in it.flags for it in measured)} of {len(measured)} samples. '
-        f"For one: {example[:300]}"
-        for flag, example in sorted(examples.items())
+        f'Flagged "{flag}" in {sum(flag in it.flags for it in measured)} '
+        f"of {count(len(measured), 'sample')}. {flag_example(flag, measured)}"
+        for flag in sorted({flag for sample in measured for flag in sample.flags})
     ]
+
+
+def flag_example(flag: str, samples: Iterable[Sample]) -> str:
+    """What the first sample with this flag says. It is called an example if other samples say otherwise."""
+    first, *others = dict.fromkeys(it.flags[flag] for it in samples if flag in it.flags)
+    return f"{'Example: ' * bool(others)}{first[:300]}"
 
 
 def mean_of(values: list[list[tuple[float, ...]]], linked: bool = False) -> Mean | None:
@@ -130,12 +136,12 @@ def gather(claim: Claim, scope: Scope, samples: Sequence[Sample], backings: Mapp
     """Every group that the claim is about, also those with no samples. Each rival has groups of its own."""
     if not scope.axis:
         return side_by_side(claim, scope, samples, backings)
-    first, *rivals = scope.sides
+    rivals = list(scope.sides[1:])
     return [
         group
         for rival in rivals + scope.absent.get(scope.axis, [])
         for group in side_by_side(
-            claim, replace(scope, sides=(first, rival)), samples if rival in rivals else [], backings
+            claim, replace(scope, sides=scope.pair(rival)), samples if rival in rivals else [], backings
         )
     ]
 

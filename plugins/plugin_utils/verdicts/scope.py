@@ -22,8 +22,17 @@ class Scope:
     kept: Axes  # every axis but the compared one
     absent: Axes  # values that the claim names and the study, as run, does not have
     axis: str | None
-    sides: tuple[Value, ...]  # the first, then each that it is set against
+    sides: tuple[Value, ...]  # one side, then each rival that it is compared with
     linked: bool = False  # neighbouring rounds may share a boot
+    has_baseline: bool = False  # the claim is [others, X]: each other side is divided by the first
+
+    def pair(self, rival: Value) -> tuple[Value, Value]:
+        return (rival, self.sides[0]) if self.has_baseline else (self.sides[0], rival)
+
+    @property
+    def pairs(self) -> list[tuple[Value, Value]]:
+        """The comparisons. Each is the first value over the second."""
+        return list(map(self.pair, self.sides[1:]))
 
 
 def is_number(value: object) -> bool:
@@ -86,7 +95,7 @@ def scope_of(study: Study, claim: Claim, cores: int, backings: Mapping[str, str]
     if len(set(sides)) < 2:
         raise NotTestable(f"It compares two values of {axis}, and this run has only {sides[0]}.")
     del kept[axis]
-    return Scope(kept, absent, axis, sides, study.links_rounds)
+    return Scope(kept, absent, axis, sides, study.links_rounds, has_baseline=typed[0] is None)
 
 
 def _resolve(value: Value, values: Sequence[Value], cores: int) -> Value:

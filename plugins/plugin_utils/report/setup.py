@@ -1,0 +1,90 @@
+"""What a run was measured on, in the few lines that end report.txt. details.txt has the rest."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+
+from ..analysis import machine
+from ..analysis.findings import Place
+from ..study.model import Filesystem
+from ..verdicts.wording import count
+from .summary import Summary
+
+
+def lines(summary: Summary) -> list[tuple[str, str]]:
+    """Each with its heading. A heading that has several lines stands only before the first."""
+    places, study = summary.places, summary.study
+    ran = {sample.filesystem for sample in summary.samples}
+    recipes = [_recipe(name, it) for name, it in study.filesystems.items() if name in ran]
+    found = {
+        "Host": _by_host(places, _host),
+        "Kernel": _by_host(places, _kernels),
+        "Storage": _merged([(place.label, _storage(place)) for place in places], len(places)),
+        "Filesystems": recipes,
+        "Tools": _by_host(places, _tools),
+    }
+    return [
+        ("" if index else heading, text)
+        for heading, texts in found.items()
+        for index, text in enumerate(filter(None, texts))
+    ]
+
+
+def _by_host(places: list[Place], describe: Callable[[Place], Iterator[str]]) -> list[str]:
+    hosts = {place.host.name: place for place in places}
+    return _merged([(name, text) for name, place in hosts.items() for text in describe(place)], len(hosts))
+
+
+def _merged(texts: list[tuple[str, str]], owners: int) -> list[str]:
+    """A text that not all owners share starts with the names of those that have it."""
+    names = defaultdict(list)
+    for name, text in texts:
+        names[text].append(name)
+    return [text if len(own) == owners else f"{', '.join(own)}: {text}" for text, own in names.items()]
+
+
+def _joined(facts: Mapping[str, str], *patterns: tuple[str, str]) -> str:
+    return ", ".join(pattern.format(facts[name]) for name, pattern in patterns if facts.get(name))
+
+
+def _host(place: Place) -> Iterator[str]:
+    facts = place.facts | {"virtual machine": "virtual machine" * bool(place.host.environment.get("virtual"))}
+    cpus = place.host.environment.get("cpu", {}).get("cpus") or []
+    facts["layout"] = count(len(cpus), "CPU") if cpus else ""
+    names = ("processor", "{}"), ("layout", "{}"), ("memory", "{} RAM"), ("virtual machine", "{}")
+    yield _joined(facts, *names, ("system", "{}"))
+
+
+def _kernels(place: Place) -> Iterator[str]:
+    study, facts = place.run.study, place.facts
+    if not study.kernels:
+        yield facts.get("kernel", "")
+    for name, kernel in study.kernels.items():
+        own = {
+            key: facts.get(f"{key} ({name})", "") for key in ("kernel", "kernel patches", "config changes")
+        }
+        own |= {"args": kernel.args, "removed": kernel.args_remove}
+        parts = ("kernel", "{}"), ("kernel patches", "patched with {}"), ("config changes", "built with {}")
+        if text := _joined(own, *parts, ("args", "booted with {}"), ("removed", "booted without {}")):
+            yield f"{name}: {text}"
+
+
+def _storage(place: Place) -> str:
+    names = ("kind", "{}"), ("model", "{}"), ("size", "{}"), ("geometry", "{}")
+    extra = ["DAX"] * bool(place.target.get("dax")) + ["in RAM"] * (place.target.get("backing") == "ram")
+    return ", ".join([_joined(place.facts, *names), *extra])
+
+
+def _recipe(name: str, recipe: Filesystem) -> str:
+    under, over = ([it for layer in layers for it in layer] for layers in (recipe.under, recipe.over))
+    given = {"mkfs": recipe.mkfs, "mount": recipe.mount, "extsize": str(recipe.extsize or "")}
+    options = _joined(given, ("mkfs", "mkfs {}"), ("mount", "mount -o {}"), ("extsize", "extsize {}"))
+    stack = " on ".join(reversed([*under, recipe.type, *over]))
+    return f"{name}: {f'{stack}, ' * (stack != name)}{options or 'default options'}"
+
+
+def _tools(place: Place) -> Iterator[str]:
+    """The versions of the benchmark programs and of mkfs."""
+    tools = {name: place.facts[name] for name in place.host.environment.get("tools") or {}}
+    mkfs = {name: text.partition(",")[0] for name, text in machine.mkfs_facts(place.blocks).items()}
+    if tools or mkfs:
+        yield ", ".join(f"{name} {version}" for name, version in (tools | mkfs).items())
