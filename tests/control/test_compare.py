@@ -1,14 +1,13 @@
 """`fsrig compare`."""
 
 import json
-import math
 import shutil
+import statistics
 
 import pytest
-import statsmodels.api as sm
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
 
-from tests.support.nights import exit_codes
+from tests.support.nights import compared
 from tests.support.reports import fail, small_study, steady
 from tests.support.synthetic import environment, make_run, plausible
 
@@ -34,6 +33,9 @@ def compare(tmp_path, capsys):
         (1.05, [], 0, "no-worse"),
         (0.8, [], 1, "worse"),
         (1 / 1.05, [], 125, "unsure"),
+        (0.9, [], 125, "unsure"),
+        (0.9, ["--spread", "1%"], 1, "worse"),
+        (1.1, [], 0, "no-worse"),
         (0.8, ["--margin", "30%"], 0, "same"),
         (1.3, ["--metric", "wait"], 1, "worse"),
     ],
@@ -49,7 +51,8 @@ def test_the_environment_comes_first_then_changes_then_lone_points(compare):
     study.filesystems["xfs"].mount = "noatime"
     code, text = compare(steady(0.5), study=study, hosts={"beta": environment(kernel="6.12.0")})
     assert code == 0
-    parts = ["kernel: 6.1.0-test -> 6.12.0", "mount: noatime", "0.500 (0.498 to 0.502), 100 op/s -> 50 op/s"]
+    parts = ["kernel: 6.1.0-test -> 6.12.0", "mount: noatime", "a spread of 3% between runs"]
+    parts += ["0.500 (0.458 to 0.546), 100 op/s -> 50 op/s"]
     parts += ["Only in A", "xfs w bs=64k threads=2", "Only in B", "xfs w threads=4 bs=4k", "Regression"]
     positions = [text.index(part) for part in parts]
     assert positions == sorted(positions)
@@ -84,7 +87,8 @@ def test_too_little_evidence_is_not_a_pass(compare, run):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        (["--margin", "lots"], "not a margin"),
+        (["--margin", "lots"], "not a number"),
+        (["--margin", "100%"], "not a margin"),
         (["--margin", "5"], "not a margin"),
         (["--metric", "rat"], "It has extents, rate, wait"),
         (["--hosts", "alpha", "gamma"], "B has alpha"),
@@ -148,9 +152,9 @@ def nightly(tmp_path, capsys):
     for number, level in enumerate(NIGHTS):
         make_run(tmp_path / f"night{number}", small_study(), steady(level), rounds=3)
 
-    def compared(level, *options, pattern="night*"):
+    def compared(level, *options, pattern="night*", then=None):
         shutil.rmtree(tmp_path / "night9", ignore_errors=True)
-        make_run(tmp_path / "night9", small_study(), steady(level), rounds=3)
+        make_run(tmp_path / "night9", small_study(), steady(level, then=then), rounds=3)
         folders = map(str, [*sorted(tmp_path.glob(pattern)), tmp_path / "night9"])
         code = main(["compare", *folders, "--fail-on-regression", *options])
         return code, capsys.readouterr().out
@@ -159,28 +163,38 @@ def nightly(tmp_path, capsys):
 
 
 def test_a_usual_night_is_no_regression_and_a_step_is(nightly):
-    assert nightly(0.94, pattern="night6")[0] == 1
+    assert nightly(0.94, pattern="night6")[0] == 125
     code, text = nightly(0.94)
-    assert (code, "A is the mean of 7 runs" in text, "Add runs to A" in " ".join(text.split())) == (
-        125,
-        True,
-        True,
-    )
-    assert nightly(0.94, "--margin", "30%")[0] == 0
+    assert (code, "A has 7 runs" in text) == (0, True)
     assert nightly(0.6)[0] == 1
+    assert nightly(0.6, "--margin", "80%")[0] == 0
 
 
-def test_the_interval_is_a_prediction_interval_and_no_run_counts_twice(nightly, tmp_path):
+@pytest.mark.parametrize("pattern", ["night0", "night*"])
+@pytest.mark.parametrize(("level", "share", "code"), [(0.6, 0.4, 125), (0.3, 0.1, 1), (0.6, 0.01, 1)])
+def test_a_change_that_disturbance_can_explain_is_withheld(nightly, pattern, level, share, code):
+    others = {"cpu": share, "cpu_by": "updatedb"}
+    found, text = nightly(level, pattern=pattern, then=lambda sample: sample.proof.update(others=others))
+    assert (found, "worse     xfs" in text) == (code, code == 1)
+    assert code == 1 or ("B was disturbed" in text and "updatedb" in text)
+
+
+def test_a_gain_over_a_disturbed_run_is_withheld(tmp_path, capsys):
+    make_run(tmp_path / "a", small_study(), steady(0.6, 0.6, lambda it: it.proof.update(others={"cpu": 0.4})))
+    make_run(tmp_path / "b", small_study(), steady(1))
+    main(["compare", str(tmp_path / "a"), str(tmp_path / "b")])
+    text = capsys.readouterr().out
+    assert "A was disturbed" in text and "better" not in text
+
+
+def test_no_run_counts_twice(nightly, tmp_path):
     shutil.copytree(tmp_path / "night0", tmp_path / "night0-copy")
     make_run(tmp_path / "night8", small_study(), blocks=0)
     document = json.loads(nightly(0.9, "--json")[1])
     (found,) = document["comparisons"]
     assert [side["run"] for side in found["a"]] == [f"night{number}" for number in range(7)]
     assert "night8 has no samples" in document["notes"][0]
-    fit = sm.OLS([math.log(level) for level in NIGHTS], [1] * len(NIGHTS)).fit()
-    low, high = fit.get_prediction([1]).conf_int(obs=True)[0]
-    change = found["changes"][0]
-    assert [change["low"], change["high"]] == pytest.approx([0.9 / math.exp(high), 0.9 / math.exp(low)])
+    assert found["changes"][0]["a"] == pytest.approx(100 * statistics.geometric_mean(NIGHTS), rel=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -199,9 +213,7 @@ def test_options_may_stand_between_the_two_runs(tmp_path):
     assert main(["compare", str(tmp_path), "--fail-on-regression", str(tmp_path)]) == 0
 
 
-def test_false_alarms_stay_rare_when_nights_differ_and_a_step_is_found():
-    world = {"spread": 0.03, "margin": 0, "trials": 150}
-    assert exit_codes(1, 1, **world)[1] > 0.5
-    assert exit_codes(3, 1, **world)[1] <= 0.05
-    assert exit_codes(7, 1, **world)[1] <= 0.05
-    assert exit_codes(7, 0.75, spread=0.03, trials=50)[1] >= 0.95
+@pytest.mark.parametrize("skewed", [False, True])
+def test_one_run_against_one_gives_few_false_alarms_and_finds_a_step(skewed):
+    assert compared(1, 1, points=4, trials=150, skewed=skewed)[1] <= 0.05
+    assert compared(1, 0.75, points=4, trials=50, skewed=skewed)[1] >= 0.9

@@ -3,30 +3,29 @@
 A is the baseline, and may be several runs. B is the run that is judged.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from ..records.model import key_of
-from ..stats import baseline, intervals
+from ..records.model import Sample, key_of
+from ..stats import intervals
 from ..stats.intervals import MIN_ROUNDS, Mean
 from ..stats.regions import region_of
 from ..study import variants
-from ..study.model import Expect, Value, Workload
+from ..study.model import Expect, Value
+from ..study.schema import MetricDefinition
 from ..study.select import points
 from ..study.withheld import could_be
-from ..verdicts import wording
+from ..verdicts import disturbance, wording
 from ..verdicts.cells import main_metrics
 from ..verdicts.groups import flags_of, why_absent
-from . import machine
+from . import levels, likeness
 from .findings import Place
+from .levels import BETTER, BROKEN, CHANGED, SAME, WORSE, Reading, Rule, Track
+from .likeness import Difference
 
-WORSE, BROKEN, BETTER, CHANGED = "worse", "broken", "better", "changed"
-UNSURE, NO_WORSE, SAME = "unsure", "no-worse", "same"
+UNSURE, NO_WORSE = "unsure", "no-worse"
 OUTCOMES = (BROKEN, WORSE, BETTER, CHANGED, UNSURE, NO_WORSE, SAME)
-# These keys select points, or say how results are read or shown. They do not change what is measured.
-_SELECTING = {"matrix", "filesystems", "optional", "before_only", "per_core"}
-MOST_OPTIONS = 20
-_INCIDENTAL = {*_SELECTING, "metrics", "monitors", "timeout", "estimate", "step_estimates", "kinds"}
 
 
 @dataclass
@@ -43,77 +42,136 @@ class Change:
     # Each side's level, or what became of its samples.
     before: float | str
     after: float | str
-    mean: Mean | None
+    mean: Mean | None = None
     outcome: str = UNSURE
     remarks: list[str] = field(default_factory=list)
-    partial: bool = False  # some sample lacks the metric, or just one of several baselines has it
+    disturbed: bool = False
 
 
 @dataclass
 class Comparison:
     baseline: Sequence[Place]
     b: Place
-    environment: list[tuple[str, str, str]] = field(default_factory=list)
-    refused: dict[str, list[tuple[str, str, str]]] = field(default_factory=dict)
+    spread: float  # assumed between runs
+    environment: list[Difference] = field(default_factory=list)
+    refused: dict[str, list[Difference]] = field(default_factory=dict)
     changes: list[Change] = field(default_factory=list)
     corrected: dict[str, list[str]] = field(default_factory=dict)  # the points left out, by reason
     only_a: list[str] = field(default_factory=list)
     only_b: list[str] = field(default_factory=list)
 
 
-def compare(pairs: Sequence[Sequence[Place]], margin: float, metrics: Sequence[str] = ()) -> list[Comparison]:
-    """The last place of a pair is B, and those before it are A.
+def compare(
+    pairs: Sequence[Sequence[Place]],
+    margin: float,
+    metrics: Sequence[str] = (),
+    spread: float = levels.SPREAD,
+    accepted: Collection[Path] = (),
+) -> list[Comparison]:
+    """The last place of a pair is B, and those before it are A, the oldest first.
 
-    A change is reported only if its interval shows it after correction for all points of all pairs.
+    A goes through the nightly gate, so runs of a regression do not join the baseline.
     """
-    comparisons = [_compare(places[:-1], places[-1], metrics) for places in pairs]
-    changes = [change for comparison in comparisons for change in comparison.changes]
-    strict = intervals.corrected(0.95, len(changes))
-    for change in changes:
-        if change.judged and not change.partial and change.mean and change.mean.rounds >= MIN_ROUNDS:
-            change.outcome = _outcome(change.mean, change.better, margin, strict)
+    comparisons = [_compare(places[:-1], places[-1], metrics, spread) for places in pairs]
+    results = sum(len(comparison.changes) for comparison in comparisons)
+    for found in comparisons:
+        tracks = [Track(it.metric, _metric(found.b, it)) for it in found.changes]
+        for run, place in enumerate((*found.baseline, found.b)):
+            rule = Rule(margin, results, spread, levels.pooled_variance(tracks))
+            for change, track in zip(found.changes, tracks, strict=True):
+                reading = levels.reading_of(run, place.cells, change.workload, change.point, change.metric)
+                if run == len(found.baseline):
+                    _judge(change, found, track, reading, rule)
+                elif place.run.path in accepted:
+                    track.accept(reading)
+                elif reading:
+                    track.add(reading, rule)
     return comparisons
 
 
-def _outcome(mean: Mean, better: str | None, margin: float, strict: float) -> str:
-    plain, wide = mean.interval(0.95), mean.interval(strict)
-    if not plain or not wide:
-        return UNSURE
-    same = region_of(Expect(kind="same"), margin, better)
-    no_worse = region_of(Expect(kind="no-worse"), margin, better)
-    if same.excludes(*wide):
-        return CHANGED if better is None else WORSE if no_worse.excludes(*wide) else BETTER
-    if same.contains(*plain):
-        return SAME
-    return NO_WORSE if better and no_worse.contains(*plain) else UNSURE
+def _metric(place: Place, change: Change) -> MetricDefinition:
+    return place.run.study.workloads[change.workload].metrics[change.metric]
 
 
-def _compare(old: Sequence[Place], b: Place, metrics: Sequence[str]) -> Comparison:
-    found = Comparison(old, b, _differences([_environment(a) for a in old], _environment(b)))
-    found.environment += _chosen(old, b)
+def _judge(change: Change, found: Comparison, track: Track, new: Reading | None, rule: Rule) -> None:
+    level, at = track.good or track.level, (change.workload, change.point)
+    if not new or not level.readings:
+        return
+    used = [found.baseline[it.run] for it in level.readings]
+    sides = [[it for place in side for it in _ok(place, *at)] for side in ([found.b], used)]
+    mine, theirs = (place.cells.level(*at, change.metric) for place in (found.b, used[0]))
+    assert mine and theirs
+    by_rounds = intervals.unpaired(mine, theirs)
+    change.before = levels.natural(level.value)
+    rounds = min(mine.rounds, len(sides[1]))
+    change.mean = track.ratio(level, new, rule, rounds) if mine.logs and theirs.logs else by_rounds
+    if not change.judged or rounds < MIN_ROUNDS:
+        return
+    outcome, metric = track.judge_once(new, rule), _metric(found.b, change)
+    if outcome == levels.DISTURBED:
+        side = int(new.slowed < level.slowed)
+        _withhold(change, side, disturbance.evidence(sides[side], change.metric, metric))
+    elif len(found.baseline) > 1:
+        change.outcome = UNSURE if outcome == levels.SUSPECT else outcome
+    elif by_rounds:
+        _judge_by_rounds(change, by_rounds, outcome not in (SAME, levels.SUSPECT), sides, metric, rule)
+
+
+def _judge_by_rounds(
+    change: Change,
+    mean: Mean,
+    is_beyond_spread: bool,
+    sides: list[list[Sample]],
+    metric: MetricDefinition,
+    rule: Rule,
+) -> None:
+    """One run against one. A change must be beyond the spread between runs, and also clear in the rounds."""
+    same, no_worse = (region_of(Expect(kind=it), rule.margin, metric.better) for it in ("same", "no-worse"))
+    plain, wide = mean.interval(0.95), mean.interval(intervals.corrected(0.95, rule.results))
+    assert plain and wide
+    moved = CHANGED if metric.better is None else WORSE if no_worse.excludes(*wide) else BETTER
+    for outcome, applies, interval, stands in (
+        (moved, is_beyond_spread, wide, same.excludes),
+        (SAME, True, plain, same.contains),
+        (NO_WORSE, metric.better, plain, no_worse.contains),
+    ):
+        if applies and stands(*interval):
+            if not (explained := disturbance.explanation(interval, stands, sides, change.metric, metric)):
+                change.outcome = outcome
+                return
+            _withhold(change, *explained)
+
+
+def _withhold(change: Change, side: int, evidence: str) -> None:
+    if not change.disturbed:
+        change.remarks.insert(0, f"{'BA'[side]} was disturbed, which can explain a change. {evidence}")
+    change.outcome, change.disturbed = UNSURE, True
+
+
+def _ok(place: Place, workload: str, point: Mapping[str, Value]) -> list[Sample]:
+    return [it for it in place.cells.samples(workload, point) if it.status == "ok"]
+
+
+def _compare(old: Sequence[Place], b: Place, metrics: Sequence[str], spread: float) -> Comparison:
+    found = Comparison(old, b, spread, likeness.environment(old, b))
     for name in dict.fromkeys(name for side in (*old, b) for name in side.cells.workloads):
         having = [a for a in old if name in a.cells.workloads]
         if having and name in b.cells.workloads:
-            definitions = [side.run.study.workloads[name] for side in (*having, b)]
-            *before, after = (_definition(each, definitions) for each in definitions)
-            before = [
-                {key: after.get(key) if could_be(it, after.get(key)) else it for key, it in a.items()}
-                for a in before
-            ]
-            if differing := _differences(before, after) or _unlike(having, b, name):
+            if differing := _redefined(having, b, name) or _unlike(having, b, name):
                 found.refused[name] = differing
                 continue
-            found.environment += _differences([_settings(a, name) for a in having], _settings(b, name))
+            *before, after = (likeness.settings(side, name) for side in (*having, b))
+            found.environment += likeness.differences(before, after)
         in_a, in_b = (
-            {frozenset(point.items()): (side, point) for side in sides for point in _points(side, name)}
+            {frozenset(point.items()): (side, point) for side in sides for point in points_of(side, name)}
             for sides in (having, [b])
         )
-        found.only_a += [_label(a, name, point) for key, (a, point) in in_a.items() if key not in in_b]
-        found.only_b += [_label(b, name, point) for key, (_, point) in in_b.items() if key not in in_a]
+        found.only_a += [label_of(a, name, point) for key, (a, point) in in_a.items() if key not in in_b]
+        found.only_b += [label_of(b, name, point) for key, (_, point) in in_b.items() if key not in in_a]
         shared = []
         for point in (point for key, (_, point) in in_a.items() if key in in_b):
             if reason := next(filter(None, (_corrected(a, b, name, point) for a in having)), None):
-                found.corrected.setdefault(reason, []).append(_label(b, name, point))
+                found.corrected.setdefault(reason, []).append(label_of(b, name, point))
             else:
                 shared.append(point)
         if shared:
@@ -125,12 +183,20 @@ def _compare(old: Sequence[Place], b: Place, metrics: Sequence[str]) -> Comparis
     return found
 
 
-def _unlike(old: Sequence[Place], b: Place, workload: str) -> list[tuple[str, str, str]]:
+def _redefined(old: Sequence[Place], b: Place, workload: str) -> list[Difference]:
+    definitions = [side.run.study.workloads[workload] for side in (*old, b)]
+    metrics = sorted(set(definitions[0].metrics).intersection(*(it.metrics for it in definitions)))
+    *before, after = (likeness.definition(each, metrics) for each in definitions)
+    before = [{k: after.get(k) if could_be(it, after.get(k)) else it for k, it in a.items()} for a in before]
+    return likeness.differences(before, after)
+
+
+def _unlike(old: Sequence[Place], b: Place, workload: str) -> list[Difference]:
     """The runs of a baseline are averaged, so their settings and recipes must be the same."""
-    *before, after = (_settings(side, workload) | _recipes(side) for side in (*old, b))
+    *before, after = (likeness.settings(side, workload) | likeness.recipes(side) for side in (*old, b))
     return [
         difference
-        for difference in _differences(before, after)
+        for difference in likeness.differences(before, after)
         if len({str(facts[difference[0]]) for facts in before if difference[0] in facts}) > 1
     ]
 
@@ -143,12 +209,12 @@ def _corrected(a: Place, b: Place, workload: str, point: Mapping[str, Value]) ->
     return old.corrected.get((variant, key_of(workload, rest)), "")
 
 
-def _points(place: Place, workload: str) -> Iterator[dict[str, Value]]:
+def points_of(place: Place, workload: str) -> Iterator[dict[str, Value]]:
     if workload in place.cells.workloads:
         yield from (it for it in points(place.cells.axes(workload)) if place.cells.samples(workload, it))
 
 
-def _label(place: Place, workload: str, point: Mapping[str, Value]) -> str:
+def label_of(place: Place, workload: str, point: Mapping[str, Value]) -> str:
     study = place.run.study
     rest = wording.point_label(study, workload, variants.split(study, point)[1])
     return f"{variants.at(study, point).name} {workload} {rest}".strip()
@@ -159,120 +225,43 @@ def _change(
 ) -> Change | None:
     metric = b.run.study.workloads[workload].metrics[name]
     having = [a for a in old if workload in a.cells.workloads]
-    levels = [level for a in having if (level := a.cells.level(workload, point, name))]
+    means = [level.centre for a in having if (level := a.cells.level(workload, point, name))]
     new = b.cells.level(workload, point, name)
     samples = [
         [it for side in sides for it in side.cells.samples(workload, point)] for sides in (having, [b])
     ]
     statuses = [{sample.status for sample in own} for own in samples]
     absent = [why_absent(own, name) for own in samples]
-    if not levels and not new and not any(absent) and statuses[0] == statuses[1] <= {"ok", "skipped"}:
+    if not means and not new and not any(absent) and statuses[0] == statuses[1] <= {"ok", "skipped"}:
         return None  # the point has no such metric, or cannot work, on either side
     lacks = ["/".join(sorted(seen - {"ok"})) or "no value" for seen in statuses]
     change = Change(
-        f"{_label(b, workload, point)} {name}",
+        f"{label_of(b, workload, point)} {name}",
         workload,
         point,
         name,
         metric.unit,
         metric.better,
         judged=metric.mechanism or all(side.run.request.judges_timings for side in (*having, b)),
-        before=baseline.centre(levels) if levels else lacks[0],
+        before=intervals.level([[it] for it in means]).centre if means else lacks[0],
         after=new.centre if new else lacks[1],
-        mean=baseline.ratio(new, levels) if new and levels else None,
-        partial=any(absent) or len(levels) == 1 < len(old),
     )
-    if 0 < len(levels) < len(old):
-        change.remarks.append(f"A: Only {len(levels)} of its {len(old)} runs measured this.")
+    if 0 < len(means) < len(old):
+        change.remarks.append(f"A: Only {len(means)} of its {len(old)} runs measured this.")
     for letter, own, why in zip("AB", samples, absent, strict=True):
         change.remarks += [f"{letter}: {remark}" for remark in (why, *flags_of(own)) if remark]
-    none_worked = statuses[1] <= {"failed", "timeout", "crashed", "skipped"}
-    if levels and none_worked and not _cannot_work(b, workload, point):
+    if means and has_failed(b, workload, point):
         change.outcome = BROKEN
     return change
 
 
-def _cannot_work(place: Place, workload: str, point: Mapping[str, Value]) -> bool:
-    """Whether a point was only ever skipped. One that crashed the host is skipped too, in later attempts."""
-    statuses = {
-        sample.status
+def has_failed(place: Place, workload: str, point: Mapping[str, Value]) -> bool:
+    """Whether every sample failed. A point that crashed the host is skipped in later attempts."""
+    failures = {"failed", "timeout", "crashed", "skipped"}
+    if not {it.status for it in place.cells.samples(workload, point)} <= failures:
+        return False
+    return any(
+        sample.status != "skipped"
         for sample in place.host.samples
         if (sample.target, sample.workload) == (place.name, workload) and sample.full_point == point
-    }
-    return statuses == {"skipped"}
-
-
-def _definition(workload: Workload, others: Sequence[Workload]) -> dict[str, object]:
-    flat: dict[str, object] = {"axes": sorted(workload.matrix)}
-    for name, value in workload:
-        if name not in _INCIDENTAL:
-            flat |= (
-                {f"{name}.{key}": it for key, it in value.items()}
-                if isinstance(value, dict)
-                else {name: value}
-            )
-    for name in sorted(set(workload.metrics).intersection(*(other.metrics for other in others))):
-        flat[f"metrics.{name}"] = workload.metrics[name].model_dump(exclude_defaults=True)
-    return flat
-
-
-def _settings(place: Place, workload: str) -> dict[str, object]:
-    """One definition can give two settings: a size follows the host, and a budget shortens a sample."""
-    found: dict[str, set[str]] = {}
-    for block in place.blocks:
-        for task in block.tasks:
-            for name in task.settings.keys() - task.point.keys() if task.workload == workload else []:
-                label = wording.value_label(place.run.study, workload, name, task.settings[name])
-                found.setdefault(f"{workload} {name}", set()).add(label)
-    return {name: sorted(labels) for name, labels in sorted(found.items())}
-
-
-def _recipes(place: Place) -> dict[str, object]:
-    return {
-        f"filesystem {name}": recipe.model_dump(exclude_defaults=True, exclude={"optional"})
-        for name, recipe in place.run.study.filesystems.items()
-    }
-
-
-def _environment(place: Place) -> dict[str, object]:
-    environment = place.host.environment
-    facts: dict[str, object] = {"scale": place.run.request.scale, "fsrig": place.run.request.fsrig}
-    facts |= machine.host_facts(environment)
-    facts |= {f"target {name}": value for name, value in machine.target_facts(place.target).items()}
-    facts |= _recipes(place)
-    for block in place.blocks:
-        if block.mounted.get("options"):
-            facts[f"mount options of {block.variant.name}"] = block.mounted["options"]
-    return facts | {f"mitigation {name}": value for name, value in machine.mitigations(environment).items()}
-
-
-def _chosen(old: Sequence[Place], new: Place) -> list[tuple[str, str, str]]:
-    """Differences in host settings, mkfs features and kernel config, where every run recorded them."""
-    *before, after = (
-        it.settings | {f"mkfs of {name}: {key}": own[key] for name, own in it.features.items() for key in own}
-        for it in (*old, new)
     )
-    found = [it for it in _differences(before, after) if all(it[0] in facts for facts in (*before, after))]
-    for kernel in new.run.study.kernels or [""]:
-        *before, after = (machine.config_options(it.host.config(kernel)) for it in (*old, new))
-        if after and all(before):
-            options, of = _differences(before, after), kernel and f" ({kernel})"
-            found += [(name + of, one, other) for name, one, other in options[:MOST_OPTIONS]]
-            if more := options[MOST_OPTIONS:]:
-                found.append((f"{len(more)} more options of the config", "see kernels/ in A", "and in B"))
-    return found
-
-
-def _differences(
-    old: Sequence[Mapping[str, object]], new: Mapping[str, object]
-) -> list[tuple[str, str, str]]:
-    """The name, the values in A and the value in B of all that is not the same everywhere."""
-    return [
-        (
-            name,
-            " | ".join(dict.fromkeys(machine.as_text(a.get(name)) for a in old)),
-            machine.as_text(new.get(name)),
-        )
-        for name in dict.fromkeys(name for facts in (*old, new) for name in facts)
-        if any(a.get(name) != new.get(name) for a in old)
-    ]

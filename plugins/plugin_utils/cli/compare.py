@@ -1,15 +1,18 @@
 """Compare runs, hosts or kernels: what differs around them, and what changed from A to B."""
 
 import argparse
-import math
 import sys
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 
 from ...module_utils.errors import FsrigError
 from ..analysis.changes import compare
+from ..analysis.levels import SPREAD
 from ..report import comparison
+from ..runs import nights
 from ..runs.run import Run
+from ..study import values, variables
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,24 +26,47 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("b", metavar="B", type=Path, help="the folder of the run to judge; it may be A again")
     parser.add_argument("--hosts", nargs=2, metavar=("A", "B"), help="compare these two hosts")
     parser.add_argument("--targets", nargs=2, metavar=("A", "B"), help="compare these two targets")
-    parser.add_argument("--metric", action="append", help="compare this and not the study's main metrics")
-    parser.add_argument("--margin", default="5%", help="what counts as the same (default: 5%%)")
+    configure_judging(parser, "B is worse")
     parser.add_argument("--all", action="store_true", help="cut no list short")
     parser.add_argument("--json", action="store_true", help="print JSON, with no list cut short")
+
+
+def configure_judging(parser: argparse.ArgumentParser, failure: str) -> None:
+    """The options that `fsrig history` has too."""
+    parser.add_argument("--metric", action="append", help="judge this and not the study's main metrics")
+    parser.add_argument("--margin", default="5%", help="what counts as the same (default: 5%%)")
+    parser.add_argument(
+        "--spread",
+        default=f"{SPREAD:.0%}",
+        help="the standard deviation between runs, assumed where there are few (default: %(default)s)",
+    )
     parser.add_argument(
         "--fail-on-regression",
         action="store_true",
-        help="exit with 1 if B is worse, 0 if it is not, and 125 where that cannot be told",
+        help=f"exit with 1 if {failure}, and with 125 where that cannot be told",
     )
 
 
+def margin_and_spread(args: argparse.Namespace) -> tuple[float, float]:
+    with variables.about("--margin"):
+        margin = values.margin(args.margin)
+    with variables.about("--spread"):
+        if not 0 <= (spread := values.number(args.spread)) < 1:
+            raise FsrigError(f'"{args.spread}" is not a spread. Write a percentage under 100, such as 3%.')
+    return margin, spread
+
+
 def run(args: argparse.Namespace) -> int:
+    return as_gate(_compare, args)
+
+
+def as_gate(judge: Callable[[argparse.Namespace], int], args: argparse.Namespace) -> int:
     if not args.fail_on_regression:
-        _compare(args)
+        judge(args)
         return 0
     # `git bisect run` would take an error's usual exit code to mean a bad commit.
     try:
-        return _compare(args)
+        return judge(args)
     except (FsrigError, OSError) as error:
         print(f"fsrig: {error}", file=sys.stderr)
     except Exception:
@@ -49,13 +75,16 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _compare(args: argparse.Namespace) -> int:
-    margin = _margin(args.margin)
+    margin, spread = margin_and_spread(args)
     *baseline, b = (Run.open(path).measured() for path in (*args.a, args.b))
     known = {name for a in baseline for workload in a.study.workloads.values() for name in workload.metrics}
     if unknown := set(args.metric or ()) - known:
         raise FsrigError(f'A has no metric "{min(unknown)}". It has {", ".join(sorted(known))}.')
+    accepted = [
+        a.path for path, a in zip(args.a, baseline, strict=True) if nights.is_accepted(path, a.request)
+    ]
     pairs, notes = comparison.against_baseline(baseline, b, args.hosts, args.targets)
-    found = compare(pairs, margin, args.metric or ())
+    found = compare(pairs, margin, args.metric or (), spread, accepted)
     if args.json:
         print(comparison.as_json(found, margin, notes), end="")
     else:
@@ -65,13 +94,3 @@ def _compare(args: argparse.Namespace) -> int:
             "Nothing was compared: the runs share no point of a workload with the same definition."
         )
     return comparison.conclusion(found, margin)[0]
-
-
-def _margin(text: str) -> float:
-    try:
-        margin = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        margin = math.nan
-    if not 0 <= margin < (math.inf if text.endswith("%") else 1):
-        raise FsrigError(f'--margin: "{text}" is not a margin. Write it like 5% or 0.05.')
-    return margin

@@ -10,9 +10,9 @@ from ...module_utils.errors import FsrigError
 from ...module_utils.process import reset_limits
 from ..records import reading
 from ..redaction import for_terminal
-from . import bisect, compare, export, init, plan, report, status, studies
+from . import bisect, compare, export, history, init, plan, report, status, studies
 
-COMMANDS = (init, studies, plan, status, report, compare, export, bisect)
+COMMANDS = (init, studies, plan, status, report, compare, history, export, bisect)
 
 
 class _Filtered:

@@ -103,8 +103,8 @@ class HostFolder:
     def open_block(self) -> Block | None:
         return self.blocks[-1] if self.blocks and self.blocks[-1].outcome is None else None
 
-    def damage(self) -> list[str]:
-        """A sentence for each file that is not as it was written. It reads all of them."""
+    def damage(self, checks_output: bool = True) -> list[str]:
+        """A sentence for each file that is not as it was written. No verdict rests on raw/ or details/."""
         taken = {task.id for block in self.blocks if block.outcome == "done" for task in block.tasks}
         lost, numbered = taken - {sample.id for sample in self.samples}, self._numbered()
         numbers = range(1, max([len(self.blocks), *numbered]) + 1)
@@ -112,7 +112,7 @@ class HostFolder:
         self._read("settings.json", dict)
         # Nothing is derived from raw output, and a copy of a run may well leave all of it out.
         has_raw = (self.path / "raw").is_dir()
-        for sample in self.samples:
+        for sample in self.samples if checks_output else ():
             self.details(sample.id)
             if has_raw and not self.raw(sample.id) and sample.status == "ok" and sample.commands:
                 missing.append(f"raw/{sample.id}.json")

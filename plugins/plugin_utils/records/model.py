@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
+from datetime import datetime
 from typing import Any, NotRequired, TypedDict, cast
 
 from ...module_utils.records import CommandRecord, Mounted, PhaseRecord, Point, Settings, Surroundings
@@ -55,6 +56,11 @@ class Request:
     @property
     def judges_timings(self) -> bool:
         return self.scale != "smoke"
+
+    @property
+    def began(self) -> float:
+        """In seconds since 1970, or 0 if that was not recorded."""
+        return datetime.fromisoformat(self.created).timestamp() if self.created else 0.0
 
     @property
     def longest_budget(self) -> float:

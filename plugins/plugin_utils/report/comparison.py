@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ...module_utils.errors import FsrigError
-from ..analysis import changes
+from ..analysis import changes, levels
 from ..analysis.changes import Change, Comparison
 from ..analysis.findings import Place, notice, places_of
 from ..records.measured import Measured
@@ -54,7 +54,7 @@ def against_baseline(
     ]
     own: dict[str, Place] = {}
     counterparts: dict[str, dict[object, Place]] = {}
-    for run in usable:
+    for run in sorted(usable, key=lambda it: it.request.began):
         for old, new in pair_places(run, b, hosts, targets):
             own[new.label] = new
             counterparts.setdefault(new.label, {})[_identity(old)] = old
@@ -76,21 +76,27 @@ def conclusion(comparisons: list[Comparison], margin: float) -> tuple[int, str]:
     found = [change for comparison in comparisons for change in comparison.changes]
     counts = Counter(change.outcome for change in found)
     by = f"by more than {wording.percent(margin)}"
-    if bad := counts[changes.WORSE] + counts[changes.BROKEN]:
+    if bad := counts[levels.WORSE] + counts[levels.BROKEN]:
         return REGRESSED, f"Regression: B fails, or is worse {by}, in {bad} of {len(found)} results."
     directed = [change for change in found if change.better]
     unsure = sum(change.outcome == changes.UNSURE for change in directed)
-    more = "runs to A" if any(len(comparison.baseline) > 1 for comparison in comparisons) else "rounds"
+    disturbed = sum(change.outcome == changes.UNSURE and change.disturbed for change in directed)
+    more = "Run B again"
+    if any(len(comparison.baseline) == 1 for comparison in comparisons):
+        more = "Add rounds, add runs to A"
     caveats = (
         (any(comparison.refused for comparison in comparisons), "the definitions of some workloads differ"),
         (any(comparison.corrected for comparison in comparisons), "corrected points were left out"),
         (not directed, "the two sides share no result for which more or less is better"),
         (not all(comparison.b.host.finished for comparison in comparisons), "B is unfinished"),
         (not all(change.judged for change in directed), "a smoke run gives no timing verdict"),
-        (unsure, f"in {unsure} of {len(found)} results B may be worse {by}. Add {more}, or widen --margin"),
+        (disturbed, f"the host was disturbed in {disturbed} of {len(found)} results. Repeat that run"),
+        (unsure, f"in {unsure} of {len(found)} results B may be worse {by}. {more}, or widen --margin"),
     )
     if caveat := next((sentence for applies, sentence in caveats if applies), None):
         return CANNOT_TELL, f"Cannot tell whether B has regressed: {caveat}."
+    if any(len(comparison.baseline) > 1 for comparison in comparisons):
+        return GOOD, f"No regression: B is nowhere worse {by} and by more than runs usually differ."
     return GOOD, f"No regression: B is nowhere worse {by}."
 
 
@@ -115,6 +121,7 @@ def as_json(comparisons: list[Comparison], margin: float, notes: Sequence[str] =
         "regressed": {GOOD: False, REGRESSED: True}.get(code),
         "conclusion": sentence,
         "margin": margin,
+        "spread": comparisons[0].spread,
         "notes": notes,
         "comparisons": [
             {

@@ -156,11 +156,11 @@ class HostRun(HostFolder):
             return PoolSchedule(run.study, request, self.plan, run.pool(), self.name, decisions)
         return Schedule(run.study, request, self.plan, self.blocks, self.samples, decisions)
 
-    def damage(self) -> list[str]:
+    def damage(self, checks_output: bool = True) -> list[str]:
         """The damaged files, and a last sentence on missing samples."""
         lacking = self.lacking  # first, since it may find decisions.json missing
         said = f"Planned samples that are lacking: {lacking}. Resuming takes them."
-        return super().damage() + [said] * bool(lacking)
+        return super().damage(checks_output) + [said] * bool(lacking)
 
 
 class Run:
@@ -236,11 +236,11 @@ class Run:
     def secrets(self) -> Secrets:
         return secrecy.secrets_of(self.study, list(self._hosts.values()))
 
-    def measured(self) -> Measured:
+    def measured(self, checks_output: bool = True) -> Measured:
         """What every report and comparison is made from. It has no secrets."""
-        return secrecy.without(self.secrets, self.with_secrets())
+        return secrecy.without(self.secrets, self.with_secrets(checks_output))
 
-    def with_secrets(self) -> Measured:
+    def with_secrets(self, checks_output: bool = True) -> Measured:
         hosts = [
             MeasuredHost(
                 host.name,
@@ -250,7 +250,7 @@ class Run:
                 host.samples,
                 host.counted,
                 host.finished,
-                [*self.damage, *host.damage()],
+                [*self.damage, *host.damage(checks_output)],
                 host.details,
                 host.config,
                 host._decisions(host.plan),
