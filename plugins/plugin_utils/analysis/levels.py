@@ -1,4 +1,4 @@
-"""A result's level over many runs, and the steps in it. docs/statistics.md gives the method.
+"""A result's level over many runs, and the steps in it. docs/explanation/method.md gives the method.
 
 Runs differ by more than their rounds do, so the run is the unit. All values are logarithms.
 """
