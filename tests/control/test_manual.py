@@ -173,9 +173,19 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(cli.bisect, "run", check_bisect)
 
 
+def plan_a_part(arguments, plan=cli.plan.run):
+    """Each plan of all 900 published points takes seconds, so `make test` plans one block size's reads."""
+    if (arguments.study, arguments.scale, arguments.only) == ("pmem-fio", "published", None):
+        arguments.only = "bs=4k;rw=randread"
+    return plan(arguments)
+
+
 @pytest.mark.slow
+@pytest.mark.parametrize("extent", ["part", pytest.param("whole", marks=pytest.mark.long)])
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_pages_studies_and_commands_work(folder, page):
+def test_a_pages_studies_and_commands_work(folder, page, extent, monkeypatch):
+    if extent == "part":
+        monkeypatch.setattr(cli.plan, "run", plan_a_part)
     for text in manual.blocks(page, "yaml"):
         check_yaml(text)
     found = list(shown(page))
