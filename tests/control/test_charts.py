@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.build import write_report
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.vega import wrapped
 from scipy import stats
 
 from tests.support.native import BIN
@@ -108,7 +109,7 @@ def test_a_study_without_figures_or_claims_gets_a_chart_with_units_and_intervals
     chart = first_chart(tmp_path).read_text()
     assert "rate (op/s)" in chart
     assert "wait (ms)" in chart
-    assert "threads=1 xfs bs=4k: 130 op/s (95% interval: 130 op/s to 130 op/s), 6 rounds" in chart
+    assert "threads=1 xfs bs=4k: 130 op/s (95% interval 130 op/s to 130 op/s), 6 rounds" in chart
     assert "Emulated" not in chart
 
 
@@ -153,3 +154,32 @@ def test_under_a_memory_limit_the_verdicts_and_the_page_are_still_written(tmp_pa
     for text in (said, (tmp_path / "report.html").read_text()):
         assert text.count("could not be drawn") == (not has_charts)
     assert bool(list(tmp_path.glob("charts/*.pdf"))) == has_charts
+
+
+def texts_of(file):
+    shapes = placed(ElementTree.parse(file).getroot())
+    return [(" ".join(it.itertext()), x, y) for it, x, y in shapes if it.tag == f"{SVG}text"]
+
+
+def test_a_label_is_level_with_its_mean_and_an_axis_with_one_value_is_not_drawn(tmp_path):
+    figure = {"title": "T", "workload": "w", "metrics": ["rate"], "x": "threads", "panels": ["mode"]}
+    matrix = {"threads": [7], "mode": ["only"]}
+    study = small_study({"each": []}, {"matrix": matrix, "metrics": RATE}, figures=[figure])
+    values = {"xfs": (80, 100, 125), "ext4": (40, 50, 62.5)}
+    measure = steady(then=lambda it: it.metrics.update(rate=values[it.filesystem][it.round - 1]))
+    reported(tmp_path, study, measure, rounds=3)
+    texts = texts_of(first_chart(tmp_path))
+    assert {"xfs", "ext4", "filesystem"} <= {text for text, _, _ in texts}
+    assert not [text for text, _, _ in texts if re.search("threads|mode|7$", text)]
+    assert "threads=7 mode=only" in (tmp_path / "report.html").read_text()
+    shapes = list(placed(ElementTree.parse(first_chart(tmp_path)).getroot()))
+    for mean in ("100", "50"):
+        _, marker = (y for it, _, y in shapes if f": {mean} op/s (" in (it.findtext(f"{SVG}title") or ""))
+        _, label = max((x, y) for text, x, y in texts if text == mean)
+        assert label == pytest.approx(marker, abs=2)
+
+
+@pytest.mark.parametrize("room", [10, 40, 75])
+def test_a_label_is_wrapped_only_between_words(room):
+    label = "warm_read_bandwidth of xfs-large-folios (MiB/s)"
+    assert wrapped(label, room).split() == label.split()

@@ -161,7 +161,7 @@ def test_a_terminal_is_sent_no_control_characters(tmp_path):
 
 def test_a_chart_that_fails_costs_nothing_else(tmp_path, monkeypatch):
     make_run(tmp_path, small_study(), steady())
-    monkeypatch.setattr(figures, "draw", lambda *_: 1 / 0)
+    monkeypatch.setattr(figures, "plot_of", lambda *_: 1 / 0)
     table = write_report(tmp_path)
     assert "holds" in table
     assert "ZeroDivisionError" in table

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -231,3 +232,53 @@ def test_decided_claims_come_first_and_the_page_fits_a_phone(visit, tmp_path):
     bar = page.locator("#figures path:has(title)").last
     bar.dispatch_event("click")
     assert page.inner_text("#figures output") == bar.text_content() != ""
+
+
+# The words whose letters are on more than one line.
+BROKEN_WORDS = """() => {
+  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), broken = [];
+  while (walker.nextNode()) {
+    for (const word of walker.currentNode.data.matchAll(/\\w+/g)) {
+      const range = new Range();
+      range.setStart(walker.currentNode, word.index);
+      range.setEnd(walker.currentNode, word.index + word[0].length);
+      if (range.getClientRects().length > 1) broken.push(word[0]);
+    }
+  }
+  return broken;
+}"""
+
+
+def test_charts_side_by_side_share_a_scale_and_fill_the_page_and_no_word_is_broken(visit, tmp_path):
+    sizes = {"small": 400 * 2**20, "large": 3.5 * 2**30, "vast": 2**40}
+    figures = [{"title": name, "workload": "w", "metrics": [name]} for name in sizes]
+    figures.append({"title": "both", "workload": "w", "metrics": ["small", "large"]})
+    workload = {"matrix": {}, "kinds": {}, "metrics": {name: {"unit": "B/s"} for name in sizes}}
+    study = small_study(workload=workload, claims={}, figures=figures)
+    host = environment(cmdline="BOOT_IMAGE=/boot/vmlinuz-6.1.0-18-amd64 transparent_hugepage=madvise " * 3)
+    reported(tmp_path, study, steady(then=lambda it: it.metrics.update(sizes)), hosts={"h": host}, rounds=2)
+    page = visit(tmp_path / "report.html")
+    small, large, vast, both = page.locator("#figures figure").all()
+
+    def y_axes(figure):
+        """The titles, and how far below the chart's top each tick is."""
+        top, texts = figure.bounding_box()["y"], figure.locator("svg:visible text").all()
+        ticks = {
+            it.text_content(): it.bounding_box()["y"] - top for it in texts if it.text_content() in "123"
+        }
+        return re.findall(r"\((\w+/s)\)", figure.locator("svg:visible").text_content()), ticks
+
+    assert y_axes(small) == (["GiB/s"], pytest.approx(y_axes(large)[1], abs=1))
+    assert y_axes(large)[0] == ["GiB/s"] and y_axes(both)[0] == ["GiB/s", "GiB/s"]
+    boxes, width = (
+        [it.bounding_box() for it in (small, large, vast)],
+        page.locator("#figures").bounding_box()["width"],
+    )
+    # A scale that they shared with the third would flatten the first two.
+    assert boxes[0]["y"] == boxes[1]["y"] < boxes[2]["y"]
+    assert boxes[1]["x"] + boxes[1]["width"] - boxes[0]["x"] == pytest.approx(width, abs=1)
+    assert both.locator("svg:visible").bounding_box()["width"] > 0.95 * width
+    for screen in (1280, 800, 360):
+        page.set_viewport_size({"width": screen, "height": 740})
+        assert page.evaluate(BROKEN_WORDS) == []
+        assert page.evaluate("document.documentElement.scrollWidth") == screen

@@ -17,38 +17,45 @@ SMOKE = "Smoke scale: too short to judge by."
 
 @dataclass(frozen=True)
 class Caption:
-    """Only `stamp` is printed inside the figure, because a warning must stay with its numbers."""
-
     title: str
     text: str
-    warnings: list[str]
-    stamp: list[str]
+    warnings: list[str]  # a sentence for each flag, with an example
+    limits: list[str]  # such as that the storage is emulated
+
+    @property
+    def stamp(self) -> list[str]:
+        """What is printed inside a chart's file, because a warning must stay with its numbers."""
+        return self.limits + [sentence.partition(". ")[0] + "." for sentence in self.warnings]
 
     @classmethod
     def of(
         cls, place: Place, title: str, how: str, samples: Iterable[Sample], mechanism: bool = False
     ) -> "Caption":
         smoke = SMOKE if place.run.request.scale == "smoke" and not mechanism else ""
-        limits, flags = list(filter(None, (notice(place.emulation, mechanism), smoke))), flags_of(samples)
-        counts = [sentence.partition(" For one: ")[0] for sentence in flags]
-        return cls(title, f"{place.label}. {how}", flags, limits + counts)
+        limits = list(filter(None, (notice(place.emulation, mechanism), smoke)))
+        return cls(title, f"{place.label}. {how}", flags_of(samples), limits)
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`sheets` each fit a column of a paper. A chart that is better seen across the page also has `wide`."""
+    """`sheets` each fit a column of a paper. The page shows `wide` in their place, if there is one."""
 
     caption: Caption
     sheets: list[Spec]
     wide: Spec | None = None
+    width: int = PAGE  # of `wide`
+    in_row: int = 0  # how many charts its row has on the page; 0 leaves that to the browser
+    fits_phone: bool = False  # a narrow screen shows the sheets, and does not scroll `wide`
 
 
 class Chart:
     def __init__(self, name: str, layout: Layout) -> None:
         self.caption = layout.caption
-        sheets = [self._draw(spec, COLUMN) for spec in layout.sheets]
-        self.is_wide = layout.wide is not None
-        self.pictures = [self._draw(layout.wide, PAGE)] if layout.wide else sheets
+        sheets = [_draw(spec, COLUMN, self.caption.stamp) for spec in layout.sheets]
+        self.wide = _draw(layout.wide, layout.width, self.caption.limits) if layout.wide else None
+        self.sheets = sheets if layout.fits_phone or not self.wide else []  # those on the page
+        self.in_row = layout.in_row or int(bool(self.wide or sheets[1:]))
+        self.has_caption_beside = self.in_row == 1 and layout.width < PAGE
         self.stems = [name] if len(sheets) == 1 else [f"{name}-{n}" for n in range(1, len(sheets) + 1)]
         label = f' role="img" aria-label="{escape(printable(self.caption.title))}"'
         label += ' style="font-size-adjust: ch-width 0.556"'  # as in report.css
@@ -56,10 +63,11 @@ class Chart:
         for stem, sheet in zip(self.stems, sheets, strict=True):
             self.files |= {f"{stem}.svg": sheet.svg(label).encode(), f"{stem}.pdf": sheet.pdf()}
 
-    def _draw(self, spec: Spec, width: int) -> Picture:
-        lines = "\n".join(vega.wrapped(sentence, width) for sentence in self.caption.stamp)
-        stamp = {"title": {"text": lines, "orient": "bottom", "color": vega.WARNING}} if lines else {}
-        return vega.draw({**spec, **stamp, "padding": 1}, width)
+
+def _draw(spec: Spec, width: int, warnings: list[str]) -> Picture:
+    lines = "\n".join(vega.wrapped(sentence, width) for sentence in warnings)
+    stamp = {"title": {"text": lines, "orient": "bottom", "color": vega.WARNING}} if lines else {}
+    return vega.draw({**spec, **stamp, "padding": 1}, width)
 
 
 def captions(charts: list[Chart]) -> Iterator[str]:

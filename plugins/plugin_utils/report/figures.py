@@ -13,14 +13,13 @@ from ..study.axes import FILESYSTEM
 from ..study.model import Figure, Value
 from ..study.select import points
 from ..verdicts import wording
-from ..verdicts.cells import main_metrics
+from ..verdicts.cells import shown_metrics
 from ..verdicts.groups import value_of, why_absent
 from ..verdicts.scope import Axes, axes_of, is_number, select
-from . import plots
-from .chart import Caption, Layout
-from .plots import Mark, Panel, Plot
+from .chart import Caption
+from .panels import MOST_PANELS_IN_ROW, Mark, Panel, Plot, even_row
 
-MAX_PANELS = 36
+MAX_PANELS, MOST_BARS = 36, 4
 PERCENTILE = re.compile(r"(|read_|write_|sync_)latency_p(\d\d)(\d*)")
 MEANS: dict[tuple[str, ...], str] = {
     ("geometric",): "Geometric means over rounds",
@@ -41,56 +40,78 @@ def samples_at(place: Place, workload: str, axes: Axes) -> list[Sample]:
     return [sample for point in points(axes) for sample in place.cells.samples(workload, point)]
 
 
-def draw(place: Place, figure: Figure) -> Layout | None:
+def plot_of(place: Place, figure: Figure) -> tuple[Caption, Plot] | None:
     """None if the run has no sample for it."""
     study, workload = place.run.study, figure.workload
     if workload not in place.cells.workloads or not (axes := _axes(place, figure)):
         return None
     metrics = {name: m for name in figure.metrics if (m := study.workloads[workload].metrics.get(name))}
-    of_variants = variants.axes(study)
-    unplaced = [axis for axis in of_variants if axis not in (figure.x, *figure.panels)]
-    longest = max(unplaced, key=lambda axis: len(axes[axis]), default=None)
-    series = figure.series if figure.series in axes else longest
-    # An axis that the figure does not place gets panels too: averaging over it would hide what happened.
-    named = [name for name in figure.panels if name in axes]
-    rest = [name for name in axes if name not in (figure.x, series, *named)]
-    split = [name for name in rest if len(axes[name]) > 1] + named
-    fixed = {name: axes[name][0] for name in rest if name not in split}
-    numeric = len(axes[figure.x]) > 1 and all(map(is_number, axes[figure.x]))
-    xs = sorted(axes[figure.x]) if numeric else axes[figure.x]
+    fixed = {name: values[0] for name, values in axes.items() if len(values) == 1}
+    across, series, split = _arrangement(place, figure, {a: axes[a] for a in axes if a not in fixed})
+    xs = axes[across] if across else []
+    # An axis that only stands in for the figure's own gets bars, if they fit.
+    numeric = all(map(is_number, xs)) and len(xs) > (1 if across == figure.x else MOST_BARS)
+    columns = list(points({across: sorted(xs) if numeric else xs} if across else {}))
     lines = list(points({series: axes[series]} if series else {}))
 
     panels = []
     for (name, metric), where in itertools.product(metrics.items(), points({a: axes[a] for a in split})):
         marks = [
             mark
-            for (row, line), (column, x) in itertools.product(enumerate(lines), enumerate(xs))
-            if (mark := _mark(place, workload, {**fixed, **where, **line, figure.x: x}, name, column, row))
+            for (row, line), (column, x) in itertools.product(enumerate(lines), enumerate(columns))
+            if (mark := _mark(place, workload, fixed | where | line | x, name, column, row))
         ]
         title = " ".join(filter(None, (name if len(metrics) > 1 else "", _label(place, workload, where))))
-        shares = (name, *(value for axis, value in where.items() if axis not in of_variants))
         if marks:
-            panels.append(Panel(title, name, metric.unit, shares, marks))
+            panels.append(Panel(title, name, metric.unit, marks))
     if not panels:
         return None
 
-    across = len(axes[split[-1]]) if split else len(panels)
+    group = len(axes[split[-1]]) if split else 1
     plot = Plot(
-        figure.x,
-        [wording.value_label(study, workload, figure.x, x) for x in xs],
+        across,
+        [wording.value_label(study, workload, across, x[across]) if across else "" for x in columns],
         [_label(place, workload, line) for line in lines],
         panels[:MAX_PANELS],
-        across if 1 < across <= 4 else min(len(panels), 3),
-        [float(x) for x in xs] if numeric else None,
-        figure.linear,
+        _columns(len(panels), group, has_rows=len(figure.panels) > 1 and len(split) > 1),
+        [float(x[across]) for x in columns] if numeric else None,
+        figure.linear and across == figure.x,
         figure.log,
     )
-    how = _how(plot, len(panels), _label(place, workload, fixed))
+    how = _how(plot, len(panels), wording.point_label(study, workload, fixed))
     if len(directions := {metric.better for metric in metrics.values()}) == 1 and None not in directions:
         how += f" {str(directions.pop()).capitalize()} is better."
     mechanism = all(metric.mechanism for metric in metrics.values())
     shown = samples_at(place, workload, axes)
-    return plots.lay_out(Caption.of(place, figure.title, how, shown, mechanism), plot)
+    return Caption.of(place, figure.title, how, shown, mechanism), plot
+
+
+def _columns(panels: int, group: int, has_rows: bool) -> int:
+    """A group of panels differs only in the last axis, and stays in one row. With `has_rows`, it fills it."""
+    if not 1 < group <= MOST_PANELS_IN_ROW:
+        return even_row(panels, MOST_PANELS_IN_ROW)
+    return min(
+        panels,
+        group
+        if has_rows or panels % MOST_PANELS_IN_ROW or MOST_PANELS_IN_ROW % group
+        else MOST_PANELS_IN_ROW,
+    )
+
+
+def _arrangement(place: Place, figure: Figure, axes: Axes) -> tuple[str, str, list[str]]:
+    """Of the axes that have several values: the one along x, that of the series, and those of the panels."""
+    unplaced = [
+        it for it in variants.axes(place.run.study) if it in axes and it not in (figure.x, *figure.panels)
+    ]
+    longest = max(unplaced, key=lambda axis: len(axes[axis]), default="")
+    series = figure.series if figure.series in axes and figure.series != figure.x else longest
+    # An axis that the figure does not place gets panels too: averaging over it would hide what happened.
+    named = [name for name in figure.panels if name in axes and name not in (figure.x, series)]
+    split = [name for name in axes if name not in (figure.x, series, *named)] + named
+    if figure.x in axes:
+        return figure.x, series, split
+    # The figure's x has one value in this run, so the next axis takes its place.
+    return series or (split.pop() if split else ""), "", split
 
 
 def percentiles(place: Place, workload: str) -> dict[str, dict[str, str]]:
@@ -106,7 +127,7 @@ def percentiles(place: Place, workload: str) -> dict[str, dict[str, str]]:
     return found
 
 
-def draw_latency(place: Place, workload: str) -> Layout | None:
+def latency_plot(place: Place, workload: str) -> tuple[Caption, Plot] | None:
     """Percentiles at the top of the longest numeric axis, which is the heaviest load."""
     calls = percentiles(place, workload)
     ran, axes = place.cells.variants(workload), place.cells.own_axes(workload)
@@ -126,20 +147,25 @@ def draw_latency(place: Place, workload: str) -> Layout | None:
         if any(mark.value is not None for mark in marks):
             unit = place.run.study.workloads[workload].metrics[min(metrics.values())].unit
             title = f"{call} {_label(place, workload, where)}".strip()
-            panels.append(Panel(title, "latency", unit, None, marks))
+            panels.append(Panel(title, "latency" if labels[1:] else f"{labels[0]} latency", unit, marks))
     if not panels:
         return None
-    names = [variant.name for variant in ran]
-    plot = Plot("percentile", labels, names, panels[:MAX_PANELS], min(len(panels), 4), log=True)
-    how = _how(plot, len(panels), _label(place, workload, fixed))
+    names = [variant.name if ran[1:] else "" for variant in ran]
+    in_row = even_row(len(panels), MOST_PANELS_IN_ROW)
+    plot = Plot("percentile", labels, names, panels[:MAX_PANELS], in_row, log=True)
+    how = _how(
+        plot,
+        len(panels),
+        wording.point_label(place.run.study, workload, fixed if ran[1:] else fixed | ran[0]),
+    )
     shown = samples_at(place, workload, place.cells.axes(workload) | axes)
-    return plots.lay_out(Caption.of(place, f"{workload}: latency percentiles", how, shown), plot)
+    return Caption.of(place, f"{workload}: latency percentiles", how, shown), plot
 
 
 def _default(place: Place, workload: str) -> Figure:
     axes = {name: values for name, values in place.cells.own_axes(workload).items() if len(values) > 1}
     x = max(axes, key=lambda name: (all(map(is_number, axes[name])), len(axes[name])), default=FILESYSTEM)
-    return Figure(title=workload, workload=workload, metrics=main_metrics(place.run.study, workload), x=x)
+    return Figure(title=workload, workload=workload, metrics=shown_metrics(place.run.study, workload), x=x)
 
 
 def _axes(place: Place, figure: Figure) -> Axes:
@@ -191,11 +217,11 @@ def _how(plot: Plot, panels: int, fixed: str) -> str:
     marks = [mark for panel in plot.panels for mark in panel.marks]
     means = MEANS.get(tuple(sorted({mark.mean for mark in marks if mark.low is not None})))
     parts = [
-        f"{fixed}." if fixed else "",
+        f"All points have {fixed}." if fixed else "",
         f"{means}, with 95% intervals. The small dots are the rounds."
         if means
         else "One round, so no intervals.",
         "A ? marks a point with no value." if any(mark.value is None for mark in marks) else "",
-        f"The first {MAX_PANELS} of {panels} panels." if panels > MAX_PANELS else "",
+        f"Only the first {MAX_PANELS} of {panels} panels are drawn." if panels > MAX_PANELS else "",
     ]
     return " ".join(filter(None, parts))

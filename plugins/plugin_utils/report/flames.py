@@ -17,8 +17,8 @@ from .vega import CHARACTER, COLUMN, LINE, PAGE, Spec
 _NARROWEST = 0.3
 _ROW = LINE + 2
 _HOW = (
-    "Callers are above what they call. A frame is as wide as its mean share of the two sides' CPU time. "
-    "It is orange where {0} spends more of its time in the function itself, and blue where {1} does."
+    "Callers are above their callees. A frame's width is its share of CPU time, averaged over both sides. "
+    "A frame is orange where {0} has the larger share of self time, and blue where {1} has."
 )
 Shares = dict[str, float]
 
@@ -75,7 +75,7 @@ def draw(place: Place, workload: str, pair: tuple[Variant, Variant]) -> Layout |
     names = [variant.name for variant in pair]
     frames = list(_frames(names, own))
     where = f"{workload} {wording.point_label(place.run.study, workload, point)}".strip()
-    title = f"{where}: the call paths of {names[0]} against {names[1]}"
+    title = f"{where}: call stacks of {names[0]} against {names[1]}"
     caption = Caption.of(place, title, _HOW.format(*names), sides[0] + sides[1])
     return Layout(caption, [_spec(frames, COLUMN - 2)], _spec(frames, PAGE - 2))
 

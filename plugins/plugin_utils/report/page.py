@@ -11,8 +11,8 @@ from functools import partial
 from ..analysis import machine
 from ..analysis.findings import Place
 from ..causes.why import Why
-from . import browser, figures, flames, ratio_map, strips, tables, timelines
-from .chart import Chart, Layout
+from . import browser, figures, flames, panels, plots, ratio_map, strips, tables, timelines
+from .chart import Caption, Chart, Layout
 from .drawing import LibraryCrashed
 from .rendering import TEMPLATES, render
 from .summary import Entry, Summary
@@ -64,8 +64,9 @@ class Page:
 
     def _gallery(self, place: Place) -> Gallery:
         gallery = Gallery(place, profiles=list(tables.profiles(place)))
-        for figure in figures.figures_of(place):
-            gallery.figures += self._chart(place, figure.title, partial(figures.draw, place, figure))
+        gallery.figures = self._plots(
+            place, [(it.title, partial(figures.plot_of, place, it)) for it in figures.figures_of(place)]
+        )
         for pair in ratio_map.pairs_of(place):
             title = " over ".join(variant.name for variant in pair)
             gallery.ratios += self._chart(place, title, partial(ratio_map.draw, place, pair))
@@ -74,9 +75,8 @@ class Page:
                 gallery.flames += self._chart(place, f"{name} call paths of {title}", draw)
         for name in place.cells.workloads:
             if table := tables.latencies(place, name):
-                gallery.latency += self._chart(
-                    place, f"{name} latency", partial(figures.draw_latency, place, name)
-                )
+                latency = partial(figures.latency_plot, place, name)
+                gallery.latency += self._plots(place, [(f"{name} latency", latency)])
                 gallery.latency_tables.append(table)
         return gallery
 
@@ -88,6 +88,21 @@ class Page:
             self.problems += [str(error)] * (str(error) not in self.problems)
         except Exception as error:  # whatever is wrong with one chart, the rest of the page is still wanted
             self.problems.append(f"{what} could not be drawn: {error!r}")
+
+    def _plots(
+        self, place: Place, wanted: list[tuple[str, Callable[[], tuple[Caption, panels.Plot] | None]]]
+    ) -> list[Chart]:
+        """`wanted` has each chart's title, and the function that gives its plot."""
+        found = []
+        for title, plot_of in wanted:
+            with self._drawing(f'The chart "{title}" for {place.label}'):
+                found += [(title, *made)] if (made := plot_of()) else []
+        rows = [row for row in panels.rows([plot for *_, plot in found]) for _ in row]
+        return [
+            chart
+            for (title, caption, plot), row in zip(found, rows, strict=True)
+            for chart in self._chart(place, title, partial(plots.lay_out, caption, plot, row))
+        ]
 
     def _chart(self, place: Place, title: str, lay_out: Callable[[], Layout | None]) -> list[Chart]:
         words = re.findall(r"[a-z0-9]+", f"{place.label} {title}".lower())

@@ -1,142 +1,78 @@
-"""Panels of lines or bars, with each round and the interval of their mean."""
+"""Draws panels of lines or bars, with each round and the interval of their mean."""
 
-import itertools
-import math
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 
 from ..verdicts import wording
-from . import vega
+from . import panels, vega
 from .chart import Caption, Layout
+from .panels import CROWD, Panel, Plot, Vertical
 from .rendering import printable
-from .vega import COLUMN, INK, MUTED, PAGE, Spec, marks, wrapped
+from .vega import CHARACTER, COLUMN, INK, MUTED, PAGE, Spec, marks, wrapped
 
 # Okabe and Ito's palette for the colour-blind. Shapes and dashes tell the series apart in grey.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#555555")
 SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross")
 DASHES = ([1, 0], [4, 1.5], [1.5, 1.5], [5, 1.5, 1.5, 1.5], [8, 2])
 PERFECT = [0.6, 1.8]
-# All the panels of a metric have one scale, unless the tallest is this many times the lowest.
-SHARED_RANGE = 4
-# An interval from few rounds can reach this many times the highest round. A linear scale would then be flat.
-FLATTENED = 4
-# More marks than this, side by side, need a column's whole width.
-CROWD = 10
+# For a mark's references, in their order: a ring for the published value, and an x for ours.
+REFERENCE_SHAPES = ("circle", "M-.7,-.7L.7,.7M-.7,.7L.7,-.7")
 TICK_LABELS = 19
+WIDEST_BAR = 56
+# From a mean to the end of its label.
+LABEL_GAP = 4.5
 
 
-@dataclass(frozen=True)
-class Mark:
-    """`x` and `series` are positions in the plot's lists. A mark with no value is a gap."""
-
-    x: int
-    series: int
-    value: float | None
-    low: float | None = None
-    high: float | None = None
-    tip: str = ""
-    mean: str = ""  # geometric or arithmetic
-    rounds: dict[int, float] = field(default_factory=dict)
-
-
-@dataclass
-class Panel:
-    title: str
-    metric: str
-    unit: str
-    shares: object  # panels with the same value here always have the same vertical scale
-    marks: list[Mark] = field(default_factory=list)
-
-
-@dataclass
-class Plot:
-    x_title: str
-    x_labels: list[str]
-    series: list[str]
-    panels: list[Panel]
-    columns: int
-    x_numbers: list[float] | None = None  # ascending; None draws bars
-    linear: bool = False
-    log: bool = False
-
-    @property
-    def log_x(self) -> bool:
-        """Values that double from one to the next, such as sizes, would crowd into one corner."""
-        xs = self.x_numbers
-        return bool(xs and xs[0] > 0 and xs[-1] / xs[0] > 8 * len(xs) and not self.linear)
-
-    @property
-    def closest(self) -> float:
-        """The least distance between two values of x, as a share of a panel's width."""
-        if not self.x_numbers:
-            return 1 / len(self.x_labels)
-        xs = [math.log(x) if self.log_x else x for x in self.x_numbers]
-        return min(right - left for left, right in itertools.pairwise(xs)) / (xs[-1] - xs[0])
-
-
-@dataclass(frozen=True)
-class Vertical:
-    """What a panel's vertical axis must hold, in units of `divisor`."""
-
-    low: float
-    high: float
-    log: bool
-    divisor: float
-    title: str
-
-
-def lay_out(caption: Caption, plot: Plot) -> Layout:
-    panels = [(panel, _vertical(plot, panel)) for panel in plot.panels]
-    side_by_side = len(plot.x_labels) * (1 if plot.x_numbers else len(plot.series))
-    if len(panels) == 1:
+def lay_out(caption: Caption, plot: Plot, row: Sequence[Plot]) -> Layout:
+    """`row` has the plots that stand side by side on the page, this one among them."""
+    count = len(plot.panels)
+    if count == 1:
         columns, height, most = 1, 120, 1
-    elif side_by_side > CROWD:
-        columns, height, most = (1, 80, 4) if len(panels) <= 4 else (1, 46, 8)
+    elif plot.marks_across > CROWD:
+        columns, height, most = (1, 80, 4) if count <= 4 else (1, 46, 8)
     else:
         columns, height, most = 2, 72, 8
-    sheets = [
-        _sheet(plot, panels[start : start + most], COLUMN, columns, height)
-        for start in range(0, len(panels), most)
-    ]
-    if side_by_side <= (2 * CROWD if len(panels) == 1 else CROWD):
-        return Layout(caption, sheets)
-    return Layout(caption, sheets, _sheet(plot, panels, PAGE, plot.columns, 110))
+    own = _scaled(plot, [plot])
+    sheets = [_sheet(plot, own[at : at + most], COLUMN, columns, height) for at in range(0, count, most)]
+    # A small figure that is alone in its row has its caption beside it.
+    width = min(PAGE // len(row), 2 * COLUMN) if plot.is_small else PAGE
+    wide = _sheet(plot, _scaled(plot, row), width, plot.columns, 120 if count == 1 else 100)
+    if len(row) > 1:
+        # Neighbours' axes are level only if the same things stand above them: here, room for one label.
+        wide["legends"] = [legend | {"orient": "bottom"} for legend in wide["legends"]]
+        wide["marks"][0]["marks"].append(
+            {"type": "rule", "encode": {"enter": {"y": {"value": -vega.LINE - 1}}}}
+        )
+    fits_phone = plot.marks_across <= (2 * CROWD if count == 1 else CROWD)
+    return Layout(caption, sheets, wide, width, len(row), fits_phone)
 
 
-def _vertical(plot: Plot, panel: Panel) -> Vertical:
-    alike = [other for other in plot.panels if other.metric == panel.metric]
-    tops = [max((mark.value or 0 for mark in other.marks), default=0) for other in alike]
-    if max(tops) > SHARED_RANGE * min(tops):
-        alike = [other for other in alike if other.shares == panel.shares]
-    shown = [mark for other in alike for mark in other.marks]
-    rounds = [value for mark in shown for value in mark.rounds.values()] or [1.0]
-    values = rounds + [end for mark in shown for end in (mark.low, mark.high) if end is not None]
-    log = min(values) > 0 and (plot.log or max(values) > FLATTENED * max(rounds))
-    if plot.linear and plot.x_numbers and plot.x_numbers[0] > 0:
-        reach = plot.x_numbers[-1] / plot.x_numbers[0]
-        values += [min(m.value * reach, max(rounds) * 3) for m in shown if m.x == 0 and m.value is not None]
-    divisor, unit = wording.scaled(min(rounds) if log else max(map(abs, rounds)), panel.unit)
-    title = f"{panel.metric} ({', '.join(filter(None, (unit, 'log' * log)))})".removesuffix(" ()")
-    low, high = min(values) / divisor, max(values) / divisor
-    if log:
-        return Vertical(low / 1.05, high * 1.05, log, divisor, title)
-    return Vertical(min(low, 0), max(high, 0) if low or high else 1, log, divisor, title)
+def _scaled(plot: Plot, row: Sequence[Plot]) -> list[tuple[Panel, Vertical]]:
+    first = {panel.quantity: panel for panel in plot.panels}
+    scales = {quantity: panels.vertical(row, panel) for quantity, panel in first.items()}
+    return [(panel, scales[panel.quantity]) for panel in plot.panels]
 
 
-def _sheet(plot: Plot, panels: list[tuple[Panel, Vertical]], width: int, columns: int, height: int) -> Spec:
-    titles = [wrapped(vertical.title, height + 16, split_words=False) for _, vertical in panels]
+def _sheet(plot: Plot, shown: list[tuple[Panel, Vertical]], width: int, columns: int, height: int) -> Spec:
+    titles = [wrapped(_y_title(panel, vertical), height + 16) for panel, vertical in shown]
     inside = (width - 4) / columns - TICK_LABELS - vega.extent(titles)[1] - 9
     groups = []
-    for index, ((panel, vertical), title) in enumerate(zip(panels, titles, strict=True)):
+    for index, ((panel, vertical), title) in enumerate(zip(shown, titles, strict=True)):
         x_scales, x_axis = _x_axis(plot, inside)
-        if index >= len(panels) - columns:
+        if index >= len(shown) - columns:
             x_axis["title"] = wrapped(plot.x_title, inside)
         y_scale, y_axis = _y_axis(vertical, height)
         data, drawn = _content(plot, panel, vertical, inside, height)
-        scales, axes = [*x_scales, y_scale], [x_axis, y_axis | {"title": title}]
+        scales, axes = [*x_scales, y_scale], [x_axis] * (len(plot.x_labels) > 1) + [y_axis | {"title": title}]
         heading = wrapped(panel.title, inside * 0.92)
         groups.append(vega.panel(heading, inside, height, data, scales=scales, axes=axes, marks=drawn))
     layout = {"columns": columns, "padding": {"row": 5, "column": 4}, "align": "each"}
     return {"layout": layout, "marks": groups, **_legend(plot, width)}
+
+
+def _y_title(panel: Panel, vertical: Vertical) -> str:
+    return f"{panel.metric} ({', '.join(filter(None, (vertical.unit, 'log' * vertical.log)))})".removesuffix(
+        " ()"
+    )
 
 
 def _legend(plot: Plot, width: int) -> Spec:
@@ -147,16 +83,25 @@ def _legend(plot: Plot, width: int) -> Spec:
         for name, choices in (("colour", COLOURS), ("shape", SHAPES), ("dash", DASHES))
     }
     shown = dict(enumerate(plot.series)) if any(plot.series) else {}
+    outlines = [
+        (name, shape, DASHES[0]) for name, shape in zip(plot.references, REFERENCE_SHAPES, strict=False)
+    ]
     if plot.linear and plot.x_numbers:
-        shown[count] = "perfect scaling"
-        for name, style in (("colour", MUTED), ("shape", "M-2.5,0H2.5"), ("dash", PERFECT)):
+        outlines.append(("perfect scaling", "M-2.5,0H2.5", PERFECT))
+    for index, (label, shape, dashes) in enumerate(outlines, count):
+        shown[index] = label
+        for name, style in (("colour", MUTED), ("shape", shape), ("dash", dashes)):
             styles[name].append(style)
-    labels = [wrapped(shown.get(index, ""), width - 40) for index in range(count + 1)]
+    labels = [wrapped(shown.get(index, ""), width - 40) for index in range(count + len(outlines))]
     names, encode = vega.named(labels)
-    dash = {"signal": f"datum.value < {count} ? [1, 0] : {PERFECT}"}
+    is_series = f"datum.value < {count}"
+    symbols = {
+        "strokeDash": {"signal": f"{is_series} ? [1, 0] : scale('dash', datum.value)"},
+        "fillOpacity": {"signal": f"{is_series} ? 1 : 0"},
+    }
     legend: Spec = {"fill": "colour", "stroke": "colour", "shape": "shape", "values": list(shown)}
     legend |= {"symbolSize": 22, "symbolStrokeWidth": 0.7, "columnPadding": 8, "rowPadding": 1}
-    legend["encode"] = encode | {"symbols": {"update": {"strokeDash": dash}}}
+    legend["encode"] = encode | {"symbols": {"update": symbols}}
     widths = [vega.extent([labels[index]])[0] + 18 for index in shown]
     if sum(widths) > width - TICK_LABELS:
         legend["columns"] = max(int((width - TICK_LABELS) // max(widths)), 1)
@@ -178,7 +123,7 @@ def _x_axis(plot: Plot, width: float) -> tuple[list[Spec], Spec]:
     else:
         scale |= {"type": "point", "domain": list(range(len(plot.x_labels))), "padding": 0.5}
         room = width / len(plot.x_labels)
-        labels = [wrapped(label, room, split_words=False) for label in plot.x_labels]
+        labels = [wrapped(label, room) for label in plot.x_labels]
         if vega.extent(labels)[0] > room:
             labels = [wrapped(label, 90) for label in plot.x_labels]
             axis |= {"labelAngle": -90, "labelAlign": "right", "labelBaseline": "middle"}
@@ -205,7 +150,7 @@ def _content(
     """A panel's data, and the marks that show them."""
     # Offset the series, so that their intervals do not overlap.
     room = width * plot.closest / len(plot.series)
-    apart = min(room / 2, 3.5) if plot.x_numbers else min(room * 0.8, 36)
+    apart = min(room / 2, 3.5) if plot.x_numbers else min(room * 0.8, WIDEST_BAR)
     size = min(max(width / len(plot.x_labels) * 1.1, 7), 18)
     data = _data(plot, panel, vertical, apart)
     x, y = {"scale": "x", "field": "x", "offset": {"field": "aside"}}, {"scale": "y", "field": "y"}
@@ -214,33 +159,54 @@ def _content(
     low, high, cap = y | {"field": "low"}, y | {"field": "high"}, min(size * 1.5, 16)
     marker = {"shape": shape, "size": size, "fill": colour, "stroke": ink, "strokeWidth": 0.3}
     dot = {"size": min(size / 5, 2.8), "fill": INK, "fillOpacity": 0.65}
+    outline = {"shape": {"field": "shape"}, "size": size * 2.5, "stroke": ink, "strokeWidth": 0.7}
 
     drawn = []
     if plot.x_numbers:
         line = {"x": x, "y": y, "stroke": colour, "defined": {"signal": "isValid(datum.y)"}}
         drawn += [_by_series("line", marks("line", "one", **line, strokeWidth=0.8, strokeDash=dash))]
         drawn += [_by_series("perfect", marks("line", "one", **line, strokeWidth=0.6, strokeDash=PERFECT))]
-    elif not vertical.log:  # on which a bar's length would mean nothing
+    elif not vertical.log:  # on a log scale, a bar's length would mean nothing
         bar = {"xc": x, "width": apart * 0.92, "y": y, "y2": {"scale": "y", "value": 0}}
         drawn += [marks("rect", "means", **bar, fill=colour, fillOpacity=0.35, description=tip)]
     whisker = {"x": x, "stroke": ink, "strokeWidth": 0.5}
     drawn += [
         marks("rule", "whiskers", **whisker, y=low, y2=high),
         marks("symbol", "caps", **whisker, y=y, shape="M-1,0H1", size=cap),
+        marks("symbol", "references", x=x, y=y, **outline, fill="transparent", description=tip),
         marks("symbol", "means", x=x, y=y, **marker, description=tip),
         marks("symbol", "rounds", x=x, y=y, **dot, description=tip),
         marks("text", "gaps", x=x, y=height - 2, text="?", align="center", fill=colour, description=tip),
     ]
     if not plot.x_numbers and apart >= 18:
-        above = y | {"field": "top", "offset": -3}
-        drawn += [marks("text", "means", x=x, y=above, text={"field": "text"}, align="center")]
+        look = _label_look(data["means"], (apart if len(plot.series) > 1 else room) * 0.55, vertical, height)
+        drawn += [marks("text", "means", x=x, y=y, text={"field": "text"}, **look)]
     drawn = [it for it in drawn if data[it["from"].get("data") or it["from"]["facet"]["data"]]]
     return data, drawn
 
 
+def _label_look(means: list[Spec], room: float, vertical: Vertical, height: int) -> Spec:
+    """A label is level with its mean, to the left of the whisker. Where there is no room, it is upright."""
+    if LABEL_GAP + CHARACTER * max((len(it["text"]) for it in means), default=0) <= room:
+        return {"align": "right", "dx": -LABEL_GAP, "dy": 2.5 if vertical.log else -1.5}
+    if vertical.log:
+        return {"angle": -90, "dy": -LABEL_GAP, "align": "center"}
+    is_high = f"scale('y', datum.y) < {height / 2}"
+    along = {"align": {"signal": f"{is_high} ? 'right' : 'left'"}, "dx": {"signal": f"{is_high} ? -1 : 1"}}
+    return {"angle": -90, "dy": -3, **along}
+
+
+def _label(value: float) -> str:
+    """Large numbers end in k, M or G, as on the axis."""
+    for factor, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= max(factor, 1e4):
+            return wording.number(value / factor) + suffix
+    return wording.number(value)
+
+
 def _data(plot: Plot, panel: Panel, vertical: Vertical, apart: float) -> dict[str, list[Spec]]:
     data: dict[str, list[Spec]] = {
-        name: [] for name in ("line", "perfect", "means", "whiskers", "caps", "rounds", "gaps")
+        name: [] for name in ("line", "perfect", "means", "whiskers", "caps", "rounds", "gaps", "references")
     }
     divisor = vertical.divisor
     for mark in panel.marks:
@@ -249,13 +215,15 @@ def _data(plot: Plot, panel: Panel, vertical: Vertical, apart: float) -> dict[st
             "aside": apart * (mark.series - (len(plot.series) - 1) / 2),
             "series": mark.series if any(plot.series) or plot.x_numbers else mark.x,
         }
+        for (name, value), shape in zip(mark.references.items(), REFERENCE_SHAPES, strict=False):
+            tip = printable(f"{name}: {wording.amount(value, panel.unit)}")
+            data["references"].append(at | {"y": value / divisor, "shape": shape, "tip": tip})
         data["line"].append(at | {"y": None if mark.value is None else mark.value / divisor})
         if mark.value is None:
             data["gaps"].append(at | {"tip": printable(mark.tip)})
             continue
-        mean, top = mark.value / divisor, max(mark.high or -math.inf, *mark.rounds.values()) / divisor
-        data["means"].append(at | {"y": mean, "top": top, "text": wording.number(mean)})
-        data["means"][-1]["tip"] = printable(mark.tip)
+        mean = mark.value / divisor
+        data["means"].append(at | {"y": mean, "text": _label(mean), "tip": printable(mark.tip)})
         if mark.low is not None and mark.high is not None:
             data["whiskers"].append(at | {"low": mark.low / divisor, "high": mark.high / divisor})
             data["caps"] += [at | {"y": end / divisor} for end in (mark.low, mark.high)]

@@ -13,15 +13,15 @@ from .vega import COLUMN, Picture, Spec
 
 # Each row's title and unit, and its counters with their labels.
 _ROWS = (
-    ("The tool's throughput", "B/s", {"bytes": "moved"}),
+    ("The tool's throughput", "B/s", {"bytes": "read or written"}),
     ("Device traffic", "B/s", {"read_bytes": "read", "written_bytes": "written"}),
     ("Device requests", "/s", {"reads": "reads", "writes": "writes", "flushes": "flushes"}),
-    ("Device load", "", {"queue_time": "requests under way", "busy_time": "share busy"}),
+    ("Device load", "", {"queue_time": "queue depth", "busy_time": "utilisation"}),
     ("CPU time", "CPUs", {f"{it}_time": it for it in ("user", "system", "wait", "steal")}),
     ("Page cache", "B", {"dirty": "dirty", "writeback": "under writeback"}),
-    ("Faults and switches", "/s", {"faults": "page faults", "switches": "context switches"}),
-    ("Reclaim", "B/s", {"reclaimed": "reclaimed", "refaulted": "needed again"}),
-    ("Share of time stalled", "", {f"{it}_stall": f"on {it}" for it in ("cpu", "io", "memory")}),
+    ("Faults and context switches", "/s", {"faults": "page faults", "switches": "context switches"}),
+    ("Reclaim", "B/s", {"reclaimed": "reclaimed", "refaulted": "refaulted"}),
+    ("Share of time stalled (PSI)", "", {f"{it}_stall": f"on {it}" for it in ("cpu", "io", "memory")}),
 )
 _WIDTH, _HEIGHT = 200, 34
 # By counter: when each interval began and ended, and its rate or level.

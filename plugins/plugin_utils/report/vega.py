@@ -18,6 +18,8 @@ Spec = dict[str, Any]
 COLUMN, PAGE = 240, 720
 # The size of type, the height of a line, and about the width of a character.
 TYPE, LINE, CHARACTER = 7, 8, 3.7
+# In characters: half of a column.
+LONGEST_WORD = 32
 INK, MUTED, GRID, WARNING = "#1c2430", "#566070", "#e3e6ea", "#8a4b00"
 # The first comes with vl-convert, and the next two have its widths.
 FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
@@ -86,15 +88,19 @@ def panel(title: str, width: float, height: float, data: dict[str, list[Spec]], 
 
 
 def named(labels: list[str]) -> tuple[Spec, Spec]:
-    """A signal that holds labels, and the `encode` with which a legend shows them for 0, 1, 2 and so on."""
+    """A signal with the labels, and the `encode` that makes a legend show them for 0, 1, 2 and so on."""
     text = {"labels": {"update": {"text": {"signal": "names[datum.value]"}}}}
     return {"name": "names", "value": labels}, text
 
 
-def wrapped(text: str, room: float, split_words: bool = True) -> str:
-    """Wrap and never truncate: a printed figure has no tooltips."""
-    most = max(int(room / CHARACTER), 4)
-    return "\n".join(textwrap.wrap(printable(text), most, break_long_words=split_words))
+def wrapped(text: str, room: float) -> str:
+    """Wrap between words, and never truncate: a printed figure has no tooltips.
+
+    A word that is longer than the room stays whole, unless it is too long for any chart.
+    """
+    most = max(int(room / CHARACTER), 1)
+    lines = textwrap.wrap(printable(text), most, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(part for line in lines for part in textwrap.wrap(line, max(most, LONGEST_WORD)))
 
 
 def extent(labels: list[str]) -> tuple[float, int]:
