@@ -24,7 +24,7 @@ class ActionModule(Building):
                 found[name] = kernels.built(name, kernel, host, builder, arguments["unbuilt"] == "skip")
         return {
             "kernels": found,
-            "stays": kernels.may_stay(host, found.values(), facts),
+            "stays": kernels.may_stay(host, found.values(), facts, arguments["known_boot"]),
             "staged": sum(bool(it.get("package") or it.get("file")) for it in found.values()),
         }
 

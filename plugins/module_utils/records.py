@@ -123,11 +123,12 @@ class Distribution(TypedDict):
     name: str
 
 
-class _Timed(TypedDict, total=False):
+class _AddedFacts(TypedDict, total=False):
+    kexec: bool  # whether this boot was by kexec, and so skipped the firmware
     module_seconds: dict[str, float]  # to read these facts: the whole `task`, and the host's `cpu` time
 
 
-class HostFacts(_Timed):
+class HostFacts(_AddedFacts):
     """The fact `fsrig_host`."""
 
     hostname: str
@@ -191,6 +192,7 @@ class BootedKernel(RunningKernel, total=False):
     mitigations: dict[str, str]
     boot_id: str  # of its latest boot
     boots: int
+    kexecs: int  # how many of the boots were by kexec
     failure: str  # why it has been given up, until the run is resumed
     playbook: str  # the process that last tried it
 

@@ -12,6 +12,10 @@ options:
     type: str
     choices: [stop, skip]
     default: stop
+  known_boot:
+    description: From C(fsrig bisect), a boot in which to plan, if it has these C(cpus) and C(memory).
+    type: dict
+    default: {}
   state_dir: {description: Where fsrig keeps its records on the host., type: str, required: true}
   cache_dir: {description: Where the control node keeps sources and builds., type: str, required: true}
   mirror: {description: A Debian mirror for the source V(debian)., type: str, default: ''}

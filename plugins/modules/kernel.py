@@ -22,6 +22,8 @@ options:
   rebooted: {description: Whether the host has just been rebooted for this., type: bool, default: false}
   may_fall_back: {description: Whether coming up on its own kernel is no error., type: bool, default: false}
   keep: {description: How many unpacked kernels stay beside this and the running one., type: int, default: 0}
+  kexec: {description: Whether to load the kernel for kexec where that can work., type: bool, default: false}
+  takes_turns: {description: Whether kexec also replaces a boot by firmware., type: bool, default: false}
   fresh: {description: What the call before the reboot returned as fresh., type: list, elements: str}
 """
 
@@ -34,6 +36,7 @@ EXAMPLES = """
 
 RETURN = """
 reason: {description: What a reboot would bring about; empty if none is needed., type: str, returned: success}
+kexec: {description: Whether to reboot with C(systemctl kexec)., type: bool, returned: once it is loaded}
 fresh: {description: The memmap targets that nobody has written to., type: list, returned: before a reboot}
 changes: {description: What the user should know., type: list, returned: before a reboot}
 config: {description: The config of the host's own kernel., type: str, returned: when surveyed}
@@ -57,6 +60,8 @@ ARGUMENTS = {
     "rebooted": {"type": "bool", "default": False},
     "may_fall_back": {"type": "bool", "default": False},
     "keep": {"type": "int", "default": 0},
+    "kexec": {"type": "bool", "default": False},
+    "takes_turns": {"type": "bool", "default": False},
     "fresh": {"type": "list", "elements": "str"},
 }
 

@@ -8,6 +8,7 @@ from collections import Counter
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.boot.kernel import Request
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.analysis import machine
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan import costs, order, planner
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import host_plan, kernels
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats import intervals
@@ -199,3 +200,24 @@ def test_a_name_stands_for_one_kernel_throughout(tmp_path):
         kernels.note_boot(run, host, block, facts | {"kernel": "7.0"})
     facts["cpu"]["cpus"] = [{"cpu": 0}]
     assert kernels.lacking_cpus(run, host, facts) == [1]
+
+
+def test_a_mix_of_kexec_and_firmware_boots_is_recorded_and_said(tmp_path):
+    hosts = {"alpha": synthetic.environment(kernels={name: {} for name in TWO})}
+    run = synthetic.make_run(tmp_path, small_study(kernels=TWO), hosts=hosts, blocks=0)
+    host, facts = run.host("alpha"), synthetic.environment(kexec=True)
+    block = planner.next_block(host.schedule())
+    kernels.note_boot(run, host, block, facts)
+    assert machine.host_facts(host.environment)[f"booted by ({block.kernel_name})"] == "kexec"
+    assert not machine.mixed_boots(host.environment)
+    kernels.note_boot(run, host, block, facts | {"kexec": False, "cmdline": "BOOT_IMAGE=(hd0,gpt2)/vmlinuz"})
+    assert f"kexec: 1 of 2 for {block.kernel_name}." in machine.mixed_boots(host.environment)
+
+
+def test_a_bisection_plans_in_its_last_boot_unless_that_would_change_the_plan(tmp_path):
+    host = synthetic.make_run(tmp_path, small_study(kernels=TWO), blocks=0).host("alpha")
+    facts = synthetic.environment()
+    known = {"boot_id": facts["boot_id"], "cpus": facts["cpu"]["cpus"], "memory": facts["memory"]}
+    assert kernels.may_stay(host, [], facts, known)
+    assert not kernels.may_stay(host, [], facts | {"boot_id": "of a commit that stopped its run"}, known)
+    assert not kernels.may_stay(host, [], facts | {"memory": facts["memory"] // 2}, known)

@@ -63,6 +63,7 @@ def environment(targets=None, **facts) -> Environment:
         hostname="rack9.example.org",
         machine_id="",
         boot_id="first-boot",
+        kexec=False,
         uid=0,
         python="3.11.2",
         control_node=False,

@@ -14,7 +14,7 @@ from typing import TypedDict
 from ..errors import FsrigError
 from ..linux import system
 from ..process import note
-from . import arguments, baseline, loader, once
+from . import arguments, baseline, kexec, loader, once
 from .arguments import MARK
 from .loader import Entry
 from .staging import FOLDER, Staging
@@ -33,12 +33,15 @@ class KernelParams(TypedDict, total=False):
     rebooted: bool
     may_fall_back: bool
     keep: int
+    kexec: bool
+    takes_turns: bool
     fresh: list[str] | None
 
 
 class KernelResult(TypedDict, total=False):
     changed: bool
     reason: str  # why to reboot
+    kexec: bool  # whether the kernel has been loaded, for `systemctl kexec`
     fresh: list[str]
     changes: list[str]
 
@@ -98,35 +101,64 @@ def survey(params: KernelParams, check_mode: bool) -> baseline.Baseline:
 def prepare(params: KernelParams, check_mode: bool) -> KernelResult:
     """Unless what is asked is running, make it the next boot."""
     request = Request.of(params)
-    if arguments.running_marks() == request.marks:
+    selects = params.get("may_reboot", True)
+    kexecs = bool(params.get("kexec") and selects and not check_mode)
+    if is_running := arguments.running_marks() == request.marks:
         _check_removed(request)
-        return {"changed": False, "reason": ""}
+        # Kernels that take turns are all booted the same way, as the firmware also sets up the hardware.
+        if not (kexecs and params.get("takes_turns")) or system.is_kexec_boot():
+            return {"changed": False, "reason": ""}
     _spare_control_node(params, str(request))
     boot, staging = _loader(), Staging(params["state_dir"], params.get("keep", 0))
     result: KernelResult = {"changed": True, "reason": f"The next boot is of {request}.", "fresh": []}
-    if not request.marks:
-        if not check_mode:
-            once.remove(boot)
-        return result
-    once.check(boot)
     if not arguments.running_marks():
         staging.record.update({"home": system.release(), "arguments": system.command_line()})
-    base = _pattern(request, boot, staging, request.release).arguments
-    result["changes"] = arguments.check(base, request.add, request.remove)
-    # An entry that stayed selected would be booted by whoever next reboots the host, perhaps weeks later.
-    if not (selects := params.get("may_reboot", True)):
-        result["reason"] = f"To boot {request}, first run on the host: {' '.join(once.reboot_command(boot))}."
+    if request.marks:
+        once.check(boot)
+        base = _pattern(request, boot, staging, request.release).arguments
+        result["changes"] = arguments.check(base, request.add, request.remove)
+        # An entry that stayed selected would be booted by whoever next reboots the host, perhaps weeks later.
+        if not selects:
+            command = " ".join(once.reboot_command(boot))
+            result["reason"] = f"To boot {request}, first run on the host: {command}."
     if check_mode:
-        if selects:
+        if request.marks and selects:
             note(once.reboot_command(boot))
         return result
-    staging.save()
-    staging.record["expected"], entry = _entry(request, boot, staging)
-    staging.save()
-    once.add(boot, entry)
-    if selects:
-        once.select(boot)
+    once.remove(boot)
+    if request.marks:
+        staging.save()
+        staging.record["expected"], entry = _entry(request, boot, staging)
+        staging.save()
+    if kexecs:
+        if not (obstacle := _load(boot, staging, entry if request.marks else None)):
+            return {**result, "kexec": True, "reason": f"The next boot is of {request}, by kexec."}
+        said = [*result.get("changes", []), f"kexec cannot boot {request}: {obstacle}."]
+        if is_running:
+            return {"changed": False, "reason": "", "changes": said}
+        result["changes"] = said
+    if request.marks:
+        once.add(boot, entry)
+        if selects:
+            once.select(boot)
     return result
+
+
+def _load(boot: loader.Loader, staging: Staging, entry: Entry | None) -> str:
+    """Load an entry for kexec, or else the host's own kernel as it last booted. Returns why that failed."""
+    variables = boot.variables()
+    try:
+        if entry:
+            kexec.load(entry, variables, kexec.command_line(entry, variables))
+        elif "home" in staging.record:
+            staging.save()
+            own = _pattern(Request.of({}), boot, staging, staging.record["home"])
+            kexec.load(own, variables, staging.record["arguments"])
+        else:
+            return "fsrig has no record of its command line"
+    except (FsrigError, OSError) as error:
+        return str(error).rstrip(".")
+    return ""
 
 
 def verify(params: KernelParams) -> KernelResult:

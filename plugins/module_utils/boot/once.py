@@ -8,7 +8,7 @@ from pathlib import Path
 from ..errors import FsrigError
 from ..linux import system
 from ..process import change, run
-from . import loader
+from . import kexec, loader
 from .loader import Entry, Loader
 
 ENTRY_ID = "fsrig-once"
@@ -71,6 +71,7 @@ def select(boot: Loader) -> None:
 def remove(boot: Loader) -> None:
     """Remove the entry and the choice of it."""
     _unselect(boot)
+    kexec.cancel()
     for file in (boot.folder / "custom.cfg", boot.folder / "grub.cfg"):
         system.replace(file, _BLOCK.sub("", system.content(file)))
 
@@ -81,7 +82,7 @@ def cancel(state_dir: Path, check_mode: bool) -> bool:
     armed = [boot for boot in loaders if boot.saved().get("next_entry") == ENTRY_ID]
     for boot in () if check_mode else armed:
         _unselect(boot)
-    return bool(armed)
+    return kexec.cancel(check_mode) or bool(armed)
 
 
 def _unselect(boot: Loader) -> None:

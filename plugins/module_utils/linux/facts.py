@@ -11,7 +11,7 @@ from pathlib import Path
 from ..files import read_text
 from ..process import run
 from ..records import Distribution, HostFacts, Processor, RunningKernel
-from . import processes, topology, tuning
+from . import processes, system, topology, tuning
 
 CPUINFO, MEMINFO = Path("/proc/cpuinfo"), Path("/proc/meminfo")
 _FAMILIES = {"debian": "Debian", "ubuntu": "Debian", "rhel": "RedHat", "centos": "RedHat", "fedora": "RedHat"}
@@ -77,26 +77,27 @@ def _cpu() -> Processor:
 
 
 def running_kernel() -> RunningKernel:
-    system = os.uname()
-    return {"kernel": system.release, "kernel_build": system.version, "cmdline": read_text("/proc/cmdline")}
+    uname = os.uname()
+    return {"kernel": uname.release, "kernel_build": uname.version, "cmdline": read_text("/proc/cmdline")}
 
 
 def gather(control_boot_id: str) -> HostFacts:
-    system, cpu, boot_id = os.uname(), _cpu(), processes.boot_id()
+    uname, cpu, boot_id = os.uname(), _cpu(), processes.boot_id()
     release = parse_os(read_text("/etc/os-release"))
     return {
-        "hostname": system.nodename,
+        "hostname": uname.nodename,
         "machine_id": read_text("/etc/machine-id"),
         "boot_id": boot_id,
+        "kexec": system.is_kexec_boot(),
         "uid": os.geteuid(),
         "python": platform.python_version(),
         # One kernel means one machine, whatever the connection and the names are.
         "control_node": boot_id == control_boot_id,
         "virtual": "hypervisor" in cpu["flags"] or "QEMU" in read_text("/sys/class/dmi/id/sys_vendor"),
         "os": release,
-        "arch": system.machine,
-        "kernel": system.release,
-        "kernel_build": system.version,
+        "arch": uname.machine,
+        "kernel": uname.release,
+        "kernel_build": uname.version,
         "cmdline": read_text("/proc/cmdline"),
         "memory": memory("MemTotal"),
         "cpu": cpu,

@@ -32,6 +32,11 @@ def command_line() -> list[str]:
     return words(read_text(path("/proc/cmdline")))
 
 
+def is_kexec_boot() -> bool:
+    """The boot protocol of x86 gives kexec the loader type 0xD0."""
+    return read_text(path("/proc/sys/kernel/bootloader_type")) == str(0xD0)
+
+
 def installed(program: str) -> bool:
     return shutil.which(program, path=environment()["PATH"]) is not None
 

@@ -57,8 +57,30 @@ def _kernels(environment: Environment) -> dict[str, object]:
             own["config changes"] = " ".join(f"{option}={it}" for option, it in built["config"].items())
             own["compiler"] = built["compiler"]
         own["command line"] = kernel.get("cmdline")
+        own["booted by"] = _booted_by(kernel) if name else "kexec" * environment.get("kexec", False)
         facts |= {f"{key} ({name})" if name else key: value for key, value in own.items()}
     return facts
+
+
+def _booted_by(kernel: BootedKernel) -> str:
+    """Empty where every boot went through the firmware."""
+    kexecs, boots = kernel.get("kexecs", 0), kernel.get("boots", 0)
+    return f"kexec in {kexecs} of {boots} boots" if 0 < kexecs < boots else "kexec" * bool(kexecs)
+
+
+def mixed_boots(environment: Environment) -> str:
+    """A sentence, if some of the kernels' boots were by kexec and others were not."""
+    booted = {name: it for name, it in environment.get("kernels", {}).items() if it.get("boots")}
+    counts = {name: (it.get("kexecs", 0), it["boots"]) for name, it in booted.items()}
+    if not any(kexecs for kexecs, _ in counts.values()) or all(
+        one == other for one, other in counts.values()
+    ):
+        return ""
+    shares = ", ".join(f"{kexecs} of {boots} for {name}" for name, (kexecs, boots) in counts.items())
+    return (
+        f"Only some boots were by kexec: {shares}. The firmware may leave the hardware in another state, "
+        "which can pass for a difference between the kernels."
+    )
 
 
 def target_facts(target: PinnedTarget) -> dict[str, str]:

@@ -91,7 +91,7 @@ def _profile(shares: Mapping[str, float]) -> dict[str, float]:
     return found
 
 
-_KERNEL = {**_fields(whole, "kernel kernel_build mitigations boots"), "cmdline": _command_line}
+_KERNEL = {**_fields(whole, "kernel kernel_build mitigations boots kexec kexecs"), "cmdline": _command_line}
 _TOOL = {
     **_fields(whole, "version sha256 source_id source_sha256 libpmem fence_fix refills config compiler"),
     "patches": _fields(whole, "name sha256"),

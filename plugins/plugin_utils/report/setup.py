@@ -57,14 +57,14 @@ def _host(place: Place) -> Iterator[str]:
 def _kernels(place: Place) -> Iterator[str]:
     study, facts = place.run.study, place.facts
     if not study.kernels:
-        yield facts.get("kernel", "")
+        yield _joined(facts, ("kernel", "{}"), ("booted by", "started by {}"))
     for name, kernel in study.kernels.items():
-        own = {
-            key: facts.get(f"{key} ({name})", "") for key in ("kernel", "kernel patches", "config changes")
-        }
+        keys = ("kernel", "kernel patches", "config changes", "booted by")
+        own = {key: facts.get(f"{key} ({name})", "") for key in keys}
         own |= {"args": kernel.args, "removed": kernel.args_remove}
         parts = ("kernel", "{}"), ("kernel patches", "patched with {}"), ("config changes", "built with {}")
-        if text := _joined(own, *parts, ("args", "booted with {}"), ("removed", "booted without {}")):
+        booting = ("args", "booted with {}"), ("removed", "booted without {}"), ("booted by", "started by {}")
+        if text := _joined(own, *parts, *booting):
             yield f"{name}: {text}"
 
 

@@ -9,7 +9,7 @@ from typing import TypedDict, cast
 from ...module_utils.boot.arguments import MARK
 from ...module_utils.boot.kernel import KernelParams, Request
 from ...module_utils.errors import FsrigError
-from ...module_utils.records import BootedKernel, BuiltKernel, HostFacts, RunningKernel
+from ...module_utils.records import BootedKernel, BuiltKernel, Cpu, HostFacts, RunningKernel
 from ...module_utils.units import format_time
 from ..builds.kernel import build
 from ..builds.kernel.sources import Sources
@@ -32,6 +32,14 @@ class Bootable(TypedDict, total=False):
     args_remove: str
     built: BuiltKernel
     failure: str
+
+
+class KnownBoot(TypedDict, total=False):
+    """The boot in which a bisection last measured, and the host as its first run was planned."""
+
+    boot_id: str
+    cpus: list[Cpu]
+    memory: int
 
 
 def identify(study: Study, sources: Sources) -> None:
@@ -62,17 +70,27 @@ def built(name: str, kernel: Kernel, host: HostRun, builder: build.Builder, may_
     return bootable(kernel) | {"file": [str(entry.path)], "built": build.record_of(entry)}
 
 
-def may_stay(host: HostRun, kernels: Collection[Bootable], facts: HostFacts) -> bool:
+def may_stay(
+    host: HostRun, kernels: Collection[Bootable], facts: HostFacts, known: KnownBoot | None = None
+) -> bool:
     """Whether the host can be described and planned as it runs now, with no reboot to its own kernel."""
-    if host.has_measured or facts["kernel"] in [it["built"]["version"] for it in kernels if "built" in it]:
+    if host.has_measured:
         return True
-    # The run stopped before its first sample. An argument such as nosmt or mem= would change the plan.
+    if known and known["boot_id"] == facts["boot_id"]:
+        return _plans_alike(known["cpus"], known["memory"], facts)
+    if not known and facts["kernel"] in [it["built"]["version"] for it in kernels if "built" in it]:
+        return True
+    # The run stopped before its first sample.
     before = host.environment
-    if not before or before["cpu"]["cpus"] != facts["cpu"]["cpus"]:
-        return False
     asked = (Request.of(cast(KernelParams, {**it, "files": it.get("file")})) for it in kernels)
-    is_ours = any(mark in facts["cmdline"].split() for request in asked for mark in request.marks)
-    return is_ours and math.isclose(before["memory"], facts["memory"], rel_tol=0.02)
+    if not before or not any(mark in facts["cmdline"].split() for it in asked for mark in it.marks):
+        return False
+    return _plans_alike(before["cpu"]["cpus"], before["memory"], facts)
+
+
+def _plans_alike(cpus: list[Cpu], memory: int, facts: HostFacts) -> bool:
+    """An argument such as nosmt or mem= would change the plan."""
+    return cpus == facts["cpu"]["cpus"] and math.isclose(memory, facts["memory"], rel_tol=0.02)
 
 
 def begin(host: HostRun, kernels: Mapping[str, Bootable]) -> None:
@@ -118,8 +136,13 @@ def lacking_cpus(run: Run, host: HostRun, facts: HostFacts) -> list[int]:
 def note_boot(run: Run, host: HostRun, block: Block, facts: HostFacts) -> None:
     """Record a boot, and check that the name still refers to the same kernel."""
     record, running = record_for(host, block), essentials(cast(RunningKernel, facts))
+    by_kexec = facts.get("kexec", False)
     if "kernel" in record:
-        consistency.refuse(run.request.name, f'the kernel "{block.kernel_name}"', essentials(record), running)
+        before = essentials(record)
+        if record.get("kexecs", 0) != record.get("boots", 0) * by_kexec:
+            # GRUB and kexec may spell one command line differently.
+            before["cmdline"] = running["cmdline"]
+        consistency.refuse(run.request.name, f'the kernel "{block.kernel_name}"', before, running)
     for other in run.joined if run.request.pool else ():
         if (release := record_for(other, block).get("kernel", running["kernel"])) != running["kernel"]:
             raise FsrigError(
@@ -128,7 +151,7 @@ def note_boot(run: Run, host: HostRun, block: Block, facts: HostFacts) -> None:
             )
     record.update(cast(BootedKernel, running))
     record["mitigations"], record["boot_id"] = facts["cpu"]["mitigations"], facts["boot_id"]
-    record["boots"] = record.get("boots", 0) + 1
+    record["boots"], record["kexecs"] = record.get("boots", 0) + 1, record.get("kexecs", 0) + by_kexec
     host.save_environment(host.environment)
 
 

@@ -9,6 +9,7 @@
     allow_reboot: "{{ fsrig_allow_reboot }}"
     overridden: "{{ __bench_overridden }}"
     unbuilt: "{{ bench_unbuilt }}"
+    known_boot: "{{ __bench_known_boot | default({}) }}"
     state_dir: "{{ fsrig_state_dir }}"
     cache_dir: "{{ fsrig_cache_dir }}"
     mirror: "{{ tools_debian_mirror }}"

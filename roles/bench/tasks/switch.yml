@@ -19,6 +19,7 @@
     kernel_args_remove: "{{ __bench_kernel.args_remove }}"
     __kernel_keep: "{{ __bench_kernels.staged - 1 }}"
     __kernel_may_fall_back: true
+    __kernel_takes_turns: "{{ kernel_kexec | default(false) | bool and __bench_kernels.kernels | length > 1 }}"
 
 - name: Record the boot
   fsrig.testbed.bench_boot:

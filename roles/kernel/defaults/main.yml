@@ -9,3 +9,4 @@ kernel_config: {}
 kernel_modules: []
 kernel_args: ""
 kernel_args_remove: ""
+kernel_kexec: false

@@ -58,6 +58,12 @@ argument_specs:
         description: Arguments to leave out, each whole or by its name alone.
         type: raw
         default: ""
+      kernel_kexec:
+        description: >-
+          Changes kernels by kexec, which skips the firmware, also between a study's `kernels`. Where kexec cannot
+          work, fsrig says why and reboots as usual.
+        type: bool
+        default: false
   teardown:
     short_description: Return to the host's own kernel, and remove those that fsrig staged
     options: {}

@@ -13,6 +13,8 @@
     control_node: "{{ fsrig_host.control_node }}"
     may_reboot: "{{ fsrig_allow_reboot }}"
     keep: "{{ __kernel_keep | default(0) }}"
+    kexec: "{{ kernel_kexec }}"
+    takes_turns: "{{ __kernel_takes_turns | default(false) }}"
   register: __kernel
 
 - name: Reboot
@@ -21,6 +23,7 @@
     tasks_from: reboot
   vars:
     fsrig_reboot_reason: "{{ __kernel.reason }}"
+    __fsrig_by_kexec: "{{ __kernel.kexec | default(false) }}"
   when: __kernel.reason != ''
 
 - name: Verify what is running
