@@ -12,9 +12,10 @@ from ..module_utils.errors import FsrigError
 from ..plugin_utils.actions import internals, vaulted
 from ..plugin_utils.actions.base import Action, Arguments, Result, Variables, pack
 from ..plugin_utils.plan.needs import study_needs
-from ..plugin_utils.redaction import KNOWN, PLACEHOLDER, PREFIX
+from ..plugin_utils.redaction import KNOWN, PLACEHOLDER, PREFIX, placeholder
 from ..plugin_utils.runs import opening, playbook_id, rerun
 from ..plugin_utils.study import named_recipes
+from ..plugin_utils.terminal import user_commands
 
 
 def resume_command(argv: list[str], name: str) -> str:
@@ -25,7 +26,12 @@ def resume_command(argv: list[str], name: str) -> str:
     words = ["ansible-playbook", *argv[1:], *([] if setting in argv else ["-e", setting])]
     secrets = KNOWN.with_names()
     secrets.learn(words)
-    return " ".join(_quoted(secrets.hide(word)) for word in words)
+    hidden = []
+    for word in words:
+        # No rule can find the password in a command, so the whole argument is hidden.
+        named = [it for it in user_commands.VARIABLES if it in word]
+        hidden.append(placeholder(f"{named[0]}_argument".partition("_")[2]) if named else secrets.hide(word))
+    return " ".join(map(_quoted, hidden))
 
 
 def _quoted(word: str) -> str:

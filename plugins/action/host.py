@@ -53,6 +53,7 @@ class ActionModule(Action):
             # The lock ends with this playbook anyway.
             return {}
         self.lost_marker.unlink(missing_ok=True)
+        self.link.is_overdue = arguments["overdue"]
         # Time estimates scale with this task's duration, so the code cache must not shorten it.
         self.uses_relay = arguments["hold"] == "released"
         module_args: Arguments = {"control_boot_id": boot_id()}

@@ -10,6 +10,10 @@ options:
     type: str
     choices: [taken, released]
   state_dir: {description: Where fsrig keeps its records on the host. A lock needs it., type: str}
+  overdue:
+    description: The host has been waited for in vain, so it is power-cycled at once if it does not answer.
+    type: bool
+    default: false
   timeout: {description: "How long a silent run keeps its lock, such as V(10m).", type: raw, default: 0}
 """
 

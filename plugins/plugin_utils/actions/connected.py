@@ -14,8 +14,10 @@ from ...module_utils.errors import FsrigError
 from ...module_utils.units import parse_time
 from ..redaction import for_terminal
 from ..remote.link import HostLost, Link
+from ..remote.power import Power
 from ..runs import playbook_id
 from ..terminal import update
+from ..terminal.user_commands import POWER
 from . import vaulted
 
 # For a host that has never answered: enough for a slow login, and a mistyped address is soon reported.
@@ -30,7 +32,22 @@ class Connected(ActionBase):
 
     @cached_property
     def link(self) -> Link:
-        return Link(self._connection, lambda news: update.say(f"{self.host_name} {news}"), self.patience())
+        def say(news: str) -> None:
+            update.say(f"{self.host_name} {news}")
+
+        return Link(self._connection, say, self.patience(), self._power)
+
+    def _power(self) -> Power | None:
+        """Never for the control node, in check mode, or for an address that has never answered."""
+        known, template = self._variables, self._templar.template
+        is_control_node = known.get("ansible_facts", {}).get("fsrig_host", {}).get("control_node")
+        if is_control_node or self._task.check_mode or not self.is_known():
+            return None
+        if not (command := template(known.get(POWER) or "")):
+            return None
+        data = {"host": self.host_name, "address": str(template(known.get("ansible_host", self.host_name)))}
+        most = int(template(known.get("fsrig_power_cycles", 0)))
+        return Power(str(command), data, most, self._marker("cycles"))
 
     def patience(self) -> float:
         given = self._task.args.get("patience", self._variables.get("fsrig_reboot_timeout", 1800))
@@ -52,7 +69,10 @@ class Connected(ActionBase):
     @property
     def lost_marker(self) -> Path:
         """A file that tells later tasks that the host was given up. A failed task can set no fact."""
-        return Path(constants.DEFAULT_LOCAL_TMP, f"fsrig-lost-{quote(self.host_name, safe='')}")
+        return self._marker("lost")
+
+    def _marker(self, kind: str) -> Path:
+        return Path(constants.DEFAULT_LOCAL_TMP, f"fsrig-{kind}-{quote(self.host_name, safe='')}")
 
     def failure(self, error: FsrigError, prefix: str = "") -> dict[str, Any]:
         if isinstance(error, HostLost):

@@ -11,9 +11,11 @@ from ansible.template import Templar, trust_as_template
 from ..redaction import HIDDEN, KNOWN
 from . import internals, typos
 
-# Consent to erase; what run.json has, as it was really used; and what the roles pass to each other.
+# Consent to erase; commands, which may hold passwords; what run.json has, as it was really used;
+# and what the roles pass to each other.
 _LEFT_OUT = re.compile(
-    r"storage_erase|bench_(study|scale|only|rounds|budget|run|seed|monitors|noise|pool)"
+    r"storage_erase|fsrig_power_command|bench_notify_command"
+    r"|bench_(study|scale|only|rounds|budget|run|seed|monitors|noise|pool)"
     r"|(preflight|filesystem)_.*|tools_wanted|fsrig_needs|fio_needs_libpmem|cpu_state"
 )
 _ADDRESS = re.compile(r"(\w+://)(\S*@)?([^\s?]*)(\?\S*)?")

@@ -11,6 +11,7 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ...module_utils.errors import FsrigError
 from ...module_utils.process import deadline
 from ...module_utils.units import format_time
+from .power import Power
 
 T = TypeVar("T")
 # Added to a script's own wait. This also covers a connection that has no keepalives.
@@ -67,16 +68,27 @@ def refusal(said: str) -> str:
 
 
 class Link:
-    """`connection` is Ansible's. `patience` is how many seconds an outage may last."""
+    """`connection` is Ansible's. `patience` is how many seconds an outage may last.
 
-    def __init__(self, connection: Any, say: Callable[[str], None], patience: float) -> None:
-        self._connection, self._say, self._patience = connection, say, patience
+    After that, a host that has a `power` command is power-cycled, and waited for once more.
+    """
+
+    def __init__(
+        self,
+        connection: Any,
+        say: Callable[[str], None],
+        patience: float,
+        power: Callable[[], Power | None] = lambda: None,
+    ) -> None:
+        self._connection, self._say, self._patience, self._power = connection, say, patience, power
+        self.is_overdue = False  # whether another task has waited for the host in vain
         # How long the last call took once it got through, and how long until then.
         self.seconds = self.outage = 0.0
 
     def call(self, attempt: Callable[[bool], T]) -> T:
         """Call `attempt` until it gets through. Its argument says whether it has been tried before."""
-        first, waited = time.monotonic(), 0.0
+        first, waited, may_cycle = time.monotonic(), 0.0, True
+        limit, self.is_overdue = 0 if self.is_overdue else self._patience, False
         while True:
             began = time.monotonic()
             try:
@@ -91,10 +103,19 @@ class Link:
             is_new = not waited
             # Most of a long attempt was work on a live connection, which is no outage.
             waited += min(time.monotonic() - began, _LONGEST_LOGIN + _SILENCE)
+            lost = f"The host did not answer for {format_time(round(waited))}: {cause}."
             if is_new:
-                self._say(f"is not answering ({cause}); waiting up to {format_time(self._patience)} for it")
-            elif waited >= self._patience:
-                raise HostLost(f"The host did not answer for {format_time(round(waited))}: {cause}.")
+                waiting = f"; waiting up to {format_time(limit)} for it" * bool(limit)
+                self._say(f"is not answering ({cause}){waiting}")
+            elif waited >= limit:
+                if not may_cycle or not (power := self._power()):
+                    raise HostLost(lost)
+                may_cycle = False
+                if not self._answers():
+                    self._say("is being power-cycled with fsrig_power_command")
+                    if problem := power.cycle():
+                        raise HostLost(f"{lost} {problem}")
+                    limit = waited + self._patience
             else:
                 time.sleep(_PAUSE)
                 waited += _PAUSE
@@ -123,6 +144,15 @@ class Link:
             return answer
 
         return self.call(attempt)
+
+    def _answers(self) -> bool:
+        """Whether a bare login works. Calls also fail on a host that is only slow, or whose disk is full."""
+        self._reconnect()
+        try:
+            with deadline(2 * _LONGEST_LOGIN, _Silent()):
+                return b"fsrig-alive" in self._connection.exec_command("echo fsrig-alive", sudoable=False)[1]
+        except (AnsibleError, _Silent) as error:
+            return bool(refusal(str(error)))
 
     def _reconnect(self) -> None:
         """Drop the shared connection, and allow the next login more time."""

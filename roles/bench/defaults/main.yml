@@ -16,3 +16,4 @@ bench_unbuilt: stop
 bench_max_failures: 5
 bench_poll_interval: 15
 bench_console_log: "{{ vm_console_log | default('') }}"
+bench_notify_command: ""

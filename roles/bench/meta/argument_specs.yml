@@ -99,6 +99,13 @@ argument_specs:
         description: The time between fetches while a block runs. The end of a block is noticed at once.
         type: raw
         default: 15
+      bench_notify_command:
+        description: >-
+          A shell command that runs on the control node when the `bench` playbook or `fsrig bisect` ends or stops, with
+          the summary on its input. It gets `$FSRIG_STATUS`, `$FSRIG_RUN`, `$FSRIG_FOLDER` and `$FSRIG_VERDICTS`, and is
+          never stored or printed.
+        type: str
+        default: ""
       bench_console_log:
         description: >-
           A file on the control node to which the host's console is logged. After a crash, the crash

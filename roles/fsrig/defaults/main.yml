@@ -1,6 +1,8 @@
 ---
 fsrig_allow_reboot: false
 fsrig_reboot_timeout: 1800
+fsrig_power_command: ""
+fsrig_power_cycles: 5
 fsrig_state_dir: /var/lib/fsrig
 fsrig_mount_root: /mnt/fsrig
 fsrig_prefix: /opt/fsrig

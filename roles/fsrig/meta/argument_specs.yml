@@ -32,6 +32,16 @@ argument_specs:
         description: Seconds to wait for a host that reboots, has crashed or does not answer.
         type: int
         default: 1800
+      fsrig_power_command:
+        description: >-
+          A shell command on the control node that power-cycles a host which has not answered for
+          `fsrig_reboot_timeout`. It gets `$FSRIG_HOST` and `$FSRIG_ADDRESS`, and is never stored or printed.
+        type: str
+        default: ""
+      fsrig_power_cycles:
+        description: The most power cycles of one host in one playbook.
+        type: int
+        default: 5
       fsrig_state_dir:
         description: Where the host keeps fsrig's records, journal and unfetched results. It must not be on a target.
         type: path
