@@ -22,7 +22,7 @@ class ActionModule(Action):
         if kernels.has_fallen_back(run.study.kernels[block.kernel_name], facts):
             log = crash_log.find(self.shell, block, Path(arguments["console_log"]))
             said = f"Its crash log:\n{log}" if log else "It left no crash log: see the host's console."
-            failure = f"{name} did not boot, and the host fell back to its own.\n{said}"
+            failure = f"{name} did not boot, and the host fell back to its default kernel.\n{said}"
         elif lacking := kernels.lacking_cpus(run, host, facts):
             failure = f"{name} lacks the CPUs {','.join(map(str, lacking))}, which the samples are pinned to."
         else:

@@ -47,6 +47,6 @@ class ActionModule(Action):
             f"{name} {_word(value)}" for name, value in settings.items() if value != cpu["tuning"][name]
         ]
         if differing:
-            result["actions"] = [f"CPUs: set {', '.join(differing)}, to be put back afterwards."]
+            result["actions"] = [f"CPUs: set {', '.join(differing)}, to be restored afterwards."]
         facts = {"pinned": pinned, "others": others, "tuning": settings}
         return {**result, "ansible_facts": {"cpu_settings": facts}}

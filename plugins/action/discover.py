@@ -64,7 +64,7 @@ class ActionModule(Action):
         wanted = Path(arguments["inventory"])
         path = inventory.write(wanted, inventory.render(hosts))
         if path != wanted:
-            self.say(f"{wanted} is there already, and was left as it is.")
+            self.say(f"{wanted} already exists, and was left as it is.")
         file = shlex.quote(str(path))
         self.say(
             f"Wrote {path}. Nothing on {'the hosts' if hosts[1:] else names[0]} was changed.\n"

@@ -101,9 +101,9 @@ def obstacle(state_dir: Path, owner: Owner, timeout: float, dead: str = "") -> H
         if abandoned and held["run"] == owner["run"]:
             return None
         pid = read_text(state_dir / RUNNER)
-        advice = f"Its runner is measuring. Wait for it, resume that run, or end it on the host: kill {pid}"
+        advice = f"That run is still measuring. Wait for it, resume it, or end it on the host: kill {pid}"
     elif _is_locked(state_dir / "busy"):
-        advice = "It is working on the storage. Wait for it to end."
+        advice = "That playbook is working on the storage. Wait for it to end."
     elif abandoned:
         return None
     else:

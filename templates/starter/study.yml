@@ -10,7 +10,7 @@ filesystems:
   reflink: {type: xfs, mkfs: -m reflink=1, mount: noatime}
   plain: {type: xfs, mkfs: -m reflink=0, mount: noatime}
 
-# A run goes on until its claims are decided, up to a cap that `fsrig plan` states. For a fixed length:
+# A run continues until its claims are decided, up to a cap that `fsrig plan` states. For a fixed length:
 # rounds: 6
 
 workloads:

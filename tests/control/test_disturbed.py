@@ -5,7 +5,7 @@ import pytest
 from tests.support.reports import reported, small_study, steady
 from tests.support.studies import PaperRun
 
-SAID = "Others took 50% of its CPU time, most of all make (pid 7)."
+SAID = "Other processes, mainly make (pid 7), used 50% of the sample's CPU time."
 
 
 def disturbing(*names, share=0.5, kind="cpu"):

@@ -44,7 +44,7 @@ def test_an_archive_holds_the_run_and_reports(tmp_path, capsys):
     assert f"Report: {folder / 'report.html'}" in capsys.readouterr().out
     assert main(["compare", str(archive), str(saved)]) == 0
     assert main(["export", str(saved), "-o", str(archive)]) == 2
-    assert "is there already" in capsys.readouterr().err
+    assert "already exists" in capsys.readouterr().err
 
 
 def test_damage_is_noticed(tmp_path, capsys, no_report):

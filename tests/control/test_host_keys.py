@@ -82,7 +82,7 @@ def test_a_tool_with_settings_of_its_own_takes_the_hosts_axes_and_no_others(tmp_
         ("add_random", "../../../kernel", "not a file of a queue"),
         ("vm/dirty_ratio", "vm/../../sysrq-trigger", "not the name of a sysctl"),
         ("vm/dirty_ratio", "vm.drop_caches", "cache: cold"),
-        ("vm/dirty_ratio", "kernel.modules_disabled", "only one way"),
+        ("vm/dirty_ratio", "kernel.modules_disabled", "cannot be undone"),
         ("ratio: 10", "ratio: 10, vm.dirty_bytes: 1g", "sets vm.dirty_ratio to 0"),
         ("ratio: 10", "ratio: 10, vm.dirty_ratio: 5", "repeats"),
     ],

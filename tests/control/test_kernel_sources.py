@@ -82,7 +82,7 @@ def test_a_folder_is_taken_as_it_stood_when_the_run_began(tree, sources):
     (tree / "a.c").write_text("two")
     assert content(sources, kernel) == {"a.c": "one"}
     assert content(sources, pinned(sources, tree)) == {"a.c": "two"}
-    with pytest.raises(FsrigError, match="no longer what the run began with"):
+    with pytest.raises(FsrigError, match="has changed since the run began"):
         content(sources, kernel)
 
 

@@ -61,7 +61,7 @@ def test_decided_claims_come_first_and_untested_ones_share_a_line(tmp_path):
         ]
         positions = [plain.index(part) for part in order]
         assert positions == sorted(positions)
-        assert plain.count("It needs 64 cores") == 1
+        assert plain.count("The claim needs 64 cores") == 1
     assert found.outcome.startswith("On loop storage, 1 of 5")
     assert found.outcome.endswith('Contradicted: "XFS is slower".')
 

@@ -107,7 +107,7 @@ def test_a_released_run_can_be_narrowed_but_not_widened(tmp_path):
     assert study.workloads["psync"].matrix["bs"] == [4096]
     assert "write_latency_p99" in study.workloads["psync"].metrics
     for wider in ({"scale": "published"}, {"only": "all"}):
-        with pytest.raises(FsrigError, match="holds only what it ran, at the smoke scale"):
+        with pytest.raises(FsrigError, match="has only the part that it ran, at the smoke scale"):
             begin(saved, tmp_path / "more", **wider)
 
 

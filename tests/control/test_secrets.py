@@ -33,7 +33,7 @@ PLANTED = r"Pl4nted\w*"
         "https://@S@@git.invalid/fio",
         "https://files.invalid/a?b=1&X-Amz-Signature=@S@&c=2",
         "https://files.invalid/a?private_token=@S@",
-        '"https://me:@S@..." is an address.',
+        '"https://me:@S@..." is a URL.',
         "ro rd.iscsi.password=@S@ quiet",
         "netroot=iscsi:@S@@192.0.2.1::3260::iqn.x",
         "systemd.set_credential=@S@",

@@ -159,7 +159,7 @@ def test_fixed_rounds_are_judged_at_95_percent_and_every_other_look_more_strictl
 def test_the_time_that_the_report_names_decides_the_claim(tmp_path, asked):
     measure = swinging(1, 0.07)
     (before,), (sentence, typed) = go(begun(tmp_path, **asked), measure)
-    assert before.result.verdict == "inconclusive" and "going on takes about" in sentence
+    assert before.result.verdict == "inconclusive" and "claims need about" in sentence
     points = Run.open(tmp_path).host("alpha").plan["targets"]["socket0"]["points"]
     budget = re.fullmatch(rf"-e bench_run={tmp_path.name} -e bench_budget=(\d+m)", typed)[1]
     (after,), advised = go(tmp_path, measure, budget=budget)

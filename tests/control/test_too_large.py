@@ -70,11 +70,11 @@ def test_the_longest_text_that_is_accepted_can_be_run(tmp_path):
 @pytest.mark.parametrize(
     ("parts", "said"),
     [
-        ({"run": "#" * LINUX}, r"w\.run: comes to 131,072 bytes"),
-        ({"after": "#" + "ß" * (LINUX // 2)}, r"w\.after: comes to 131,073 bytes"),
-        ({"env": {"A": "x" * (LINUX - 2)}}, r"env\.A: comes to 131,072 bytes"),
-        ({"matrix": {"a": ["x", "x" * LINUX]}}, r"matrix\.a: comes to"),
-        ({"matrix": {"a": ["x" * 100_000]}, "env": {"B": "$a" * 50_000}}, "comes to 5,000,000,002 bytes"),
+        ({"run": "#" * LINUX}, r"w\.run: is 131,072 bytes"),
+        ({"after": "#" + "ß" * (LINUX // 2)}, r"w\.after: is 131,073 bytes"),
+        ({"env": {"A": "x" * (LINUX - 2)}}, r"env\.A: is 131,072 bytes"),
+        ({"matrix": {"a": ["x", "x" * LINUX]}}, r"matrix\.a: is [\d,]+ bytes long"),
+        ({"matrix": {"a": ["x" * 100_000]}, "env": {"B": "$a" * 50_000}}, "is 5,000,000,002 bytes"),
         ({"matrix": {"a": ["x" * 100_000]}, "env": {f"B{n}": "$a" for n in range(30)}}, "limit is 1 MiB"),
         ({"filesystem": {"mount": "noatime," * 600}}, "over 4,000 bytes"),
     ],

@@ -43,7 +43,7 @@ def test_the_largest_cause_comes_first_and_is_worded_as_evidence(tmp_path):
     why = found.findings[0].why
     assert kinds(found) == ["writes", "user"]
     assert why.lead.startswith("Why ext4 may be slower at bs=")
-    assert why.causes[0].sentence == "It wrote 140 KiB to the device for each operation, against 4 KiB."
+    assert why.causes[0].sentence == "It wrote 140 KiB to the device per operation, against 4 KiB."
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ def test_output_that_is_cut_anywhere_gives_no_figure():
 
 
 def test_iterations_of_fs_mark_are_never_pooled():
-    with pytest.raises(SampleError, match="2 whole results"):
+    with pytest.raises(SampleError, match="2 complete results"):
         fs_mark.parse(FS_MARK + FS_MARK.splitlines(keepends=True)[-1])
 
 

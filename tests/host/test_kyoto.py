@@ -52,7 +52,7 @@ def test_one_stretch_of_small_pages_is_seen_and_stray_faults_are_not(faults, sha
 
 def test_output_cut_short_or_a_failure_gives_no_value():
     for text in [*cut_short(captured("kyoto-set-huge.json")), captured("kyoto-set-failed.txt")]:
-        with pytest.raises(SampleError, match="no whole result"):
+        with pytest.raises(SampleError, match="no complete result"):
             kyoto.parse(text)
 
 

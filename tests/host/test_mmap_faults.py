@@ -26,7 +26,7 @@ def test_adds_up_the_tasks():
 
 def test_output_cut_short_or_a_failure_gives_no_value():
     for text in [*cut_short(captured("mmap-faults.json")), captured("mmap-faults-failed.txt")]:
-        with pytest.raises(SampleError, match="no whole result"):
+        with pytest.raises(SampleError, match="no complete result"):
             mmap_faults.parse(text)
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import re
 import signal
 import subprocess
 
@@ -31,7 +32,9 @@ def test_a_neighbour_on_the_cpus_is_flagged(rig):  # noqa: F811
     with neighbour(f"exec taskset -c {CPU} sh -c 'while :; do :; done'"):
         sample = rig.sample("command", run=SPIN, watches_others=True)
     assert sample["proof"]["others"]["cpu"] >= 0.1
-    assert "of its CPU time, most of all" in sample["flags"]["disturbed"]
+    assert re.match(
+        r"Other processes, mainly .*, used \d+% of the sample's CPU", sample["flags"]["disturbed"]
+    )
 
 
 @pytest.mark.root
@@ -119,7 +122,7 @@ def test_an_agent_that_finds_an_idle_core_takes_nothing(monkeypatch, waited):
 )
 def test_an_agent_on_the_jobs_core_is_flagged_on_an_idle_socket(monkeypatch, busy, waited, allowed):
     found = on_a_large_socket(monkeypatch, busy, waited, allowed)
-    assert "11% of its CPU time, most of all agent" in neighbours.sentence(found)
+    assert re.search(r"mainly agent .*, used 11% of the sample's CPU time", neighbours.sentence(found))
 
 
 def test_the_runner_waits_until_the_poll_sleeps(tmp_path):
@@ -134,7 +137,7 @@ def test_the_runner_waits_until_the_poll_sleeps(tmp_path):
 
 def test_steal_time_raises_the_flag():
     found = watched({}, {ME: process("runner", 75)}, busy=75, steal=25)
-    assert neighbours.sentence(found) == "The hypervisor stole 25% of its CPU time."
+    assert neighbours.sentence(found) == "The hypervisor stole 25% of the sample's CPU time."
 
 
 @pytest.mark.parametrize(("elsewhere", "share"), [(0, 0.99), (99, None)])

@@ -129,7 +129,7 @@ def test_repeated_failures_stop_the_block(rig):
     )
     assert [record.get("status") for record in records] == ["failed", "ok", "failed", "failed", None]
     assert records[-1]["outcome"] == "stopped"
-    assert "2 samples in a row failed. The last: bash ended with exit code 1" in records[-1]["reason"]
+    assert "2 samples in a row failed. The last error: bash ended with exit code 1" in records[-1]["reason"]
 
 
 class Remounter(Tool):

@@ -94,7 +94,7 @@ def test_a_runner_that_is_told_to_end(lab):
     os.kill(int((lab.state() / "runner.pid").read_text()), signal.SIGTERM)
     output = process.communicate()[0]
     assert process.returncode != 0
-    assert "told to end" in output
+    assert "stopped by a shutdown or by kill" in output
     resume(lab, output)
     gated.assert_whole(lab.results / "run", [1, 2, *range(4, 12)])
 

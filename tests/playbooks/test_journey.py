@@ -49,7 +49,7 @@ def test_a_rerun_has_the_scale_of_its_run_and_keeps_no_secret():
         )
         given = [*vault, "-e", "@vault.yml", "-e", "@inline.yml"]
         output = lab.playbook("bench", *given, bench_study="results/first", bench_run="again").stdout
-        assert "It repeats first, with the smoke scale, 1 round." in output
+        assert "This repeats first, with the smoke scale, 1 round." in output
         again = lab.results / "again"
         assert [each["status"] for each in samples(first) + samples(again)] == ["ok", "ok"]
         settings = json.loads((again / "hosts/local/settings.json").read_text())

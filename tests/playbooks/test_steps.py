@@ -47,7 +47,7 @@ def test_a_study_with_steps_is_measured_resumed_and_replayed():
         shutil.copy(blob, lab.home)
         shutil.copy(shutil.which("cat"), blob.parent)
         asked = {"bench_study": study, "bench_run": "run", "bench_scale": "smoke"}
-        assert "was cut short" in lab.playbook("bench", check=False, **asked).stdout
+        assert "was interrupted" in lab.playbook("bench", check=False, **asked).stdout
         # From here on, the run has only its own copy of the files.
         fill.rename(lab.home / "fill.old")
         lab.playbook("bench", **asked | {"bench_study": (path := lab.results / "run")})

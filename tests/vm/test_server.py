@@ -81,7 +81,7 @@ def test_a_neighbour_on_the_same_cpu_is_flagged(server):
         flag = seen(server, "/dev/vda", "taskset -c 0 timeout 2 sha1sum /dev/zero || true")["flag"]
     finally:
         server.run("systemctl stop hog")
-    assert "of its CPU time, most of all md5sum" in flag
+    assert re.search(r"mainly md5sum \(pid \d+\), used \d+% of the sample's CPU time", flag)
 
 
 def test_an_md_check_is_seen_even_if_it_has_ended(server):
@@ -93,10 +93,7 @@ def test_an_md_check_is_seen_even_if_it_has_ended(server):
     )
     try:
         assert "traffic" not in seen(server, "/dev/md9", read)["flag"]
-        assert (
-            "traffic, most of all the check of /dev/md9"
-            in seen(server, "/dev/md9", f"{read}; {check}")["flag"]
-        )
+        assert "mainly the check of /dev/md9, made" in seen(server, "/dev/md9", f"{read}; {check}")["flag"]
     finally:
         server.run(f"mdadm --stop /dev/md9 && mdadm --zero-superblock {disks}")
 
@@ -137,7 +134,7 @@ def test_from_discovery_to_a_verdict_on_two_command_lines(server, tmp_path):
     taken = samples(run)
     flags = [each["flags"]["disturbed"] for each in taken if "disturbed" in each["flags"]]
     # Nothing but the agent and fsrig's own logins runs on this host.
-    ours = [flag for flag in flags if not re.search(r"most of all agent \(pid", flag)]
+    ours = [flag for flag in flags if not re.search(r"mainly agent \(pid", flag)]
     print(
         *flags,
         f"Of {len(taken)} samples, {len(flags)} were flagged, {len(ours)} for our own processes.",

@@ -24,5 +24,7 @@ def read(staging: Staging, home: str, check_mode: bool) -> Baseline:
         if not check_mode:
             staging.save()
     if not (config := system.kernel_config(home)):
-        raise FsrigError(f"A build starts from the host's own config. Put that in /boot/config-{home}.")
+        raise FsrigError(
+            f"A build starts from the host's own config. Put that config in /boot/config-{home}."
+        )
     return {"config": config, "modules": known[home]}

@@ -38,7 +38,7 @@ def mkfs_options(kind: str, short: str, long: str, text: str) -> list[tuple[str,
         keys = [] if flag in _LABEL_FLAGS else suboptions(value)
         if "uuid" in keys:
             raise FsrigError(
-                "the mkfs options set a UUID, by which fsrig knows its own filesystem. Remove it."
+                "the mkfs options set a UUID, which fsrig must set to recognise its filesystem. Remove it."
             )
         if keys and ("/" in value or any(_MKFS_KEYS.fullmatch(key.lstrip("+")) for key in keys)):
             raise _elsewhere("mkfs", f"{flag} {value}")

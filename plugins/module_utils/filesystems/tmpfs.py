@@ -58,6 +58,6 @@ class Tmpfs(Recipe):
 
     def notice(self, size: int | None) -> str | None:
         return (
-            f"tmpfs leaves the target alone, and takes up to {format_size(self.limit(size))} of the host's "
+            f"tmpfs does not use the target, and takes up to {format_size(self.limit(size))} of the host's "
             f"{format_size(memory('MemTotal'))} of memory."
         )

@@ -43,7 +43,7 @@ class Xfs(Recipe):
             if option.split("=")[0] in ("barrier", "nobarrier"):
                 return (
                     f'XFS has refused the mount option "{option}" since Linux 4.19, though ext4 takes it. '
-                    "Remove it from every filesystem, so that none runs without barriers alone."
+                    "Remove it from every filesystem, so that they all run with barriers."
                 )
         return super().obstacle(size, dax)
 

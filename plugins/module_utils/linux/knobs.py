@@ -27,9 +27,9 @@ _PAIRS = {
 }
 PARTNERS = {**_PAIRS, **{second: first for first, second in _PAIRS.items()}}
 _NO_WAY_BACK = {
-    "is an action and no setting. For empty caches, write `cache: cold`": "vm.drop_caches",
-    "is an action and no setting. Take it in `before`": "vm.compact_memory vm.stat_refresh net.*.route.flush",
-    "goes only one way until the next boot. Set it yourself": (
+    "is an action, not a setting. For empty caches, write `cache: cold`": "vm.drop_caches",
+    "is an action, not a setting. Do it in `before`": "vm.compact_memory vm.stat_refresh net.*.route.flush",
+    "cannot be undone until the next boot. Set it yourself": (
         "kernel.modules_disabled kernel.kexec_load_* kernel.unprivileged_bpf_disabled kernel.tainted "
         "kernel.yama.ptrace_scope kernel.usermodehelper.* kernel.loadpin.* fs.binfmt_misc.*"
     ),
@@ -81,12 +81,12 @@ def sysctl(name: str) -> Knob:
         beside = (f"{name.rpartition('.')[0]}.{it.name}" for it in _settable(path.parent))
         raise FsrigError(f"this kernel has no such sysctl. {suggest(name, beside)}")
     if tuning.value(path) is None:
-        raise FsrigError("it cannot be read, so it could not be put back.")
+        raise FsrigError("it cannot be read, so it could not be restored.")
     pair = [it for it in _PAIRS.items() if name in it]
     # The kernel takes no 0 for an amount, so the one that is in use goes back first.
     files = sorted((_sysctl_file(it) for each in pair for it in each), key=lambda it: tuning.value(it) == "0")
     if files and name not in _PAIRS and tuning.value(files[0]) == "0":
-        raise FsrigError(f"both it and {PARTNERS[name]} are 0, to which the kernel has no way back.")
+        raise FsrigError(f"both it and {PARTNERS[name]} are 0, and the kernel cannot restore that state.")
     return Knob(path, files)
 
 

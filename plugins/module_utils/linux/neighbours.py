@@ -194,11 +194,11 @@ def sentence(found: Disturbance) -> str:
     """The text of the flag, or nothing where others took too little to raise it."""
     said, cpu, steal, device = [], found.get("cpu", 0), found.get("steal", 0), found.get("device", 0)
     if cpu and cpu + steal >= FLAGGED_SHARE:
-        said.append(f"Others took {cpu:.0%} of its CPU time, most of all {found['cpu_by']}.")
+        said.append(f"Other processes, mainly {found['cpu_by']}, used {cpu:.0%} of the sample's CPU time.")
     if steal and cpu + steal >= FLAGGED_SHARE:
-        said.append(f"The hypervisor stole {steal:.0%} of its CPU time.")
+        said.append(f"The hypervisor stole {steal:.0%} of the sample's CPU time.")
     if device >= FLAGGED_SHARE:
-        said.append(f"Others made {device:.0%} of its device's traffic, most of all {found['device_by']}.")
+        said.append(f"Other processes, mainly {found['device_by']}, made {device:.0%} of the device's I/O.")
     return " ".join(said)
 
 

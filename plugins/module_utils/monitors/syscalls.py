@@ -46,7 +46,7 @@ class Syscalls(Monitor):
         if os.uname().machine != "x86_64":
             raise Skipped("System calls are counted on x86-64 only.")
         if Path("/proc/self/ns/pid").stat().st_ino != _HOST_PID_NAMESPACE:
-            raise Skipped("Inside a container, the kernel's tracer knows processes by other numbers.")
+            raise Skipped("Inside a container, the kernel's tracer sees different process ids.")
         settings = {
             # Only the number of events is read, and the kernel also counts those that it overwrites.
             "options/overwrite": 1,
@@ -62,7 +62,9 @@ class Syscalls(Monitor):
 
     def result(self) -> tuple[dict[str, float], dict[str, object]]:
         if not (operations := self.context.proof.get("operations")):
-            raise Skipped("It needs the number of all operations, which only fio gives, without a ramp_time.")
+            raise Skipped(
+                "This monitor needs the number of all operations, which only fio gives, without a ramp_time."
+            )
         details: dict[str, object] = {"calls": self._calls, "operations": operations}
         return {"calls_per_operation": self._calls / operations}, details
 

@@ -14,6 +14,7 @@ from ..errors import FsrigError
 from ..files import append_lines
 from ..linux import descendants, system, tuning
 from ..records import BlockOutcome, Measurement, RunnerJob
+from ..words import count
 from . import environment
 from .sample import Sampler
 
@@ -73,7 +74,7 @@ def run_block(job: RunnerJob, folder: Path, state_dir: Path) -> None:
             reason = _take_samples(job, sampler, results, folder)
         outcome = "stopped" if reason else "done"
     except _Terminated:
-        outcome, reason = "interrupted", "The runner was told to end, by a shutdown or by kill."
+        outcome, reason = "interrupted", "The runner was stopped by a shutdown or by kill."
     except (FsrigError, OSError) as error:
         outcome, reason = "stopped", str(error)
     finally:
@@ -102,5 +103,5 @@ def _take_samples(job: RunnerJob, sampler: Sampler, results: _Results, folder: P
         if sampler.broken:
             return sampler.broken
         if record["status"] in FAILURES and failures >= job["max_failures"]:
-            return f"{failures} samples in a row failed. The last: {record['reason']}"
+            return f"{count(failures, 'sample')} in a row failed. The last error: {record['reason']}"
     return ""

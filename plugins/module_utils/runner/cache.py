@@ -40,7 +40,7 @@ def prove(context: Context) -> None:
     size, read = found["bytes"], sum(window.device_read for window in context.windows)
     if found["resident"] < 0.9 * size or read > max(size / 10, MIB):
         context.flags["evicted"] = (
-            f"The cache was to be warm. It held {format_size(found['resident'])} of {format_size(size)} "
+            f"The cache was not warm. It held {format_size(found['resident'])} of {format_size(size)} "
             f"at the start, and the device then read {format_size(read)}. The files may not fit, or the "
             "tool may bypass or empty the cache, as fio does without `invalidate: false`."
         )

@@ -140,5 +140,5 @@ class HostSettings:
                 raise SampleError("Out of memory: the kernel killed a process of the sample. See dmesg.")
             raise SampleError(
                 "Out of memory: the kernel killed a process of the sample at its limit of "
-                f"{format_size(self._limit)}. Raise host.memory, or have the tool hold less."
+                f"{format_size(self._limit)}. Raise host.memory, or make the tool use less memory."
             )

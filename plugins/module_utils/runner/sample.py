@@ -59,7 +59,7 @@ def _flag_output(context: Context) -> None:
         if process.was_cut:
             context.flags["output-cut"] = (
                 f"{Path(process.argv[0]).name} printed too much to be read whole, so only "
-                "the start and the end were read. An error or a figure between them was missed."
+                "the start and the end were read. Any error or figure between them was missed."
             )
         for path in (process.stderr_path, process.stdout_path) if process.timed else ():
             warnings += _WARNING.findall(children.ends(path))
@@ -143,7 +143,10 @@ class Sampler:
             except (FsrigError, OSError) as error:
                 record["status"], record["reason"] = "failed", str(error)
             except Exception as error:
-                record["status"], record["reason"] = "failed", f"The adapter broke: {error!r}"
+                record["status"], record["reason"] = (
+                    "failed",
+                    f"fsrig's adapter for the tool failed: {error!r}",
+                )
                 raw.append({"argv": [], "stdout": "", "stderr": traceback.format_exc()})
             finally:
                 self._tidy()
@@ -209,7 +212,7 @@ class Sampler:
                         last.callback(context.monitor.close)
                     tool.clean_up()
             except (SampleError, FsrigError, OSError) as error:
-                context.flags["clean-up"] = f"The tool did not stop in good order: {error}"
+                context.flags["clean-up"] = f"The tool did not shut down cleanly: {error}"
         _flag_output(context)
         if context.neighbours and self._job.get("watches_others"):
             context.proof["others"] = taken = context.neighbours.result()

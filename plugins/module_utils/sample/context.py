@@ -214,7 +214,9 @@ class Context:
     def drop_caches(self) -> None:
         """Empty the caches. The control node does it by remounting, so nothing may be open on the target."""
         if not self.filesystem.on_device:
-            raise Skipped(f"This needs a cold cache, and {self.filesystem.type} has its files nowhere else.")
+            raise Skipped(
+                f"This needs a cold cache, and {self.filesystem.type} keeps its files only in the cache."
+            )
         if self.host["control_node"] or any(layer.has_cache for layer in self._workspace.stack.layers):
             self.remount()
         if not self.host["control_node"]:

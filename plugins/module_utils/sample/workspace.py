@@ -66,7 +66,7 @@ class Workspace:
         self.sync()
         argv = ["sh", "-c", 'if fsfreeze -f "$0"; then fsfreeze -u "$0"; fi', self._mounted["path"]]
         if not self.stack.mounts:
-            raise Skipped("This needs a filesystem to settle, and the stack has none.")
+            raise Skipped("This needs a filesystem to sync, and the stack has none.")
         # A timeout or a shutdown must not leave it frozen.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGALRM, signal.SIGTERM})
         try:

@@ -17,6 +17,7 @@ from ..linux.nvdimm import Module, Namespace, Region
 from ..safety import content, rule, startup
 from ..safety.state import Records
 from ..units import MIB
+from ..words import count
 from .pmem import free_space
 from .pmem.erase import why_hidden
 
@@ -69,7 +70,7 @@ def disks(devices: list[Device], records: Records) -> list[Found]:
             found = _disk(device, records)
             first = paths.setdefault(device.identity, found)
             if first is not found:
-                found.update({"target": None, "detail": f"is another way to {first['name']}"})
+                found.update({"target": None, "detail": f"is another path to {first['name']}"})
                 paths[device.path] = found
     return list(paths.values())
 
@@ -176,7 +177,7 @@ def _region(region: Region, regions: list[Region], records: Records) -> Found:
     if [one.map for one in region.namespaces] == ["dev"]:
         target["map"] = "dev"  # or the namespace would be made anew
     is_usable = state != IN_USE and not hidden and not region.read_only
-    ways = f"{len(region.modules)} module{'s' * (len(region.modules) != 1)}"
+    ways = count(len(region.modules), "module")
     place = "" if region.socket is None else f" on socket {region.socket}"
     return {
         "name": region.name,
@@ -187,7 +188,9 @@ def _region(region: Region, regions: list[Region], records: Records) -> Found:
         if hidden
         else detail + (", and is read-only" if region.read_only else ""),
         "target": target if is_usable and all(one.device for one in region.namespaces) else None,
-        "caution": "A region's name may move at a reboot before its first run." if "region" in target else "",
+        "caution": "The region's name may change if the host reboots before the first run."
+        if "region" in target
+        else "",
         "dax": True,
         "numa_node": region.numa_node,
         "socket": None if region.from_memmap else region.socket,

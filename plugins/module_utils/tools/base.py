@@ -77,6 +77,9 @@ class Tool:
     """
 
     name: ClassVar[str]
+    does: ClassVar[str] = (
+        ""  # a phrase for the plan and the report; if it depends on the point, see `describe`
+    )
     metrics: ClassVar[Mapping[str, Metric]] = {}
     settings: ClassVar[Mapping[str, Setting]] = {}
     requires: ClassVar[Needs] = Needs()  # at every point; otherwise override `needs`
@@ -121,7 +124,7 @@ class Tool:
     @classmethod
     def describe(cls, workload: WorkloadRecord, settings: Settings) -> list[str]:
         """Phrases for what a point does: first writes or overwrites, buffered or direct, cached or cold."""
-        return []
+        return [cls.does] if cls.does else []
 
     @classmethod
     def unapplied(cls, workload: WorkloadRecord, settings: Settings) -> list[str]:

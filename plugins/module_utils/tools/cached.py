@@ -36,5 +36,5 @@ def flag_in_memory(context: Context, window: Window, *, size: int, lookups: int 
     if window.counts_traffic and window.device_read < cold / 10:
         context.flags["in-memory"] = (
             f"The database fits in memory: its queries read {format_size(window.device_read)} from the "
-            "device, so only its writes say anything of the filesystem."
+            "device, so only its writes measure the filesystem."
         )

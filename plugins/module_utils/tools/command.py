@@ -82,8 +82,8 @@ class Command(Tool):
         result = context.wait(script)
         if left:
             context.flags["left-running"] = (
-                f"The command ended while {', '.join(sorted(set(left)))} still ran, and what they had yet "
-                "to do was not measured. Wait for them in the script."
+                f"The command ended while {', '.join(sorted(set(left)))} still ran, so their remaining "
+                "work was not measured. Wait for them in the script."
             )
         with script.stdout_path.open(errors="replace") as output:
             values = parse(output, context.workload["metrics"], partly=bool(context.workload.get("after")))
@@ -102,5 +102,5 @@ class Command(Tool):
         if is_unchanged and window.device_read + window.device_written < _IDLE_TRAFFIC:
             self.context.flags["untouched"] = (
                 "The command shows no sign of having used the target: it made no file in its folder, and the "
-                "device counted next to no traffic. Look for errors in its output, and work in $FSRIG_DIR."
+                "device counted almost no I/O. Look for errors in its output, and work in $FSRIG_DIR."
             )

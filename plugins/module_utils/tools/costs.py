@@ -86,13 +86,17 @@ def _why_absent(name: str, window: Window, counts: Mapping[str, float]) -> str:
             return "Flushes are counted only for a whole disk that queues requests, since Linux 5.5."
         return "No device counts this traffic."
     if reported.get("ramp") and _slack(window) / 2 > _RAMP_ERROR * reported["seconds"]:
-        return "The sample is too short to tell its ramp's cost from the rest. Lengthen it, or drop the ramp."
+        return "The sample is too short to subtract the cost of its ramp. Lengthen it, or drop the ramp."
     if name == "write_amplification":
         reached, waiting = counts["written_bytes"], max(0, counts["dirty"] + counts["writeback"])
         if reached < (1 - _UNWRITTEN) * reported["written"] and waiting >= _UNWRITTEN * reached:
             return "Writes were still in the cache when the sample ended. Have the tool sync them."
     ticks = sum(counts[each] for each in _COUNTERS["cpu_per_op"]) * os.sysconf("SC_CLK_TCK")
-    return "The sample used too few clock ticks." if name == "cpu_per_op" and ticks < _FEWEST_TICKS else ""
+    return (
+        "The sample used too little CPU time to measure."
+        if name == "cpu_per_op" and ticks < _FEWEST_TICKS
+        else ""
+    )
 
 
 def of_sample(context: Context, tool: Tool) -> dict[str, float]:

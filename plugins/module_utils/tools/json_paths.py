@@ -68,7 +68,9 @@ def last_number(path: str, output: TextIO) -> float:
     output.seek(0)
     text, keys = output.read(LONGEST + 1), keys_of(path)
     if len(text) > LONGEST:
-        raise SampleError(f"is not looked for in over {format_size(LONGEST)} of output. Print less.")
+        raise SampleError(
+            f"cannot be searched for in more than {format_size(LONGEST)} of output. Print less."
+        )
     node: Any = None
     depth = -1
     for document in _documents(text):

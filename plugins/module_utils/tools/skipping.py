@@ -15,7 +15,7 @@ from ..words import expand
 from .base import Skipped, Tool
 
 # Why a sample on tmpfs lacks a figure.
-IN_MEMORY = "The files are in memory: they have no place on a device, and cannot be read cold."
+IN_MEMORY = "The files are in memory: they have no extents on a device, and cannot be read cold."
 
 
 def require_device(context: Context, what: str) -> None:

@@ -35,10 +35,10 @@ class FetchingAction(Action):
         show()
         rebooted = boot_id != arguments["boot_id"]
         if block.outcome != "done":
-            cut_short = f"{block.variant.name} on {block.target} was cut short in round {block.round}."
+            cut_short = f"{block.variant.name} on {block.target} was interrupted in round {block.round}."
             if not rebooted and not resuming:
                 # A runner that was killed has put nothing back.
                 self.on_host("cpu_tuning", state_dir=arguments["state_dir"])
                 raise FsrigError(f"{cut_short} {block.reason}")
-            self.say(f"{host.name}: {cut_short} {block.reason} It will be done again.")
+            self.say(f"{host.name}: {cut_short} {block.reason} The block will be repeated.")
         return {"changed": True, "rebooted": rebooted}

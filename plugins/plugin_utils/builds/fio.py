@@ -61,7 +61,7 @@ class _Origin:
 def item(source: Source, platform: str, cache: Cache, mirror: str, check_mode: bool = False) -> Item:
     chosen = {"fio_tarball": source.tarball, "fio_git_url": source.git_url, "fio_system": source.system}
     if len(names := [name for name, value in chosen.items() if value]) > 1:
-        raise FsrigError(f"{' and '.join(names)} each name a fio. Keep one of them.")
+        raise FsrigError(f"{' and '.join(names)} each select a version of fio. Keep one of them.")
     if source.git_ref != "HEAD" and not source.git_url:
         raise FsrigError("fio_git_ref is set, but names no repository. Set fio_git_url too.")
     if source.sha256 and not source.tarball:
@@ -95,7 +95,7 @@ def _from_tarball(source: Source, cache: Cache, mirror: str) -> _Origin:
             raise FsrigError(f"The SHA-256 of {path} is {found}, but fio_sha256 is {source.sha256}.")
         return _Origin(found, path.name, lambda work: path)
     if source.tarball and not re.fullmatch(r"[0-9a-fA-F]{64}", source.sha256):
-        raise FsrigError("fio_tarball is an address, so set fio_sha256 to the tarball's SHA-256.")
+        raise FsrigError("fio_tarball is a URL, so set fio_sha256 to the tarball's SHA-256.")
     # Downloads are cached by checksum, so the old checksum would give the old version under the new name.
     if (source.version == Source.version) != (source.version_sha256.lower() == Source.version_sha256):
         raise FsrigError("fio_version and fio_version_sha256 belong together. Set both, or neither.")

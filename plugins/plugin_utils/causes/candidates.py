@@ -87,7 +87,7 @@ class Attribution:
         return math.log(min(more / less if less else _WIDEST, _WIDEST))
 
     def _both(self, count: str, unit: str = "", noun: str = "") -> str:
-        """Such as: 2 flushes for each operation, against 1."""
+        """Such as: 2 flushes per operation, against 1."""
         slow, fast = (amount(it, unit) if unit else number(it) for it in self._medians(count))
         noun = re.sub(r"(?<=h)es$|s$", "", noun) if slow == "1" else noun
         return f"{slow}{noun} {self._unit}, against {fast}"
@@ -114,17 +114,17 @@ class Attribution:
         yield Cause("reads", more, f"It read {self._both('read_bytes', 'B', ' from the device')}.")
         smaller, requests = max(0, self._excess("reads") - more), self._both("reads", noun=" read requests")
         if self._excess("fragment_size", -1, _FRAGMENTED):
-            sizes = " against ".join(self._sizes("fragment_size"))
-            yield Cause("fragments", smaller, f"Its files lay in fragments of {sizes}, and took {requests}.")
+            sizes = ", against ".join(self._sizes("fragment_size"))
+            yield Cause("fragments", smaller, f"Its files were in fragments of {sizes}. It made {requests}.")
         else:
             yield Cause("read-requests", smaller, f"The device got {requests}.")
 
     def _of_writes(self) -> Iterator[Cause]:
         more, flushes = self._excess("written_bytes"), self._excess("flushes")
         yield Cause("flushes", flushes, f"The device got {self._both('flushes', noun=' cache flushes')}.")
-        times = " and ".join(map(number, self._medians("amplification")))
-        times = f": {times} times what the tool wrote" if all(self._medians("amplification")) else ""
-        yield Cause("writes", more, f"It wrote {self._both('written_bytes', 'B', ' to the device')}{times}.")
+        times = ", against ".join(map(number, self._medians("amplification")))
+        times = f" Its write amplification was {times}." if all(self._medians("amplification")) else ""
+        yield Cause("writes", more, f"It wrote {self._both('written_bytes', 'B', ' to the device')}.{times}")
         # A flush is also counted as a write request.
         smaller = max(0, self._excess("writes") - max(more, flushes))
         yield Cause(
@@ -136,7 +136,7 @@ class Attribution:
         if self._excess("page_size", -1):
             yield Cause("page-size", self._system + self._extra("user_time"), f"{pages}.")
         elif self._excess("page_size") and self._excess("kernel_time"):
-            yield Cause("page-size", self._system, f"{pages}, and the kernel syncs a page whole.")
+            yield Cause("page-size", self._system, f"{pages}, and the kernel always syncs a whole page.")
         if self._excess("own_faults"):
             seconds = min(self._system, self._extra("own_faults") * _SECONDS_A_FAULT)
             yield Cause("faults", seconds, f"It took {self._both('own_faults', noun=' page faults')}.")
@@ -151,7 +151,7 @@ class Attribution:
                 who = statistics.mode(it.get(f"{keys[0]}_by", "the hypervisor") for it, _ in taken)
                 seconds = min(most, self._medians("seconds")[0] * (slow - fast) / (1 - fast))
                 what = "CPU time" if "cpu" in keys else "device's traffic"
-                said = f"Others had {slow:.0%} of its {what}, against {fast:.0%}; most of all {who}."
+                said = f"Other processes (mainly {who}) had {slow:.0%} of its {what}, against {fast:.0%}."
                 yield Cause("others", seconds, said)
 
     def _of_time(self, device: float, system: float, waiting: float) -> Iterator[Cause]:
@@ -171,7 +171,7 @@ class Attribution:
             yield Cause("device", device, f"The device was busy for {self._both('busy_time', 's')}.")
         if self._excess("switches"):
             switches = self._both("switches", noun=" context switches")
-            yield Cause("waiting", waiting, f"It slept more, and not on the device: {switches}.")
+            yield Cause("waiting", waiting, f"It waited more, though not for the device: {switches}.")
 
 
 def _shared(seconds: float, weights: Iterator[Cause]) -> list[Cause]:

@@ -17,7 +17,7 @@ _LEVELS = ("page_size", "fragment_size", "memory_limit", "amplification")
 class PerOperation:
     sample: Sample
     phases: list[int]  # those that timed the metric
-    unit: str  # such as: for each operation
+    unit: str  # such as: per operation
     counts: dict[str, float]
 
 
@@ -32,13 +32,13 @@ def per_operation(sample: Sample, name: str, metric: MetricDefinition) -> PerOpe
     tool = sample.phases[chosen[0]]["tool"] if len(chosen) == 1 else {}
     # If the tool counts no operations, the work is its rate times the duration, or else one fixed job.
     if operations := tool.get("operations"):
-        work, unit = operations, "for each operation"
+        work, unit = operations, "per operation"
     elif metric.unit == "B/s":
-        work, unit = value * counts["seconds"] / MIB, "for each MiB"
+        work, unit = value * counts["seconds"] / MIB, "per MiB"
     elif "/" in metric.unit and metric.better == "higher":
-        work, unit = value * counts["seconds"], f"for each {metric.unit.partition('/')[0]}"
+        work, unit = value * counts["seconds"], f"per {metric.unit.partition('/')[0]}"
     else:
-        work, unit = 1, "in a sample"
+        work, unit = 1, "per sample"
     found = {count: total / work for count, total in counts.items()}
     found["user_time"] = found.get("own_user_time", 0)
     found["kernel_time"] = found.get("own_system_time", 0) + found.get("kernel_thread_time", 0)
@@ -61,7 +61,7 @@ def in_common_unit(counters: list[PerOperation]) -> list[PerOperation]:
         PerOperation(
             it.sample,
             it.phases,
-            "for each MiB",
+            "per MiB",
             {name: count if name in _LEVELS else count * MIB / size for name, count in it.counts.items()},
         )
         for it, size in zip(counters, sizes, strict=True)

@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--anonymous",
         action="store_true",
-        help="keep only the study, the numbers and listed facts of the machine",
+        help="keep only the study, the numbers and general facts about the machine",
     )
 
 

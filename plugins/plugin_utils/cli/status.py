@@ -22,7 +22,9 @@ def run(args: argparse.Namespace) -> int:
     elif hosts and all(host.finished for host in hosts):
         state = "finished"
     else:
-        state = f"no playbook here is following it; resume it with {shlex.quote(f'bench_run={name}')}"
+        state = (
+            f"no playbook on this machine is running it; resume it with {shlex.quote(f'bench_run={name}')}"
+        )
     print(f"Run {name}: {state}", *found.damage, sep="\n  ")
     for host in hosts:
         stopped = host.blocks[-1].reason if host.blocks else ""

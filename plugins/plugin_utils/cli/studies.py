@@ -3,11 +3,12 @@
 import argparse
 import textwrap
 
+from ...module_utils.words import count
 from ..study.load import load_study, shipped_studies
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--paths", action="store_true", help="print only their files, to copy one as a start")
+    parser.add_argument("--paths", action="store_true", help="print only the paths of their files")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -22,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
                 ", ".join(filter(None, (" and ".join(source.authors), source.publisher, source.date)))
             )
         needs = "; needs persistent memory, real or emulated" * study.needs.dax
-        lines.append(f"{len(study.claims)} claims about {', '.join(study.filesystems)}{needs}")
+        lines.append(f"{count(len(study.claims), 'claim')} about {', '.join(study.filesystems)}{needs}")
         print(name)
         for line in filter(None, lines):
             print(textwrap.fill(line, 100, initial_indent="    ", subsequent_indent="      "))

@@ -78,7 +78,7 @@ def _outlook(host: Host, name: str) -> str:
     studies = {scale: load_study(name, scale) for scale in ("quick", "published")}
     target = likeliest(record, bool(study_needs(studies["quick"])["dax"]))
     if target is None:
-        return "cannot run: it needs persistent memory, or DRAM in its place (a memmap target)"
+        return "cannot run: it needs persistent memory, or DRAM that emulates it (a memmap target)"
     lacking = {recipe.type for recipe in studies["quick"].filesystems.values()} - {*host.found["filesystems"]}
     found = next((each for entry, each in host.usable if key_of(entry) == key_of(target)), None)
     place = found["name"] if found else "a loop file"

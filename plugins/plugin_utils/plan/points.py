@@ -7,6 +7,7 @@ from ...module_utils.errors import FsrigError
 from ...module_utils.records import STEPS, Point, Settings, WorkloadRecord
 from ...module_utils.tools import TOOLS
 from ...module_utils.units import format_size
+from ...module_utils.words import count
 from ..records.model import AtPoint, Plan
 from ..study import cpus, variants
 from ..study.matrix import TargetCapacity, axis_values, record_of, settings_of
@@ -85,7 +86,7 @@ def check_on(study: Study, target: TargetCapacity, points: list[PlannedPoint]) -
         for cause in TOOLS[workload.tool].check(records[point.workload], point.settings):
             cores = target.cores_for(workload)
             raise FsrigError(
-                f'On target "{target.name}" ({format_size(target.size)}, {cores} cores), '
+                f'On target "{target.name}" ({format_size(target.size)}, {count(cores, "core")}), '
                 f'workload "{point.workload}" cannot run: {cause}'
             )
 
@@ -105,7 +106,7 @@ def notes_on(study: Study, target: TargetCapacity) -> list[str]:
         for axis in workload.per_core:
             if left_out := axis_values(workload, axis, cores)[1]:
                 notes.append(
-                    f'Target "{target.name}" has {cores} core{"s" * (cores != 1)}, '
+                    f'Target "{target.name}" has {count(cores, "core")}, '
                     f"so {name} leaves out {axis} {in_short(left_out)}."
                 )
     return notes
@@ -118,10 +119,10 @@ def notes_on_steps(study: Study) -> list[str]:
         if unknown := [it for it in STEPS if getattr(workload, it) and it not in workload.step_estimates]:
             guesses = ", ".join(f"{step}: {_GUESSES[step]:g}s" for step in unknown)
             notes.append(
-                f"The time of {name}'s steps is a guess. To correct it, change estimate: {{{guesses}}}"
+                f"The time of {name}'s steps is a guess. To correct it, adjust estimate: {{{guesses}}}"
             )
         if workload.setup_axes:
-            notes.append(f"{name} has a block, with its setup, for each {' and '.join(workload.setup_axes)}.")
+            notes.append(f"{name} gets a fresh mkfs and setup for each {' and '.join(workload.setup_axes)}.")
     return notes
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...module_utils.units import format_time
+from ...module_utils.words import count
 from ..records.model import LookRule, Plan, Request, Stop
 from ..stats import looks
 from ..stats.intervals import MIN_ROUNDS
@@ -69,12 +70,12 @@ def describe(request: Request, plan: Plan) -> str:
     stop, first = plan["stop"], plan["looks"]["first"]
     if not stop["settles"]:
         return ""
-    limits = [f"{stop['rounds']:,} rounds"]
+    limits = [count(stop["rounds"], "round")]
     if stop["seconds"]:
         limits.insert(0, format_time(stop["seconds"]))
-    said = f"It measures what open claims need until they are decided, for at most {' or '.join(limits)}."
+    said = f"The run continues until its claims are decided, for at most {' or '.join(limits)}."
     if stop["least"]:
-        said += f" On a slow host, it still takes up to {stop['least']} rounds."
+        said += f" On a slow host, it exceeds that time to complete up to {count(stop['least'], 'round')}."
     if first > looks.SOON and not request.extensions:
-        said += f" Before round {first}, only a result far from a claim's edge decides."
+        said += f" Before round {first}, only a very clear result decides a claim."
     return said

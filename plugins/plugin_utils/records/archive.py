@@ -97,7 +97,7 @@ def unpack_beside(archive: Path) -> Path:
             unpacked.rename(folder)
         elif _checksums(folder) != _checksums(unpacked):
             raise FsrigError(
-                f"{archive} would be unpacked as {folder}, which is there already. Nothing was changed. "
+                f"{archive} would be unpacked as {folder}, which already exists. Nothing was changed. "
                 "Move the archive to another folder."
             )
     return folder
@@ -125,7 +125,7 @@ def _checked_depth(member: tarfile.TarInfo, archive: Path) -> int:
     if not is_plain or name.is_absolute() or ".." in name.parts or "\0" in member.name:
         fault = "is not a plain file inside its folder"
     elif len(name.parts) > MOST_DEPTH:
-        fault = f"lies over {MOST_DEPTH} folders deep, which is the limit"
+        fault = f"is nested over {MOST_DEPTH} folders deep, which is the limit"
     if fault:
         raise FsrigError(
             f"{archive} was not written by `fsrig export`: {quote(member.name)} {fault}. "

@@ -122,7 +122,7 @@ def _rename_async_latencies(sample: Sample, file: JobFile) -> None:
         ]
         if any(map(queueing.is_async, jobs)) and not figures.asks_for_total(jobs):
             sample.metrics[renamed := f"{name[1]}completion_{name[4]}"] = sample.metrics.pop(name[0])
-            reason = f"An earlier fsrig left out the wait in submission. Its figure is now {renamed}."
+            reason = f"An earlier fsrig left out the submission latency. That figure is now {renamed}."
             sample.proof.setdefault("absent", {})[name[0]] = reason
 
 
@@ -297,7 +297,7 @@ def _fio_files(workload: WorkloadRecord, settings: Settings, filesystem: str) ->
     if kind.copies_on_write and _may_follow_a_write(workload, settings):
         return f"Samples shared files, which any earlier write had left in fragments on {filesystem}."
     if any(job.options.get("invalidate") == "0" and operation.uses_cache(job) for job in file.jobs):
-        return "With invalidate=0, a sample found in the page cache what earlier samples had left there."
+        return "With invalidate=0, a sample could read what earlier samples had left in the page cache."
     return ""
 
 
@@ -314,7 +314,7 @@ def _fio_figures(file: JobFile) -> Iterator[str]:
     jobs = [job for job in file.jobs if job.options.get("stats") != "0"]
     stages = [counted for stage in file.stages() if (counted := [job for job in stage if job in jobs])]
     if any(map(timing.is_metadata, jobs)):
-        yield "a metadata engine's make-believe I/O was counted"
+        yield "the I/O that a metadata engine only pretends to do was counted"
     if any(timing.reads_back(job) or timing.pretends(job) for job in jobs):
         yield "verify's phases were timed as if they ran together"
     if (

@@ -60,7 +60,7 @@ def samples(path: Path) -> tuple[list[Sample], str]:
                 faults["cut short or damaged"].append(number)
                 continue
             if first != sample:
-                faults["at odds with an earlier one"].append(number)
+                faults["in conflict with an earlier line"].append(number)
                 disputed.add(sample.id)
             elif first is not sample:
                 faults["repeated"].append(number)

@@ -32,12 +32,12 @@ def advice(run: Measured, findings: Sequence[Finding], command: str = "") -> tup
         return "", ""
     minutes = math.ceil(max(run.request.longest_budget + 1, *(it for _, it in times)) / 60)
     setting = "-e bench_budget=" + (f"{minutes}m" if minutes < 600 else f"{math.ceil(minutes / 60)}h")
-    said = f"At this noise, going on takes {'about' if hopeful else 'up to'} {format_time(math.ceil(more))}"
-    said += ", and ends sooner if the claims are decided."
+    time = f"{'about' if hopeful else 'up to'} {format_time(math.ceil(more))}"
+    said = f"The undecided claims need {time} more. The run stops as soon as they are decided."
     if command:
-        return f"{said} To go on:", f"{command} {setting}"
+        return f"{said} To continue:", f"{command} {setting}"
     name = shlex.quote(f"bench_run={run.request.name}")
-    return f"{said} To go on, add this to the run's command:", f"-e {name} {setting}"
+    return f"{said} To continue, add this to the run's command:", f"-e {name} {setting}"
 
 
 def _times(run: Measured, host: MeasuredHost, findings: Sequence[Finding]) -> tuple[float, float]:

@@ -39,7 +39,7 @@ def export(run: Run, output: Path | None, anonymous: bool) -> tuple[Path, list[s
             notes += _renamed(names)
         elif left_out := shared_copy.without_secrets(run, folder):
             more = f" and {len(left_out) - 1} more" * (len(left_out) > 1)
-            notes.append(f"Left out, as links, secrets or files that may hold one: {left_out[0]}{more}.")
+            notes.append(f"Left out, because they are links or may contain secrets: {left_out[0]}{more}.")
         copy = Run.open(folder)
         shared_copy.require_same_samples(run, copy)
         needed = withheld.needed(copy.study)
@@ -56,7 +56,7 @@ def _free_path(output: Path, name: str) -> Path:
     path = output / f"{name}{archive.SUFFIX}" if output.is_dir() else output
     if path.exists():
         raise FsrigError(
-            f"{path} is there already. Nothing was written. Remove it, or choose another --output."
+            f"{path} already exists. Nothing was written. Remove it, or choose another --output."
         )
     if not path.parent.is_dir():
         raise FsrigError(f"There is no folder {path.parent}. Make it, or choose another --output.")

@@ -41,7 +41,7 @@ def listings(places: Sequence[Place]) -> Iterator[Listing]:
             name, commands = block.filesystem, block.mounted.get("commands")
             if commands and name not in made:
                 lines = [quoted(argv, block.mounted.get("device")) for argv in commands]
-                made[name] = Listing(f"{name}, made anew in each round{on}:", shell(lines))
+                made[name] = Listing(f"{name}, made again in each round{on}:", shell(lines))
             elif block.mounted and name not in made:
                 made[name] = _from_study(name, place.run.study.filesystems[name], _RECIPE)
         for workload in place.cells.workloads:
@@ -83,7 +83,7 @@ def _from_study(name: str, part: BaseModel, keys: set[str]) -> Listing:
     """An anonymous run has no commands."""
     given = part.model_dump(mode="json", include=keys, exclude_defaults=True)
     lines = (key + (":\n" if "\n" in str(it) else ": ") + machine.as_text(it) for key, it in given.items())
-    return Listing(f"{name}, as the study gives it:", verbatim("\n".join(lines)))
+    return Listing(f"{name}, as defined in the study:", verbatim("\n".join(lines)))
 
 
 def _command(command: CommandRecord, device: str | None) -> str:

@@ -121,7 +121,7 @@ def require_same_samples(run: Run, copy: Run) -> None:
     for old, new in zip(run.request.hosts, copy.request.hosts, strict=True):
         if shape(run.host(old)) != shape(copy.host(new)):
             raise FsrigError(
-                f"In the archive, the samples of {old} would not read as they do now, so nothing was "
+                f"In the archive, the samples of {old} would differ from those in the run, so nothing was "
                 f"written. `fsrig status {run.path}` shows whether a file is damaged. `fsrig report` "
                 "still makes a report to share."
             )

@@ -157,7 +157,9 @@ class Summary:
                 return f'{lead}: "{next(iter(claims.values())).says.strip().rstrip(".")}".'
             if claims:
                 return f"{lead}: {wording.listed(list(claims), NAMED)}."
-        return "Timings are judged at the quick and published scales." * (self.request.scale == "smoke")
+        return "For verdicts on timings, use the quick or the published scale." * (
+            self.request.scale == "smoke"
+        )
 
     @property
     def tally(self) -> dict[str, int]:
@@ -263,7 +265,7 @@ class Summary:
             most = "up to " * bool(host.plan and host.plan["stop"]["settles"])
             planned = host.plan.get("samples")
             done = f"{len(host.counted):,} of {most}{planned:,}" if planned else "no"
-            notes.append(f"The run is unfinished, with {done} samples taken, so its verdicts may change.")
+            notes.append(f"The run is unfinished, with {done} samples measured, so its verdicts may change.")
         if left_out := len(host.samples) - len(host.counted):
             notes.append(
                 f"The statistics leave out {wording.count(left_out, 'sample')} from blocks that were "

@@ -47,8 +47,8 @@ def listed(old: object, new: object) -> str:
 def refuse(name: str, what: str, old: object, new: object) -> None:
     if found := listed(old, new):
         raise FsrigError(
-            f'Run "{name}" cannot go on, because {what} changed: {found}. '
-            "Put that back, or start a new run under another bench_run."
+            f'Run "{name}" cannot be resumed, because {what} changed: {found}. '
+            "Undo that change, or start a new run under another bench_run."
         )
 
 
@@ -82,9 +82,9 @@ def require_same_meaning(request: Request, study: Study, plan: Plan) -> None:
     )
     if reasons := dict.fromkeys(corrected(request, study, points).values()):
         raise FsrigError(
-            f'Run "{request.name}" cannot go on, because fsrig has since corrected what some of its points '
-            f"measure. {' '.join(list(reasons)[:_SHOWN])} Nothing was added, and `fsrig report` still reads "
-            "it. Start a new run under another bench_run."
+            f'Run "{request.name}" cannot be resumed, because this version of fsrig measures some of its '
+            f"points differently. {' '.join(list(reasons)[:_SHOWN])} Nothing was added, and `fsrig report` "
+            "still reads the run. Start a new run under another bench_run."
         )
 
 
@@ -127,8 +127,8 @@ def require_alike(lead: str, theirs: Environment, own: Environment) -> None:
         first["memory"], second["memory"] = format_size(theirs["memory"]), format_size(own["memory"])
     if found := list(_differences(first, second, lead=lead)):
         raise FsrigError(
-            f"It cannot share rounds with {lead}, because {'; '.join(found[:_SHOWN])}. "
-            "Make them alike, leave it out with --limit, or drop bench_pool."
+            f"This host cannot share rounds with {lead}, because {'; '.join(found[:_SHOWN])}. "
+            "Make the hosts match, leave this one out with --limit, or drop bench_pool."
         )
 
 

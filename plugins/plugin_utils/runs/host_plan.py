@@ -9,6 +9,7 @@ from typing import Any, cast
 from ...module_utils.records import BlockRecord, Environment, HostFacts, InstalledTool, RunnerJob, Target
 from ...module_utils.runner.block import count_failures
 from ...module_utils.units import format_time
+from ...module_utils.words import count
 from ..plan import planner, retakes, stopping
 from ..plan.fio_text import job_texts
 from ..plan.points import notes_on_steps, operations, warnings
@@ -66,16 +67,20 @@ def make_plan(run: Run, host: HostRun, environment: Environment) -> Plan:
 
 def describe_plan(run: Run, host: HostRun, plan: Plan, environment: Environment) -> str:
     about = "up to about " if plan["stop"]["settles"] else "about " * bool(plan["stop"]["seconds"])
-    samples = f"{about}{plan['samples']} samples"
-    guess = " (a guess: some samples last as long as the storage needs)" if plan["untimed_samples"] else ""
+    samples = about + count(plan["samples"], "sample")
+    guess = (
+        " (a guess, because the time depends on the speed of the storage)" if plan["untimed_samples"] else ""
+    )
     notes = [*operations(run.study, plan), *warnings(run.study, plan)]
     notes += [*plan["notes"], *notes_on_steps(run.study), *host.damage()]
     if plan.get("reboots"):
-        notes.insert(0, f"That counts {kernels.describe_reboots(plan)}.")
+        notes.insert(0, f"That includes {kernels.describe_reboots(plan)}.")
     if rule := stopping.describe(run.request, plan):
         notes.insert(0, rule)
     if again := sum(len(retake["points"]) for retake in plan["retakes"].values()):
-        notes.append(f"To be taken again, as failed, lost or paired with such a sample: {again}.")
+        notes.append(
+            f"Retaking {count(again, 'sample')} that failed, got lost, or must be paired with one that did."
+        )
     if run.request.pool and host.plan.get("playbook") == plan["playbook"]:
         return "\n  ".join([f"{host.name}: joins the pool", *host.damage()])
     samples += f" for a pool of {len(run.request.hosts)}" * run.request.pool

@@ -25,16 +25,21 @@ def current_task(host: HostRun, block: Block) -> Task | None:
 def describe(run: Run, host: HostRun) -> str:
     """Samples done, the current point, the latest value and the time left, on one line."""
     if host.finished:
-        return f"{host.name}: finished, {len(host.counted)} samples"
+        return f"{host.name}: finished, {wording.count(len(host.counted), 'sample')}"
     if host.lacking or not host.plan:
-        said = f"{len(host.counted)} samples" if host.has_measured else "not ready to measure yet"
+        said = wording.count(len(host.counted), "sample") if host.has_measured else "not ready to measure yet"
         return f"{host.name}: {said}"
     state = planner.progress(host.schedule())
     done, total, now, latest = state["done"], state["total"], _now(run, host), _latest(run, host)
     whose = "the pool's " * run.request.pool
     about = "at most" if host.plan["stop"]["settles"] else "about"
     left = f"{about} {format_time(round(state['seconds_left']))} left" if done < total else "done"
-    parts = [f"{host.name}: {done} of {whose}{total} samples", now, latest and f"last {latest}", left]
+    parts = [
+        f"{host.name}: {done} of {whose}{total} {'sample' if total == 1 else 'samples'}",
+        now,
+        latest and f"last {latest}",
+        left,
+    ]
     line = Update("; ".join(filter(None, parts)))
     line.host, line.done, line.total = host.name, done, total
     line.now, line.latest, line.left = now, latest, left
@@ -88,9 +93,7 @@ def gaps(host: HostRun) -> list[str]:
             causes[f"{sample.status}: {KNOWN.hide(sample.reason)[:300]}"] += 1
         elif "monitor-failed" in sample.flags:
             causes[f"without their monitor: {KNOWN.hide(sample.flags['monitor-failed'])[:300]}"] += 1
-    found = [
-        f"{count} {'sample' if count == 1 else 'samples'} {cause}" for cause, count in causes.most_common(5)
-    ]
+    found = [f"{wording.count(many, 'sample')} {cause}" for cause, many in causes.most_common(5)]
     if host.finished and not any(sample.status == "ok" for sample in host.shared):
         reasons = dict.fromkeys(sample.reason for sample in host.counted if sample.status in _MEASURED)
         found.append(" ".join(["No sample gave a value.", *list(reasons)[:3]]))

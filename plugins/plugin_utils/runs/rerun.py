@@ -68,7 +68,7 @@ class Earlier:
             return migrate.keep_meaning(study, old.typed_format)
         if old and (other_scale or other_noise or (asked["only"] and not only and self._is_narrowed())):
             raise FsrigError(
-                f"{self.given} has not kept its study as it was typed, so it holds only what it ran, at the "
+                f"{self.given} has no copy of the study file. It has only the part that it ran, at the "
                 f"{old.scale} scale. Run it as it was, or give the study's own file as bench_study."
             )
         noise = None if old and old.noise else noise
@@ -86,7 +86,7 @@ def describe(request: Request) -> str:
         parts.append(count(request.rounds, "round"))
     if request.budget:
         parts.append(f"a budget of {format_time(request.budget)}")
-    return f"It repeats {request.rerun_of}, with {', '.join(parts)}. -e changes these."
+    return f"This repeats {request.rerun_of}, with {', '.join(parts)}. Use -e to change these."
 
 
 @contextlib.contextmanager

@@ -18,7 +18,9 @@ def refusals(study: Study, targets: Sequence[TargetSpec]) -> Iterator[str]:
             wanted = list(map(as_text, workload.matrix[axis] if axis else [typed]))
             foreign = [it["name"] for it in targets if not conditions.is_own(key, it["kind"])]
             if foreign and not all(_is_in_effect(key, value) for value in wanted):
-                on = f' on target "{foreign[0]}", whose device is not its own' * key.startswith("queue.")
+                on = f' on target "{foreign[0]}", whose device fsrig did not create' * key.startswith(
+                    "queue."
+                )
                 yield (
                     f'Workload "{name}" sets host.{key}, and fsrig never retunes the control node{on}. '
                     "Nothing was changed. Run the study on another host or in the VM, or leave the workload "

@@ -165,7 +165,7 @@ def _expect(typed: Any, name: str, metric: MetricDefinition | None) -> Expect:
     if low is not None and high is not None and (low > high or (low == high and kind != "value")):
         raise FsrigError(f"the range from {low:g} to {high:g} is empty. Put the lower end first.")
     if kind != "value" and ((low or 0) < 0 or (high is not None and high <= 0)):
-        raise FsrigError(f"a {kind} is above zero. For 20% less, write a range around 0.8.")
+        raise FsrigError(f"a {kind} must be above zero. For 20% less, write a range around 0.8.")
     return Expect.model_validate({"kind": kind, "low": low, "high": high})
 
 
@@ -197,7 +197,7 @@ def _check_comparison(claim: Claim) -> None:
         raise FsrigError("must name one axis and two of its values, such as {filesystem: [xfs, ext4]}.")
     ((axis, pair),) = claim.compare.items()
     if axis in claim.each:
-        raise FsrigError(f"{axis} is in `each` too, so no group would hold both sides. Remove it there.")
+        raise FsrigError(f"{axis} is in `each` too, so its values would never be compared. Remove it there.")
     if claim.is_against_all and (axis == "backing" or claim.expect.kind == "scaling"):
         raise FsrigError(f"`{OTHERS}` is not for backing or scaling. Write a claim for each pair of values.")
     if claim.is_against_all and claim.where.get(axis) == [it for it in pair if it is not None]:

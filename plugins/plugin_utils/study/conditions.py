@@ -36,7 +36,7 @@ def read(workload: Workload, typed: schema.Workload, place: KeyPath, problems: P
                 if name in own:
                     raise FsrigError(f"repeats {name}. Keep one of them.")
                 if (other := knobs.PARTNERS.get(name)) in own:
-                    raise FsrigError(f"sets {other} to 0, so the two cannot hold together. Keep one of them.")
+                    raise FsrigError(f"sets {other} to 0, so the two conflict. Keep one of them.")
                 own[name] = _fixed_or_axis(given, typed, _line)
 
 
@@ -118,7 +118,7 @@ def _sysctl_name(typed: str) -> str:
     if not re.fullmatch(r"[\w-]+(\.[\w-]+)+", name, re.ASCII):
         raise FsrigError("is not the name of a sysctl. Write one such as vm.dirty_ratio.")
     if why := knobs.why_for_good(name):
-        raise FsrigError(f"fsrig changes only what it can put back, and this {why}.")
+        raise FsrigError(f"fsrig changes only settings that it can restore, and this {why}.")
     return name
 
 

@@ -44,7 +44,7 @@ def _with_includes(text: str, folder: Path, depth: int, read: Callable[[Path], s
         if name.startswith("/"):
             raise FsrigError(f'"include {name}" is an absolute path. Put the file beside the job.')
         if depth == _DEEPEST:
-            raise FsrigError(f"{name} includes itself, or lies over {_DEEPEST} includes deep.")
+            raise FsrigError(f"{name} includes itself, or is nested over {_DEEPEST} includes deep.")
         inner = read(folder / name)
         if re.search(r"^\s*\[", inner, re.MULTILINE):
             raise FsrigError(f"{name} has a [section], which fio forbids in an included file. Move it out.")

@@ -27,7 +27,7 @@ def build(typed: schema.Kernel, folder: Path) -> Kernel:
             raise FsrigError(f"has `{key}` but no `source` to build. Name a git tree, a folder or a tarball.")
     source = typed.source.strip()
     if re.match(r"\w+://|[\w.-]+@[\w.-]+:", source):
-        raise FsrigError(f"{quote(source)} is an address. Clone or download it, and give its path.")
+        raise FsrigError(f"{quote(source)} is a URL. Clone or download it, and give its path.")
     kernel = Kernel(
         **typed.model_dump(include={"package", "args", "args_remove", "optional"}),
         file=[str(_path(name, folder)) for name in typed.file],

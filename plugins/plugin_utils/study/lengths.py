@@ -22,7 +22,7 @@ def check(workload: Workload, place: KeyPath, problems: Problems) -> None:
         if length > LONGEST:
             problems.add(
                 (*place, *key),
-                f"comes to {length:,} bytes, and Linux passes a command under 128 KiB. {advice}",
+                f"is {length:,} bytes long, and Linux limits a command to 128 KiB. {advice}",
             )
     total = sum(length for length in lengths.values() if length <= LONGEST)
     if total > IN_ALL:

@@ -217,7 +217,7 @@ def _filesystem(name: str, typed: schema.Filesystem, overrides: object) -> Files
     for key in ("mkfs", "mount"):
         if found := _PLACEHOLDER.search(getattr(recipe, key)):
             raise FsrigError(
-                f"has {quote(found[0])} in `{key}`, and no axis is filled in there. "
+                f"has {quote(found[0])} in `{key}`, where variables are not expanded. "
                 "Give each value an entry of its own under `filesystems`."
             )
     if recipe.extsize and not FILESYSTEMS[recipe.type].has_extsize:

@@ -210,7 +210,9 @@ def _host_size(given: dict[str, object], known: Setting | None, place: KeyPath, 
         problems.add_all(error, place)
         return None
     if not 0 < rule.times <= (1 if rule.of == "target" else 1000):
-        raise FsrigError(f"{rule.times:g} times the {rule.of} cannot be. Write a share such as 0.5 or 50%.")
+        raise FsrigError(
+            f"{rule.times:g} times the {rule.of} is not possible. Write a share such as 0.5 or 50%."
+        )
     if rule.min and rule.max and rule.min > rule.max:
         raise FsrigError("its min is above its max.")
     return rule.model_dump(exclude_none=True)

@@ -95,7 +95,7 @@ def judge(
             groups[index] = Group(group.where, group.sides, samples=group.samples, absent=reason)
     tried = [sample for group in groups for sample in group.samples]
     if skipped := _ruled_out(groups, tried):
-        return Verdict(NOT_TESTABLE, f"Its samples were skipped: {skipped}", groups, scope=scope)
+        return Verdict(NOT_TESTABLE, f"The claim's samples were skipped: {skipped}", groups, scope=scope)
     absent = next((group.absent for group in groups if group.absent), "")
     if absent and not any(group.rounds for group in groups):
         return Verdict(NOT_TESTABLE, absent, groups, scope=scope)

@@ -61,7 +61,7 @@ def littles_law(sample: Sample, workload: Workload) -> Breaches:
         if not fewest / 10 <= product <= 1.25 * most:
             can = f"at most {most}" if product > most else f"always at least {fewest}"
             said = (
-                f"By Little's law, {name} and {rate} mean {product:.3g} operations under way, but there were"
+                f"By Little's law, {name} and {rate} imply {product:.3g} operations in flight, but there were"
             )
             yield _timed_with(sample, name), f"{said} {can}."
 
@@ -79,7 +79,10 @@ def files_exist(sample: Sample, workload: Workload) -> Breaches:
     counted, exist = sample.proof.get("created", (0, 0))
     if counted > exist:
         said = f"The tool counted {counted:,} file creations, and there are {exist:,} files."
-        yield filter(_OF_OPERATIONS.fullmatch, sample.metrics), f"{said} It opened files that it had made."
+        yield (
+            filter(_OF_OPERATIONS.fullmatch, sample.metrics),
+            f"{said} So it counted some opens of existing files as creations.",
+        )
 
 
 def same_span(sample: Sample, workload: Workload) -> Breaches:
@@ -90,7 +93,7 @@ def same_span(sample: Sample, workload: Workload) -> Breaches:
             said = f"The tool's counts cover {counted:.3g} s, and the device was busy for {busy:.3g} s."
             yield (
                 costs.METRICS.keys() & sample.metrics,
-                f"{said} A cost would divide counts of different times.",
+                f"{said} A cost per operation would mix two different periods.",
             )
 
 

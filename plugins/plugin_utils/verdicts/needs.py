@@ -11,18 +11,20 @@ def obstacle(study: Study, claim: Claim, target: PinnedTarget) -> str | None:
     workload = study.workloads.get(claim.workload)
     for needs in (claim.needs, study.needs):
         if needs.dax and not target.get("dax"):
-            return "It needs persistent memory with DAX, which this target does not have."
+            return "The claim needs persistent memory with DAX, which this target does not have."
         if needs.kinds and target.get("kind") not in needs.kinds:
-            return f"It needs a {' or '.join(needs.kinds)} target, and this one is {target.get('kind')}."
+            return (
+                f"The claim needs a {' or '.join(needs.kinds)} target, and this one is {target.get('kind')}."
+            )
         if reason := too_few_cores(needs.cores, cores_of(target, workload)):
             return reason
     if workload and cpus.other_cores(target).get("remote") == 0 and _needs_remote(claim, workload):
-        return "It needs cpus: remote, and this target has no remote socket."
+        return "The claim needs cpus: remote, and this target has no remote socket."
     return None
 
 
 def too_few_cores(needed: int, cores: int) -> str | None:
-    return f"It needs {needed} cores, and this target has {cores}." if cores < needed else None
+    return f"The claim needs {needed} cores, and this target has {cores}." if cores < needed else None
 
 
 def cores_of(target: PinnedTarget, workload: Workload | None) -> int:

@@ -42,7 +42,7 @@ def _overridden(mount: str, shown: tuple[str, ...]) -> dict[str, str]:
         if all(any(map(_differ, value.split(":"), it.partition("=")[2].split(":"))) for it in same):
             for instead in (same or others)[:1]:
                 found[_MOUNT + option] = (
-                    f"The mount option {option} had no effect: the kernel took {instead}."
+                    f"The mount option {option} had no effect: the kernel uses {instead} instead."
                 )
     return found
 

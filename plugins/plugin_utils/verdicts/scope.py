@@ -93,7 +93,7 @@ def scope_of(study: Study, claim: Claim, cores: int, backings: Mapping[str, str]
     else:
         absent.pop(axis, None)
     if len(set(sides)) < 2:
-        raise NotTestable(f"It compares two values of {axis}, and this run has only {sides[0]}.")
+        raise NotTestable(f"The claim compares two values of {axis}, and this run has only {sides[0]}.")
     del kept[axis]
     return Scope(kept, absent, axis, sides, study.links_rounds, has_baseline=typed[0] is None)
 
@@ -109,7 +109,7 @@ def _resolve(value: Value, values: Sequence[Value], cores: int) -> Value:
 def _lacks(workload: Workload, axis: str, wanted: Sequence[Value | Span], values: Sequence[Value]) -> str:
     asked = " or ".join(label(workload, axis, item) for item in wanted)
     if axis == "backing":
-        return f"It needs a target whose backing is {asked}."
+        return f"The claim needs a target whose backing is {asked}."
     labels = [label(workload, axis, value) for value in values]
     has = ", ".join(labels) if len(labels) < 7 else f"{labels[0]} to {labels[-1]}"
-    return f"It needs {axis} {asked}, and this run has {has or 'none'}."
+    return f"The claim needs {axis} {asked}, and this run has {has or 'none'}."

@@ -34,7 +34,7 @@ def provide(specs: list[NamespaceSpec], params: Params, check_mode: bool) -> Nam
     erase.require(found, seen.problems)
     changes = [finding.erasure for finding in found] if check_mode else []
     changes += [f"{spec}: {' '.join(_create_command(spec, one))}" for spec, one in seen.remade.items()]
-    changes += [f"{spec} gets its namespace once its region exists." for spec in seen.awaited]
+    changes += [f"{spec} will get its namespace when its region exists." for spec in seen.awaited]
     if not check_mode:
         erase.probe(seen.to_erase, params)
         for spec, region in seen.kept.items():

@@ -239,7 +239,7 @@ def _rehearse(goal: Goal, socket: Socket) -> tuple[str, ...]:
     except FsrigError as error:
         raise FsrigError(
             f"socket {socket.id} cannot be given its goal ({goal}): {str(error).rstrip('.')}. Nothing was "
-            "erased. Mend that, or ask for another layout."
+            "erased. Fix that, or ask for another layout."
         ) from None
     return tuple(f"ipmctl warns of the goal for socket {socket.id}: {line}" for line in said)
 

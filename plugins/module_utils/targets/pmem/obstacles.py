@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Iterable
 
+from ... import words
 from ...linux import nvdimm
 from ...units import GIB, format_size
 from . import ipmctl
@@ -74,4 +75,4 @@ def _rounded(regions: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
 
 def _account(modules: int, regions: list[tuple[int, int]]) -> str:
     listing = ", ".join(f"a {ways}-way region of {format_size(size)}" for ways, size in regions)
-    return f"{modules} Optane module{'' if modules == 1 else 's'} with {listing or 'no region'}"
+    return f"{words.count(modules, 'Optane module')} with {listing or 'no region'}"

@@ -39,7 +39,7 @@ def parse(stdout: str) -> Outcome:
     try:
         return Outcome(**json.loads(stdout))
     except (ValueError, TypeError):
-        raise SampleError(f"{_PROGRAM} printed no whole result: {stdout.strip()[-200:]}") from None
+        raise SampleError(f"{_PROGRAM} printed no complete result: {stdout.strip()[-200:]}") from None
 
 
 def _full_size(records: int) -> int:
@@ -54,6 +54,7 @@ class KyotoCabinet(Tool):
     """
 
     name = "kyotocabinet"
+    does = "inserts into a database file that is mapped with DAX"
     metrics = {"set_rate": Metric("op/s", "higher"), "page_size": Metric("B", mechanism=True)}
     requires = Needs(tools=frozenset({_PROGRAM}), dax=True)
     settings = {

@@ -27,6 +27,7 @@ class Oltp(DatabaseTool):
     """
 
     name = "sysbench-oltp"
+    does = "loads a table, then runs point selects, then read-write transactions"
     metrics = {
         "prepare_time": Metric("s", "lower"),
         "simple_rate": Metric("tx/s", "higher"),

@@ -31,6 +31,7 @@ class Pgbench(DatabaseTool):
     """
 
     name = "pgbench"
+    does = "loads PostgreSQL tables, then runs TPC-B-like transactions"
     metrics = {"init_time": Metric("s", "lower"), "transaction_rate": Metric("tx/s", "higher")}
     requires = Needs(packages=frozenset({"postgresql"}))
     operation = "a transaction"

@@ -44,6 +44,7 @@ class SqlBench(DatabaseTool):
     """
 
     name = "sql-bench"
+    does = "runs SQL tests one after another on one MariaDB server"
     metrics = dict.fromkeys(map(_metric, ("total", *_TESTS)), Metric("s", "lower"))
     requires = Needs(packages=frozenset({"mariadb", "sql-bench"}), tools=frozenset({"sql-bench"}))
     settings = {

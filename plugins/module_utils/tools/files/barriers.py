@@ -35,6 +35,7 @@ class Barriers(FileSet):
     """
 
     name = "barriers"
+    does = "synchronous random writes, with the device's cache flushes and without them"
     metrics = {
         "barrier_bandwidth": Metric("B/s", "higher"),
         "no_barrier_bandwidth": Metric("B/s", "higher"),

@@ -31,7 +31,7 @@ def parse(output: str) -> dict[str, float | None]:
     """The phases that ran. One that took under half a second has no rate: bonnie++ prints +++++."""
     row = output.strip().rpartition("\n")[2].split(",")
     if len(row) != _COLUMNS or row[0] != _FORMAT or not output.endswith("\n"):
-        raise SampleError(f"bonnie++ printed no whole result in format {_FORMAT}: {output.strip()[-300:]}")
+        raise SampleError(f"bonnie++ printed no complete result in format {_FORMAT}: {output.strip()[-300:]}")
     values: dict[str, float | None] = {}
     for columns, scale in ((_BANDWIDTHS, KIB), (_RATES, 1), (_CPU_SHARES, 1)):
         for name, column in columns.items():
@@ -85,6 +85,14 @@ class Bonnie(Tool):
     def estimate(cls, workload: WorkloadRecord, settings: Settings) -> Estimate:
         # By default ext4 has an inode for every 16 KiB.
         return Estimate(space=max(settings["size"], settings["files"] * 17 * KIB))
+
+    @classmethod
+    def describe(cls, workload: WorkloadRecord, settings: Settings) -> list[str]:
+        tests = {
+            "size": "buffered writes, rewrites, reads and seeks in a large file",
+            "files": "creates, stats and deletes empty files",
+        }
+        return [phrase for name, phrase in tests.items() if settings[name]]
 
     def measure(self) -> Values:
         context, settings = self.context, self.context.settings

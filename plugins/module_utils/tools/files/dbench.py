@@ -21,7 +21,7 @@ def parse(output: str, clients: int) -> dict[str, float | None]:
         raise SampleError(f"dbench met an error: {error[0]}")
     result = re.search(_RESULT, output, re.MULTILINE)
     if not result or int(result[2]) != clients:
-        raise SampleError(f"dbench printed no whole result in version 4's form: {output.strip()[-300:]}")
+        raise SampleError(f"dbench printed no complete result in version 4's form: {output.strip()[-300:]}")
     if not re.search(r"MB/sec +execute ", output) or not float(result[1]):
         raise SampleError("dbench moved no data after its warm-up. Lengthen runtime.")
     if not re.search(r"^ +0 +cleanup ", output, re.MULTILINE):
@@ -51,6 +51,7 @@ class Dbench(Tool):
     """
 
     name = "dbench"
+    does = "clients replay a file server's trace, through the page cache"
     metrics = {
         "bandwidth": Metric("B/s", "higher"),
         "sync_latency": Metric("s", "lower"),

@@ -87,7 +87,7 @@ class FileSet(Tool):
         self.moved = int(done if seconds else requests) * settings["bs"]
         if settings.get("io") == "async" and done < 20 * _BACKLOG * settings["threads"]:
             self.context.flags["short"] = (
-                f"The {_BACKLOG} requests that each thread has under way at the end are over 5% of the "
+                f"The {_BACKLOG} requests that each thread has in flight at the end are over 5% of the "
                 f"{done:.0f} {kind}, and sysbench may not count them. Raise requests or runtime."
             )
         return float(report[kind] * settings["bs"])

@@ -22,7 +22,7 @@ def parse(output: str) -> tuple[int, dict[str, float | None]]:
     """The count of files and the figures of one iteration, as `fs_mark -v` prints them."""
     rows = _ROW.findall(output)
     if len(rows) != 1:
-        raise SampleError(f"fs_mark printed {len(rows)} whole results, not one: {output.strip()[-300:]}")
+        raise SampleError(f"fs_mark printed {len(rows)} complete results, not one: {output.strip()[-300:]}")
     count, rate, rest = rows[0]
     # The overhead, then the least, mean and most of creat, write, fsync, sync, close and unlink.
     times = [int(word) for word in rest.split()]
@@ -72,6 +72,14 @@ class FsMark(Tool):
         each = max(settings["size"] + 4 * KIB, 17 * KIB)
         return Estimate(space=settings["threads"] * settings["files"] * each)
 
+    @classmethod
+    def describe(cls, workload: WorkloadRecord, settings: Settings) -> list[str]:
+        syncs = {"each": "an fsync before each close", "never": "no fsync"}
+        return [
+            "creates and writes new files",
+            syncs.get(settings["sync"], "an fsync of each file at the end"),
+        ]
+
     def measure(self) -> Values:
         context, settings = self.context, self.context.settings
         # Relative, since it refuses a path of 40 bytes. Its logs would be traffic on the target.
@@ -102,5 +110,5 @@ class FsMark(Tool):
         found = (each for folder in self._folders for each in regular_files(self.context.folder / folder))
         whole = sum(size == settings["size"] for _, size in found)
         if not whole == self._count == asked:
-            raise Invalid(f"Of {asked} files, fs_mark counted {self._count} and left {whole} whole.")
+            raise Invalid(f"Of {asked} files, fs_mark counted {self._count} and wrote {whole} in full.")
         self.context.proof["file_count"] = whole

@@ -21,6 +21,7 @@ class Fsck(TreeTool):
     """`tree` and `archive` are as in `untar`. Use `block: fresh`, or it checks what samples left too."""
 
     name = "fsck"
+    does = "a full, read-only check of an unmounted filesystem that holds a tree of files"
     metrics = {"fsck_time": Metric("s", "lower")}
 
     def prepare(self) -> None:

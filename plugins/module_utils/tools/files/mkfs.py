@@ -9,6 +9,7 @@ from ..skipping import require_device
 
 class Mkfs(Tool):
     name = "mkfs"
+    does = "times the mkfs that starts each block"
     metrics = {"mkfs_time": Metric("s", "lower")}
 
     @classmethod

@@ -35,7 +35,7 @@ def parse(stdout: str) -> Outcome:
         first, later = (_together([task[phase] for task in tasks]) for phase in ("first", "later"))
         return Outcome(printed["page_size"], [task["cpu"] for task in tasks], first, later)
     except (ValueError, KeyError, TypeError):
-        raise SampleError(f"mmap-faults printed no whole result: {stdout.strip()[-200:]}") from None
+        raise SampleError(f"mmap-faults printed no complete result: {stdout.strip()[-200:]}") from None
 
 
 def _together(phases: list[dict[str, float]]) -> Phase:
@@ -57,6 +57,7 @@ class MmapFaults(Tool):
     """
 
     name = "mmap-faults"
+    does = "writes to every page of shared file mappings, in repeated passes"
     metrics = {
         "page_rate": Metric("page/s", "higher"),
         "fault_rate": Metric("fault/s"),

@@ -19,6 +19,7 @@ class Untar(TreeTool):
     """
 
     name = "untar"
+    does = "unpacks and syncs a tree of files, then reads it cached, then cold"
     metrics = {
         "untar_time": Metric("s", "lower"),
         "sync_time": Metric("s", "lower"),

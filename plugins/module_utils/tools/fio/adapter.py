@@ -127,7 +127,7 @@ class Fio(FioPreparation):
                 "with 2 MiB pages."
             )
         if 0.05 < share < 0.95:
-            self.context.flags["mixed-pages"] = f"{share:.0%} of the files was mapped with 2 MiB pages."
+            self.context.flags["mixed-pages"] = f"{share:.0%} of the files' data was mapped with 2 MiB pages."
         return {"page_size": size, "largest_page_size": mapping.HUGE_PAGE if share else mapping.PAGE}
 
     def _flag_cached(self) -> None:
@@ -174,5 +174,5 @@ class Fio(FioPreparation):
             )
             if not context.proof["fenced"]:
                 context.flags["unfenced"] = (
-                    "A libpmem write was not durable when it returned. That takes sync=1."
+                    "A libpmem write was not durable when it returned. For durable writes, set sync=1."
                 )

@@ -16,7 +16,7 @@ def _why_unknown(file: JobFile, phases: Sequence[Phase], has_files: bool) -> str
     if any(job.options.get("stats") == "0" for job in file.jobs):
         return "fio does not count what a job with stats=0 does."
     if any(job.on("latency_target") and not job.on("latency_run") for job in file.jobs):
-        return "With latency_target, fio starts its counts anew once it has found the depth."
+        return "With latency_target, fio resets its counts once it has found the queue depth."
     lay_out = (
         job.reads or job.on("overwrite") or job.engine.endswith(("stat", "delete")) for job in file.jobs
     )
@@ -25,7 +25,7 @@ def _why_unknown(file: JobFile, phases: Sequence[Phase], has_files: bool) -> str
     starts = set(map(timing.start_of, file.jobs))
     is_plain = len(starts) == len(file.stages()) == 1 and math.isfinite(sum(min(starts)))
     if any(ramp for _, ramp in starts) and not is_plain:
-        return "The jobs' ramps do not end together, and fio counts nothing in them."
+        return "The jobs' ramps do not end together, and fio counts nothing during a ramp."
     return next((phase.void for phase in phases if phase.void), "")
 
 

@@ -96,7 +96,7 @@ def _figure(file: JobFile, phases: Sequence[Phase], section: str | None, metric:
         return sum(phase.operations or 0 for phase in chosen) / timing.seconds_of(chosen, file)
     is_completion = quantity.startswith("completion_")
     if is_completion and not any(is_async(job) for phase in chosen for job in phase.sections):
-        raise NoFigure("A synchronous call has no completion apart from its submission.")
+        raise NoFigure("A synchronous call has no separate completion latency.")
     return _latency([_timings(phase, is_completion) for phase in chosen], quantity)
 
 
@@ -114,13 +114,13 @@ def _timings(phase: Phase, is_completion: bool) -> Entry:
         _require_latencies(jobs)
         return dict(phase.side["clat_ns"])
     if silent := [job for job in jobs if job.on("disable_lat") or job.on("gtod_reduce")]:
-        raise NoFigure(f"Latencies from submission on are turned off for {label(silent)}.")
+        raise NoFigure(f"Total latencies (lat) are turned off for {label(silent)}.")
     return dict(phase.side["lat_ns"])
 
 
 def _require_apart(jobs: Sequence[Job], section: str | None) -> None:
     if section is not None and any(job.name != section for job in jobs):
-        raise NoFigure(f"fio reports {label(jobs)} as one. {UNGROUP}")
+        raise NoFigure(f"fio reports {label(jobs)} as one group. {UNGROUP}")
 
 
 def _require_latencies(jobs: Sequence[Job]) -> None:

@@ -136,7 +136,7 @@ class FioPreparation(Tool):
         context.proof["files"] = {"prewritten": False}
         if context.settings.get("prewrite"):
             context.flags["not-prewritten"] = (
-                "prewrite is true, but this job makes its own files, or their sizes cannot be foreseen."
+                "prewrite is true, but this job makes its own files, or their sizes are not known in advance."
             )
         # Laid out now, so that the device's counters leave it out. Not so a job that makes its files later.
         # Nor one that would remove its files again, or append to them.

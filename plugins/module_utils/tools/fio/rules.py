@@ -96,11 +96,11 @@ def _misspelling(name: str, value: str) -> str | None:
     if name in CHOICES and value and re.split("[:,]", value)[0] not in CHOICES[name].split():
         return f"is not one of its values. Choose from {CHOICES[name].replace(' ', ', ')}"
     if kind == "bool" and value[:1].isalpha():
-        return "is not a switch as fio reads one. Write 1 or 0"
+        return "is not a boolean that fio accepts. Write 1 or 0"
     if kind in ("size", "time", "int") and value[:1].isalpha():
         return "is not a number. Correct it"
     if name == "iodepth" and value == "0":
-        return "is below its least value. Write 1 or more"
+        return "is below its minimum. Write 1 or more"
     if name in ("rwmixread", "rwmixwrite") and value.isdecimal() and int(value) > 100:
         return "is not a percentage. Write 0 to 100"
     return None

@@ -180,9 +180,7 @@ def _phases(stage: int, members: Sequence[Job], entry: Entry) -> Iterator[Phase]
         if any(pretends(job) and (job.reads or name != "read") for job in sections):
             void = f"fio's counts for {who} include I/O that verify_only does not do."
         if _ended_in_ramp(sections, side, max(entry["job_runtime"] / 1000 if alone else 0, seconds)):
-            void = (
-                f"{who} was not seen to outlast its ramp_time. Shorten that, or add time_based and a runtime."
-            )
+            void = f"{who} may have ended during its ramp_time. Shorten it, or add time_based and a runtime."
         yield Phase(kind, sections, stage, entry, side, operations, begin, seconds, in_turns, untimed, void)
 
 

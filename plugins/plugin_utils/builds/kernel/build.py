@@ -80,7 +80,7 @@ class Builder:
         key = self.key(kernel)
 
         def make(work: Path) -> tuple[Path, BuiltKernel]:
-            self._say(f"Building {name}. A first build takes minutes, and later ones only what has changed.")
+            self._say(f"Building {name}. A first build takes minutes, and later builds are incremental.")
             self._out.mkdir(parents=True, exist_ok=True)
             with opened(self._out, lock=fcntl.LOCK_EX) as self._lock:
                 self._lay_out(kernel)
@@ -124,7 +124,7 @@ class Builder:
         file.write_text(config.changed(file.read_text(), kernel.config))
         self._make("olddefconfig")
         if faults := config.faults(file.read_text(), kernel.config, self._tree):
-            raise DoesNotBuild(f"its config did not take: {' '.join(faults)}")
+            raise DoesNotBuild(f"its config changes did not apply: {' '.join(faults)}")
 
     def _compile(self, suffix: str, root: Path) -> str:
         """The suffix gives each build its own release name, and so its own folder of modules."""

@@ -98,7 +98,7 @@ class Sources:
                 archive = self._archive(kernel)
                 if (_unpack(archive, copy) if archive else self._snapshot(kernel)) != kernel.identity:
                     raise FsrigError(
-                        f"{kernel.source} is no longer what the run began with. Put that back, or give the "
+                        f"{kernel.source} has changed since the run began. Undo that change, or give the "
                         "study's own file as bench_study for a new run."
                     )
             yield _top(copy, kernel.source)
