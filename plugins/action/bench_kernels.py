@@ -31,8 +31,8 @@ class ActionModule(Building):
     def _check(self, arguments: Arguments, trials: list[str]) -> None:
         if arguments["overridden"]:
             raise FsrigError(
-                f"The study names its kernels, and so does {arguments['overridden'][0]}. Nothing was "
-                "changed. Unset that, and choose among the study's with bench_only."
+                f"Both the study and {arguments['overridden'][0]} name a kernel. Nothing was "
+                "changed. Unset the variable, and choose among the study's kernels with bench_only."
             )
         needs = f"To boot the study's kernels ({', '.join(trials)}), fsrig has to reboot this host"
         if trials and self._variables["fsrig_host"]["control_node"]:

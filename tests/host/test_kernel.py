@@ -55,7 +55,7 @@ def test_a_command_line_is_booted_once_and_verified(host):
     host.boot(" ".join(arguments))
     kernel.verify({**host.params, **asked})
     assert not prepare(host, **asked)["changed"]
-    assert prepare(host)["reason"] == "The next boot is of the host's own kernel."
+    assert prepare(host)["reason"] == "The next boot will use the host's own kernel."
     assert not host.read("/boot/grub/grubenv")
 
 
@@ -172,7 +172,7 @@ def test_staged_modules_are_relabelled_before_the_initramfs_is_made(host, packag
 def test_a_boot_folder_that_grub_cannot_write_is_refused(host):
     host.write("/probe-abstraction", "lvm")
     before = host.files()
-    with pytest.raises(FsrigError, match=r"is on lvm.*strand the host"):
+    with pytest.raises(FsrigError, match=r"is on lvm.*booted for ever"):
         prepare(host, args="nosmt")
     assert host.files() == before
 

@@ -67,7 +67,7 @@ def test_creations_are_set_against_the_files_that_exist(rig):
 def test_counts_that_fio_starts_anew_give_no_cost(rig):
     job = "rw=randwrite size=4m direct=1 ioengine=libaio iodepth=2 time_based runtime=3"
     sample = fio(rig, f"{job} latency_target=5s latency_window=100ms")
-    assert "anew" in sample["proof"]["absent"]["write_amplification"]
+    assert "resets its counts" in sample["proof"]["absent"]["write_amplification"]
 
 
 def test_compressed_bytes_are_not_cached_and_compression_that_was_not_done_is_named():

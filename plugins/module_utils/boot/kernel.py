@@ -110,7 +110,7 @@ def prepare(params: KernelParams, check_mode: bool) -> KernelResult:
             return {"changed": False, "reason": ""}
     _spare_control_node(params, str(request))
     boot, staging = _loader(), Staging(params["state_dir"], params.get("keep", 0))
-    result: KernelResult = {"changed": True, "reason": f"The next boot is of {request}.", "fresh": []}
+    result: KernelResult = {"changed": True, "reason": f"The next boot will use {request}.", "fresh": []}
     if not arguments.running_marks():
         staging.record.update({"home": system.release(), "arguments": system.command_line()})
     if request.marks:
@@ -132,7 +132,7 @@ def prepare(params: KernelParams, check_mode: bool) -> KernelResult:
         staging.save()
     if kexecs:
         if not (obstacle := _load(boot, staging, entry if request.marks else None)):
-            return {**result, "kexec": True, "reason": f"The next boot is of {request}, by kexec."}
+            return {**result, "kexec": True, "reason": f"The next boot will use {request}, by kexec."}
         said = [*result.get("changes", []), f"kexec cannot boot {request}: {obstacle}."]
         if is_running:
             return {"changed": False, "reason": "", "changes": said}
@@ -194,7 +194,7 @@ def remove(params: KernelParams, check_mode: bool) -> KernelResult:
             staging.clear()
     return {
         "changed": True,
-        "reason": "The next boot is of the host's own kernel." if arguments.running_marks() else "",
+        "reason": "The next boot will use the host's own kernel." if arguments.running_marks() else "",
     }
 
 

@@ -34,8 +34,8 @@ def check(boot: Loader) -> None:
     obstacles = layers + [name for name in filesystem if name in ("btrfs", "zfs")]
     if obstacles:
         raise FsrigError(
-            f"{boot.folder} is on {', '.join(obstacles)}, where GRUB cannot note that an entry has had its "
-            "one boot, so a bad kernel would strand the host. Nothing was changed. Boot the kernel yourself."
+            f"{boot.folder} is on {', '.join(obstacles)}, where GRUB cannot clear a one-time boot entry, "
+            "so a bad kernel would be booted for ever. Nothing was changed. Boot the kernel yourself."
         )
     if boot.asks_password():
         raise FsrigError(

@@ -97,7 +97,7 @@ def target_facts(target: PinnedTarget) -> dict[str, str]:
             "DAX": target.get("dax"),
             "persistence domain": target.get("persistence_domain"),
             "geometry": geometry
-            and f"{geometry['data_disks']} data disks, {format_size(geometry['chunk'])} chunk",
+            and f"{count(geometry['data_disks'], 'data disk')}, {format_size(geometry['chunk'])} chunk",
             "NUMA node": target.get("numa_node"),
             "pinned to CPUs": target.get("cpus"),
         }

@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--anonymous",
         action="store_true",
-        help="report only the study, the numbers and listed facts of the machine",
+        help="report only the study, the numbers and general facts about the machine",
     )
     parser.add_argument(
         "--fail-on",

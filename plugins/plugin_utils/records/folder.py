@@ -12,6 +12,7 @@ from urllib.parse import quote
 from ...module_utils.errors import FsrigError
 from ...module_utils.files import append_lines, read_text, set_aside, write_bytes, write_json
 from ...module_utils.records import Details, Environment
+from ...module_utils.words import count
 from ..study.model import SCALES, Study
 from . import archive, checksums, migrate, reading
 from .decisions import Decision
@@ -123,7 +124,8 @@ class HostFolder:
         # The files that verdicts rest on come first.
         names = sorted(found, key=lambda name: name.startswith(("raw/", "details/")))
         lines = [f"{self._place}/{name} {found[name]}." for name in names]
-        lines[_LISTED:] = [f"{len(lines) - _LISTED} more files are damaged."] * (len(lines) > _LISTED)
+        more = count(len(lines) - _LISTED, "more file is", "more files are")
+        lines[_LISTED:] = [f"{more} damaged."] * (len(lines) > _LISTED)
         return lines
 
     def require_agreement(self, study: Study) -> None:
@@ -233,7 +235,8 @@ def read_run(path: Path) -> tuple[Request, Study, list[str]]:
     if study is None:
         raise reading.Damaged(path / "study.json", "is missing")
     lines = [f"{name} {fault}." for name, fault in archive.changed(path, MEASURED).items()]
-    lines[_LISTED:] = [f"{len(lines) - _LISTED} more files have changed."] * (len(lines) > _LISTED)
+    more = count(len(lines) - _LISTED, "more file has", "more files have")
+    lines[_LISTED:] = [f"{more} changed."] * (len(lines) > _LISTED)
     return request, study, lines
 
 

@@ -166,6 +166,4 @@ def give_up(host: HostRun, block: Block, failure: str) -> None:
 
 
 def describe_reboots(plan: Plan) -> str:
-    return (
-        f"{count(plan['reboots'], 'reboot')}, taken as {format_time(REBOOT_SECONDS)} each until one is timed"
-    )
+    return f"{count(plan['reboots'], 'reboot')}, estimated at {format_time(REBOOT_SECONDS)} each"

@@ -71,4 +71,4 @@ def evidence(samples: Sequence[Sample], name: str, metric: MetricDefinition) -> 
     worst = max(samples, key=lambda it: slowdown(it, name, metric))
     taken = worst.proof.get("others", {})
     who = taken.get("cpu_by") or taken.get("device_by") or "the hypervisor"
-    return worst.flags.get(FLAG, f"Most was taken by {who}.")
+    return worst.flags.get(FLAG, f"The main cause was {who}.")
