@@ -276,6 +276,7 @@ class RunnerJob(TypedDict):
     failures: int  # the length of the current streak
     max_failures: int
     watches_others: bool
+    reserve: list[int]  # the CPUs whose cores other processes are kept off; empty for none
     describes: bool  # whether the outcome is to have the block's surroundings
     kernel: RunningKernel  # what each sample must run on; empty in a study without kernels
 

@@ -42,7 +42,7 @@ from ..module_utils import host_lock
 from ..module_utils.boot import once
 from ..module_utils.entry import Arguments, Result, serve
 from ..module_utils.errors import FsrigError
-from ..module_utils.linux import facts, tuning
+from ..module_utils.linux import cpusets, facts, tuning
 from ..module_utils.safety.state import Records
 
 ARGUMENTS = {
@@ -74,6 +74,9 @@ def work(params: Arguments, check: bool) -> Result:
         if params["hold"] == "released":
             if not check and host_lock.is_held_by(state_dir, owner):
                 once.cancel(state_dir, check)
+                if not host_lock.is_measuring(state_dir):
+                    # A runner that was killed must not leave other processes short of CPUs.
+                    tuning.restore(state_dir, only=cpusets.files())
                 host_lock.release(state_dir, owner, keep_code=_is_provisioned(state_dir))
                 if params["fetched"]:
                     shutil.rmtree(host_lock.blocks_folder(state_dir, owner["run"]), ignore_errors=True)

@@ -21,7 +21,7 @@ def host(tmp_path, monkeypatch):
 
 
 def test_leaving_waits_until_systemd_has_moved_the_process(host):
-    move = '(sleep 0.1; echo "0::/system.slice/$7" > cgroup) >/dev/null 2>&1 &'
+    move = '(sleep 0.1; echo "0::/system.slice/$8" > cgroup) >/dev/null 2>&1 &'
     membership = host("0::/user.slice/user-1000.slice/session-3.scope", move)
     session.leave("runner")
     assert membership.read_text() == f"0::/system.slice/runner-{os.getpid()}.scope\n"

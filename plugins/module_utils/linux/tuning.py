@@ -109,10 +109,10 @@ def write(state_dir: Path, path: Path, text: str, check: bool = False) -> bool:
     return differs
 
 
-def note(state_dir: Path, paths: Iterable[Path]) -> None:
+def note(state_dir: Path, paths: Iterable[Path], if_empty: str = "") -> None:
     """Journal what these files hold now, unless an older value is there. They are put back last first."""
     entries = _entries(state_dir)
-    new = {str(path): old for path in paths for old in [value(path)] if old is not None}
+    new = {str(path): old or if_empty for path in paths for old in [value(path)] if old is not None}
     if new.keys() - entries.keys():
         _save(state_dir, {**entries, **new, **entries})
 

@@ -24,6 +24,7 @@ from ..tools import TOOLS, conditions, costs, extents, skipping, stored
 from ..tools.base import Invalid, SampleError, TimedOut, Tool
 from ..units import MIB, format_time
 from . import cache
+from .cores import Reservation
 from .host import HostSettings
 from .steps import Steps
 
@@ -84,6 +85,7 @@ class Sampler:
         self._job, self._state_dir = job, state_dir
         self._workspace = Workspace(job["block"], state_dir)
         self._steps = Steps(self._workspace)
+        self._cores = Reservation(job.get("reserve", []), state_dir)
         self._memo: dict[str, Any] = {}
         self._used = 0
         self.broken = ""
@@ -93,7 +95,9 @@ class Sampler:
         if task["skip"]:
             record: Measurement = {"status": "skipped", "reason": task["skip"]}
         else:
+            self._cores.before_sample()
             record = self._pass(task, None)
+            record["proof"] = {**record["proof"], **self._cores.proof()}
             for name in self._job["workloads"][task["workload"]]["monitors"]:
                 if record["status"] == "ok" and not self.broken:
                     self._observe(task, name, record)
