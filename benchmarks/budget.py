@@ -36,6 +36,7 @@ from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.looks import L
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.model import USUAL_ROUNDS, Claim, Study
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.select import allows
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts import full_length
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.judging import judge_run
 
 from tests.support import synthetic
@@ -188,16 +189,20 @@ def simulate(
             heapq.heappush(free, (now + seconds, host, taken))
     everything = [sample for own_samples in samples.values() for sample in own_samples]
     verdicts, expected, looks = {}, {}, Looks(plan["looks"], is_finished=True)
+    usable = full_length.usable(plan, decisions, everything)
     for name, claim in claims.items():
         settled_at = settling_rounds(decisions, "socket0", name)
-        verdicts[name] = judge_run(study, claim, everything, CORES, looks, settled_at).verdict
+        verdicts[name] = judge_run(study, claim, usable, CORES, looks, settled_at).verdict
+        if full_length.obstacle(study, plan, decisions, "socket0", name):
+            verdicts[name] = "inconclusive"
         expected[name] = "holds" if ratios[name] == published(claim, rng) else "contradicted"
     ran = [it for each in blocks.values() for it in each]
     writing = sum(map(layout_seconds, ran))
     parts = {
         "mkfs": sum(MKFS[it.filesystem] for it in ran),
         "writing the files": writing,
-        "samples": sum(it.seconds for it in everything) - writing,
+        "samples": sum(it.seconds for it in everything if not it.is_full_length) - writing,
+        "full-length samples": sum(it.seconds for it in everything if it.is_full_length),
     }
     return Outcome(now + REPORT, verdicts, expected, ran, parts)
 

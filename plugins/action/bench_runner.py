@@ -29,7 +29,7 @@ class ActionModule(FetchingAction):
         # First, so that a runner never measures without the control node knowing of it.
         host.save_block(block)
         self.say(shown := progress.describe(run, host))
-        job = host_plan.job_for(run, host, block, arguments["max_failures"])
+        job = host_plan.job_for(run, host, block, arguments["max_failures"], arguments["cpuset"])
         # Device names and paths may have moved since the environment was recorded.
         recorded = job["environment"]["targets"]
         targets = {name: target | arguments["targets"][name] for name, target in recorded.items()}

@@ -17,6 +17,7 @@ options:
     description: The run stops after this many failed samples in a row.
     type: int
     required: true
+  cpuset: {description: Keep other processes off the samples' cores., type: bool, default: true}
   console_log: {description: The host's console log on the control node., type: str, default: ''}
   interval: {description: The time between fetches., type: raw, default: 15}
   outage: {description: Seconds that the host was away while the stack was built., type: float, default: 0}

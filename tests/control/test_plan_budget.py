@@ -21,13 +21,14 @@ workloads:
   w:
     tool: fio
     matrix: {rw: [read, write, randread], numjobs: 1..cores}
-    options: {ioengine: psync, size: 4m, runtime: 120, ramp_time: 30, prewrite: true}
+    options: {ioengine: psync, size: 4m, runtime: 120, ramp_time: 30, prewrite: true, direct: 1}
 claims:
   writes: {metric: iops, where: {rw: write, numjobs: 11..},
     compare: {filesystem: [xfs, ext4]}, expect: better}
   reads: {metric: iops, where: {rw: read}, compare: {numjobs: [6, 1]}, each: filesystem, expect: same}
 """
-HOST = {"scratch": target(cores=16)}
+# Direct overwrites of memory do not depend on their length, and so need no check.
+HOST = {"scratch": target(cores=16, backing="ram")}
 
 
 @pytest.fixture(scope="module")
@@ -141,7 +142,7 @@ def test_a_redone_block_costs_budget_and_a_night_between_two_sittings_does_not(s
 
 
 def test_targets_share_the_budget(study):
-    run = noisy(PaperRun(study, {"a": target(16), "b": target(16)}, budget=2 * HOUR))
+    run = noisy(PaperRun(study, dict.fromkeys("ab", HOST["scratch"]), budget=2 * HOUR))
     run.setup = 150
     assert run.finish().now < 2 * HOUR
     first, second = (max(block.round for block in run.blocks if block.target == name) for name in "ab")

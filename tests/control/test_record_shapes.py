@@ -25,7 +25,8 @@ SAVED = [
 def assert_declared(plan):
     assert plan.keys() <= Plan.__annotations__.keys()
     for target in plan["targets"].values():
-        assert target.keys() | {"other_cores", "slowness"} == TargetPlanRecord.__annotations__.keys()
+        optional = {"other_cores", "slowness", "to_check", "full_length"}
+        assert target.keys() | optional == TargetPlanRecord.__annotations__.keys()
         later = {"mkfs_share", "step_seconds", "setup_seconds", "stated_seconds", "has_all_space"}
         assert target["points"][0].keys() | later == PointRecord.__annotations__.keys()
 

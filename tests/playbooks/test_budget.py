@@ -16,16 +16,16 @@ STUDY = """
 rounds: 6
 filesystems: [xfs, ext4]
 workloads:
-  writes:
+  reads:
     tool: fio
     matrix: {bs: [4k, 64k]}
-    options: {ioengine: psync, rw: randwrite, size: 32m, runtime: 60, ramp_time: 10, prewrite: true}
+    options: {ioengine: psync, rw: randread, direct: 1, size: 32m, runtime: 60, ramp_time: 10}
 claims:
   larger-is-faster: {metric: bandwidth, compare: {bs: [64k, 4k]}, expect: better}
   alike: {metric: bandwidth, where: {bs: 4k}, compare: {filesystem: [xfs, ext4]}, expect: same}
 scales:
-  smoke: {rounds: 1, workloads: {writes: {matrix: {bs: 4k}, options: {runtime: 100ms, ramp_time: 0}}}}
-  quick: {rounds: 3, workloads: {writes: {options: {runtime: 4, ramp_time: 1}}}}
+  smoke: {rounds: 1, workloads: {reads: {matrix: {bs: 4k}, options: {runtime: 100ms, ramp_time: 0}}}}
+  quick: {rounds: 3, workloads: {reads: {options: {runtime: 4, ramp_time: 1}}}}
 """
 
 
@@ -59,3 +59,33 @@ def test_a_study_of_half_an_hour_ends_within_three_minutes(lab):
     assert verdicts["larger-is-faster"] == "holds"
     assert "runtime cut from 60 s" in " ".join(plan["notes"])
     assert "runtime cut from 60 s" in " ".join((run / "report.txt").read_text().split())
+
+
+# Both write 64 blocks a second. After 8 s, `falling` stalls for the rest of its runtime.
+FALLING = """
+filesystems: [xfs, ext4]
+workloads:
+  steady:
+    tool: fio
+    options: &job {rw: randwrite, bs: 64k, size: 32m, direct: 1, prewrite: true, rate: 4m, runtime: 20}
+  falling:
+    tool: fio
+    options: {<<: *job, thinktime_blocks: 512, thinktime: 12s}
+claims:
+  steady: {workload: steady, metric: bandwidth, compare: {filesystem: [xfs, ext4]}, expect: same}
+  falling: {workload: falling, metric: bandwidth, compare: {filesystem: [xfs, ext4]}, expect: same}
+"""
+
+
+def test_a_rate_that_falls_after_the_first_seconds_is_caught(lab):
+    run = lab.bench(lab.write("falling.yml", FALLING), "falling", bench_rounds=3, bench_budget=230)
+    rates = {}
+    for it in samples(run):
+        rates.setdefault((it["workload"], bool(it["point"])), []).append(it["metrics"]["bandwidth"] / 2**20)
+    print(rates)
+    assert rates["falling", False] + rates["steady", True] == pytest.approx([4] * 8, rel=0.05)
+    assert rates["falling", True] == pytest.approx([4 * 8 / 20] * 2, rel=0.1)
+    claims = {it["id"]: it for it in json.loads((run / "claims.json").read_text())["claims"]}
+    assert (claims["steady"]["verdict"], claims["falling"]["verdict"]) == ("holds", "not-testable")
+    assert "over the full 20 s" in claims["falling"]["reason"]
+    assert claims["falling"]["reason"] in " ".join((run / "report.txt").read_text().split())

@@ -10,6 +10,7 @@ from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.decisions im
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import Request, Sample
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.stats.looks import Looks
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.full_length import usable
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.judging import judge_run
 
 from tests.support import synthetic
@@ -85,7 +86,8 @@ class PaperRun:
     def verdict(self, claim, cores=2):
         """As the report of the finished run gives it."""
         looks, settled_at = Looks(self.plan["looks"], True), settling_rounds(self.decisions, "scratch", claim)
-        return judge_run(self.study, self.study.claims[claim], self.samples, cores, looks, settled_at)
+        samples = usable(self.plan, self.decisions, self.samples)
+        return judge_run(self.study, self.study.claims[claim], samples, cores, looks, settled_at)
 
     def finish(self):
         while self.step():

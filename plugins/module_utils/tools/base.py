@@ -58,6 +58,19 @@ class Estimate:
 
 
 @dataclass(frozen=True)
+class Access:
+    """How a workload uses its files. The planner works out from this whether a budget may shorten it."""
+
+    reads: bool = False
+    writes: bool = False
+    direct: bool = False  # bypasses the page cache on any filesystem
+    mapped: bool = False
+    has_data: bool = False  # the files were written beforehand, so a write is an overwrite
+    syncs: bool = False  # flushes its writes as it goes
+    cached: bool = False  # what it reads is in the page cache from the start
+
+
+@dataclass(frozen=True)
 class Needs:
     """Names from the fsrig role's package lists, and from the tools role's builds and downloads."""
 
@@ -125,6 +138,11 @@ class Tool:
     def describe(cls, workload: WorkloadRecord, settings: Settings) -> list[str]:
         """Phrases for what a point does: first writes or overwrites, buffered or direct, cached or cold."""
         return [cls.does] if cls.does else []
+
+    @classmethod
+    def accesses(cls, workload: WorkloadRecord, settings: Settings) -> list[Access]:
+        """For a tool with a `duration`: all that a point does in that time, or nothing if that is unknown."""
+        return []
 
     @classmethod
     def unapplied(cls, workload: WorkloadRecord, settings: Settings) -> list[str]:

@@ -15,8 +15,9 @@ from ..records.model import Block, Sample, key_of
 from ..stats.looks import Looks
 from ..study.model import Claim
 from ..study.operations import in_words
+from ..verdicts import full_length
 from ..verdicts.cells import Cells
-from ..verdicts.judging import NOT_TESTABLE, Verdict, judge_run
+from ..verdicts.judging import CONTRADICTED, HOLDS, NOT_TESTABLE, Verdict, judge_run
 from ..verdicts.needs import cores_of, obstacle
 from ..verdicts.sentences import explain
 from . import machine
@@ -156,6 +157,11 @@ def _judge(run: Measured, name: str, claim: Claim, places: tuple[Place, ...]) ->
         samples = [sample for place in places for sample in place.samples]
         cores = min(cores_of(place.target, workload) for place in places)
         result = judge_run(study, claim, samples, cores, Looks.of(host.plan), settled_at, backings)
+        for place in places:
+            why_not = full_length.obstacle(study, host.plan, host.decisions, place.name, name)
+            # A claim that is still open needs no check yet.
+            if why_not and (why_not != full_length.UNCHECKED or result.verdict in (HOLDS, CONTRADICTED)):
+                result = Verdict(NOT_TESTABLE, why_not)
     if not run.request.judges_timings and not mechanism and result.verdict != NOT_TESTABLE:
         result.verdict, result.obstacle = NOT_TESTABLE, SMOKE
         for group in result.groups:

@@ -5,23 +5,23 @@ from __future__ import annotations
 import bisect
 import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from ...module_utils.errors import FsrigError
 from ...module_utils.records import Environment
-from ...module_utils.tools import TOOLS
-from ...module_utils.units import format_time
+from ...module_utils.units import format_time, parse_time
 from ..records.model import ClaimPoints, Request, TargetPlanRecord
 from ..study import variants
-from ..study.matrix import TargetCapacity, record_of
+from ..study.matrix import TargetCapacity
 from ..study.model import Span, Study
 from ..study.select import with_ends
 from ..verdicts.needs import obstacle
 from ..verdicts.scope import NotTestable, scope_of
-from . import costs, order
-from .points import PlannedPoint, estimated, in_short
+from . import costs, lengths, order
+from .lengths import Dependence
+from .points import PlannedPoint, in_short
 
 FEWEST_ROUNDS = 3
 # The goal: the slowest claim gets GOAL_ROUNDS rounds within GOAL_SHARE of the budget.
@@ -31,10 +31,11 @@ _SETTLING = 0.75
 LONG_AXIS = 7
 # How many values of a `throughout` axis are kept: its ends, its middle and its quartiles.
 THROUGHOUT = 5
+SHORTEST = 3
 # From mild to severe: the most values on a thread axis, and the longest timed part in seconds.
 CUTS = (
-    *((LONG_AXIS, seconds) for seconds in (math.inf, 600, 300, 120, 60, 30, 20, 15, 10, 7, 5, 4, 3)),
-    *((5, 3), (5, 2), (4, 2), (4, 1), (3, 1), (2, 1)),
+    *((LONG_AXIS, seconds) for seconds in (math.inf, 600, 300, 120, 60, 30, 20, 15, 10, 7, 5, 4)),
+    *((most, SHORTEST) for most in (LONG_AXIS, 5, 4, 3, 2)),
 )
 
 
@@ -47,11 +48,16 @@ class TargetPlan:
     claims: dict[str, ClaimPoints] = field(default_factory=dict)  # those that are being tested
     # Everything is measured in the first rounds, and then only what claims need. None means in all rounds.
     full_rounds: int | None = None
+    # The shortened points whose result may depend on their length, and the points that check them.
+    to_check: list[int] = field(default_factory=list)
+    full_length: list[PlannedPoint] = field(default_factory=list)
     _batches: list[order.Batch] = field(default_factory=list, init=False, compare=False)  # a cache
 
     def record(self) -> TargetPlanRecord:
         points = [dict(vars(point)) for point in self.points]
-        own = {"full_rounds": self.full_rounds, "claims": self.claims, "points": points}
+        own: dict[str, object] = {"full_rounds": self.full_rounds, "claims": self.claims, "points": points}
+        if self.full_length:
+            own |= {"to_check": self.to_check, "full_length": [dict(vars(it)) for it in self.full_length]}
         figures = {name: it for name, it in vars(self.target).items() if it != {}}
         return cast(TargetPlanRecord, figures | own)
 
@@ -67,7 +73,8 @@ class TargetPlan:
             saved.get("slowness", {}),
         )
         points = [PlannedPoint(**point) for point in saved["points"]]
-        return cls(target, points, saved["claims"], saved["full_rounds"])
+        checks = [PlannedPoint(**point) for point in saved.get("full_length", ())]
+        return cls(target, points, saved["claims"], saved["full_rounds"], saved.get("to_check", []), checks)
 
     def wanted(self, claims: Iterable[str]) -> set[tuple[str, int]]:
         """The variants and points that these claims use."""
@@ -78,20 +85,20 @@ class TargetPlan:
         self, study: Study, seed: int, number: int, wanted: set[tuple[str, int]]
     ) -> list[order.PlannedBlock]:
         """The blocks of one round. After `full_rounds`, only the variants and points in `wanted` remain."""
-        self._batches = self._batches or order.batches_of(study, self.points)
+        self._batches = self._batches or order.batches_of(study, [*self.points, *self.full_length])
         blocks = order.blocks_of(study, seed, self.target.name, number, self._batches)
-        if self.full_rounds is None or number <= self.full_rounds:
-            return blocks
-        for block in blocks:
-            block.points = [point for point in block.points if (block.variant.name, point.number) in wanted]
+        for block in blocks if self.full_length and number > 1 else ():
+            block.points = [it for it in block.points if not it.is_full_length]
+        for block in blocks if self.full_rounds is not None and number > self.full_rounds else ():
+            block.points = [it for it in block.points if (block.variant.name, abs(it.number)) in wanted]
         return [block for block in blocks if block.points]
 
     def seconds(self, study: Study, rounds: int) -> float:
         """The estimate for so many rounds, if no claim settles."""
-        full = rounds if self.full_rounds is None else min(rounds, self.full_rounds)
+        full = rounds if self.full_rounds is None else min(rounds, max(self.full_rounds, 1))
         measuring = sum(
             times * costs.block_seconds(block.points, self.target)
-            for times, number in ((full, 1), (rounds - full, rounds))
+            for times, number in ((1, 1), (full - 1, 2), (rounds - full, rounds))
             for block in (self.blocks(study, 0, number, self.wanted(self.claims)) if times else ())
         )
         return measuring and measuring + costs.switching_seconds(study, rounds)
@@ -108,7 +115,7 @@ def rounds_per_host(request: Request, rounds: int) -> int:
 
 
 def fit(
-    study: Study, request: Request, environment: Environment, written: TargetPlan, seconds: float
+    study: Study, request: Request, environment: Environment, written: TargetPlan
 ) -> tuple[TargetPlan, list[str]]:
     """The mildest cut of a target's plan that suits its share of the budget, and notes on what it changed."""
     claims = testable(study, request, environment, written)
@@ -116,28 +123,59 @@ def fit(
     goal, least = (goal_for(len(claims)), FEWEST_ROUNDS) if may_extend else (request.rounds, request.rounds)
     if not claims and not request.fixed_rounds:
         least = 1
-    goal, least = rounds_per_host(request, goal), rounds_per_host(request, least)
+    can_check, goal = goal >= FEWEST_ROUNDS, rounds_per_host(request, goal)
     start = replace(written, claims=claims, full_rounds=request.rounds if may_extend else None)
-    seconds *= GOAL_SHARE
+    seconds = GOAL_SHARE * costs.usable(request.budget or 0) / len(environment["targets"])
+    by_number = {point.number: point for point in written.points}
+
+    @functools.cache
+    def dependence(number: int) -> Dependence:
+        return lengths.dependence(study, written.target.backing, by_number[number])
+
+    def fewest(plan: TargetPlan) -> int:
+        return rounds_per_host(request, max(least, FEWEST_ROUNDS * bool(plan.to_check)))
+
+    def fits(plan: TargetPlan) -> bool:
+        return plan.seconds(study, fewest(plan)) <= seconds
+
+    def checked(plan: TargetPlan) -> TargetPlan:
+        uncut = (by_number[number] for number in plan.to_check)
+        return replace(plan, full_length=lengths.checks(study, uncut, plan.claims))
 
     @functools.cache
     def cut(index: int) -> TargetPlan:
-        return _cut_to(study, start, *CUTS[index], min(FEWEST_ROUNDS, request.rounds) if may_extend else None)
+        (most, longest), full_rounds = CUTS[index], min(FEWEST_ROUNDS, request.rounds) if may_extend else None
+        thinned = replace(_thinned(study, start, most), full_rounds=full_rounds)
+        plans = [_shortened(study, thinned, longest, dependence, Dependence.NO)]
+        if can_check:
+            plans.append(checked(_shortened(study, thinned, longest, dependence, Dependence.UNKNOWN)))
+        # The check may cost more than the cut saves.
+        return min(plans, key=lambda plan: (not fits(plan), plan.seconds(study, goal)))
 
     # If no cut reaches the goal, take the mildest cut that is within 10% of the severest.
     severest = cut(len(CUTS) - 1).seconds(study, goal)
     enough = seconds if severest <= seconds else 1.1 * severest
 
     def suits(plan: TargetPlan) -> bool:
-        return plan.seconds(study, goal) <= enough and plan.seconds(study, least) <= seconds
+        return plan.seconds(study, goal) <= enough and fits(plan)
 
     whole = start
     if not suits(start):
         whole = cut(bisect.bisect_left(range(len(CUTS) - 1), True, key=lambda index: suits(cut(index))))
-    plan = whole if whole.seconds(study, least) <= seconds else _affordable(study, whole, least, seconds)
+
+    def only(names: Iterable[str]) -> TargetPlan:
+        return checked(_only(whole, names))
+
+    plan = whole if fits(whole) else _affordable(study, claims, only, fits)
     if not plan.points and whole.points:
-        raise _too_short(study, request, whole, least, len(environment["targets"]))
-    notes = _cut_notes(study, written, whole)
+        parts = [whole, *(only([name]) for name in claims)]
+        needs = [part.seconds(study, fewest(part)) for part in parts]
+        raise _too_short(study, request, environment, written, fewest(whole), needs)
+    is_tight = start.seconds(study, goal) > seconds
+    kept = [it for it in plan.points if is_tight and lengths.length_of(study, it) > SHORTEST]
+    notes = _cut_notes(study, written, replace(whole, full_length=plan.full_length))
+    for name in dict.fromkeys(it.workload for it in kept if dependence(it.number) == Dependence.YES):
+        notes.append(f"{name} is not shortened where its result depends on the length of a sample.")
     if dropped := [name for name in claims if name not in plan.claims]:
         notes.append(f"these claims do not fit, and get no rounds of their own: {', '.join(dropped)}.")
     if spare := len(whole.points) - len({number for _, number in whole.wanted(claims)}):
@@ -146,10 +184,6 @@ def fit(
         elif may_extend:
             notes.append(f"points that no claim needs ({spare}) get {plan.full_rounds} rounds.")
     return plan, notes
-
-
-def _cut_to(study: Study, plan: TargetPlan, most: int, longest: float, full_rounds: int | None) -> TargetPlan:
-    return replace(_shortened(study, _thinned(study, plan, most), longest), full_rounds=full_rounds)
 
 
 def testable(
@@ -223,58 +257,60 @@ def _fill_gaps(values: list[int], kept: set[int], most: float) -> set[int]:
     return kept
 
 
-def _shortened(study: Study, plan: TargetPlan, longest: float) -> TargetPlan:
-    records = {name: record_of(workload) for name, workload in study.workloads.items()}
-    points = []
-    for point in plan.points:
-        workload = study.workloads[point.workload]
-        tool = TOOLS[workload.tool]
-        written = point.settings.get(tool.duration or "")
-        # Never shorten a duration that is an axis: the study is about that duration.
-        if tool.duration and tool.duration not in point.point and written and written > longest:
-            shorter = {tool.duration: longest}
-            warm_up = point.settings.get(tool.warm_up or "")
-            if tool.warm_up and tool.warm_up not in point.point and warm_up:
-                shorter[tool.warm_up] = min(warm_up, math.ceil(warm_up * longest / written))
-            point = estimated(
-                workload, records[point.workload], replace(point, settings={**point.settings, **shorter})
-            )
-        points.append(point)
-    return replace(plan, points=points)
+def _shortened(
+    study: Study, plan: TargetPlan, longest: float, dependence: Callable[[int], Dependence], most: Dependence
+) -> TargetPlan:
+    """Shortens the points whose dependence on the length is at most `most`."""
+    long = [it.number for it in plan.points if lengths.length_of(study, it) > longest]
+    chosen = {number for number in long if dependence(number) <= most}
+    points = [lengths.shortened(study, it, longest) if it.number in chosen else it for it in plan.points]
+    return replace(plan, points=points, to_check=sorted(it for it in chosen if dependence(it)))
 
 
 def _only(plan: TargetPlan, names: Iterable[str]) -> TargetPlan:
     """The plan with only the points that these claims use."""
     claims = {name: plan.claims[name] for name in names}
     numbers = {number for _, number in plan.wanted(claims)}
-    return TargetPlan(plan.target, [point for point in plan.points if point.number in numbers], claims, 0)
+    points = [point for point in plan.points if point.number in numbers]
+    return TargetPlan(plan.target, points, claims, 0, [it for it in plan.to_check if it in numbers])
 
 
-def _affordable(study: Study, plan: TargetPlan, rounds: int, seconds: float) -> TargetPlan:
+def _affordable(
+    study: Study,
+    claims: Iterable[str],
+    only: Callable[[Iterable[str]], TargetPlan],
+    fits: Callable[[TargetPlan], bool],
+) -> TargetPlan:
     """As many claims as fit, taken from the quickest up."""
     chosen: list[str] = []
-    for name in sorted(plan.claims, key=lambda name: _only(plan, [name]).seconds(study, 1)):
-        if _only(plan, [*chosen, name]).seconds(study, rounds) <= seconds:
+    for name in sorted(claims, key=lambda name: only([name]).seconds(study, 1)):
+        if fits(only([*chosen, name])):
             chosen.append(name)
-    return _only(plan, [name for name in plan.claims if name in chosen])
+    return only(name for name in claims if name in chosen)
 
 
-def _too_short(study: Study, request: Request, plan: TargetPlan, rounds: int, targets: int) -> FsrigError:
-    def needed(part: TargetPlan) -> float:
-        # Add a margin, because printing may round the time down.
-        return 1.25 * costs.budget_for(targets * part.seconds(study, rounds) / GOAL_SHARE)
-
-    least = min((needed(_only(plan, [name])) for name in plan.claims), default=needed(plan))
+def _too_short(
+    study: Study,
+    request: Request,
+    environment: Environment,
+    plan: TargetPlan,
+    rounds: int,
+    needs: list[float],
+) -> FsrigError:
+    """`needs` has the least seconds of the whole plan, and then of each claim alone."""
+    # Add a margin, because printing may round the time down.
+    whole, *each = (1.25 * costs.budget_for(len(environment["targets"]) * it / GOAL_SHARE) for it in needs)
+    least, budget = min(each, default=whole), request.budget or 0
     advice = f"Give {format_time(least)} or more"
-    if plan.claims and needed(plan) > 1.1 * least:
-        advice += f" ({format_time(needed(plan))} to take in every claim)"
-    budget = request.budget or 0
+    if whole > 1.1 * least:
+        advice += f" ({format_time(whole)} to take in every claim)"
+    _, cuts = fit(study, replace(request, budget=parse_time(format_time(least))), environment, plan)
     return FsrigError(
         f"bench_budget: {format_time(budget)} is too short for {rounds} round{'s' * (rounds != 1)} of "
-        f'{"even one claim" if plan.claims else "this study"} on target "{plan.target.name}", however short '
-        f"the samples. {advice}, or use a smaller scale{' or fewer rounds' * request.fixed_rounds}."
-        + " A bare number counts seconds."
-        * (budget < 60)
+        f'{"even one claim" if each else "this study"} on target "{plan.target.name}". '
+        + "A bare number counts seconds. " * (budget < 60)
+        + f"{advice}, or use a smaller scale{' or fewer rounds' * request.fixed_rounds}. "
+        + f"With {format_time(least)}, {'; '.join(it.rstrip('.') for it in cuts) or 'nothing is cut'}."
     )
 
 
@@ -294,5 +330,7 @@ def _cut_notes(study: Study, written: TargetPlan, plan: TargetPlan) -> list[str]
             if value != before[point.number].settings[setting]
         }
         if changes:
-            notes.append(f"{name} has its {' and its '.join(changes)}.")
+            is_checked = any(point.workload == name for point in plan.full_length)
+            check = ", which one sample of full length on each side will check" * is_checked
+            notes.append(f"{name} has its {' and its '.join(changes)}{check}.")
     return notes

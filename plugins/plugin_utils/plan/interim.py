@@ -5,6 +5,7 @@ from ..records.model import UNKNOWN
 from ..stats.looks import Looks
 from ..study import variants
 from ..study.model import USUAL_ROUNDS
+from ..verdicts import full_length
 from ..verdicts.judging import CONTRADICTED, HOLDS, INCONCLUSIVE, Verdict, judge
 from . import order
 from .schedule import Schedule
@@ -17,11 +18,16 @@ def decide(schedule: Schedule) -> list[Decision]:
     samples has been retaken since.
     """
     study, plan = schedule.study, schedule.plan
-    if not (settles := schedule.stop["settles"]) or plan.get("finished"):
+    if plan.get("finished"):
         return []
-    taken = []
+    taken = full_length.decide(study, plan, schedule.counted, schedule.decisions.values())
+    schedule.decisions |= {(it.target, it.claim, it.round): it for it in taken}
+    if not (settles := schedule.stop["settles"]):
+        return taken
+    given_up = schedule.given_up()
     for group in order.interleaved(study, list(schedule.parts)):
         claims = [(target, name) for target in group for name in schedule.parts[target].claims]
+        claims = [(target, name) for target, name in claims if name not in given_up[target]]
         retakes = {key: retakes_of(study, plan, *key, schedule.blocks) for key in claims}
         unsettled: dict[tuple[str, str], Decision | None] = dict.fromkeys(claims)
         for number, blocks in enumerate(schedule.rounds(group), 1):
@@ -90,7 +96,7 @@ def _judge(schedule: Schedule, target: str, name: str, number: int) -> Verdict |
         for part in parts
         for point in part.claims[name]["points"]
         for sample in schedule.pace.samples[part.target.name, point]
-        if sample.id in schedule.counted and sample.round <= number
+        if sample.id in schedule.counted_ids and sample.round <= number
     ]
     cores = min(part.target.cores_for(study.workloads[claim.workload]) for part in parts)
     return judge(study, claim, samples, cores, Looks.of(plan).after(number), backings)

@@ -132,8 +132,17 @@ def by_switch_cost(
 
 
 def shuffled(block: PlannedBlock, seed: int) -> list[PlannedPoint]:
-    """The variant has no part in this order, so it is the same on both sides."""
-    return sorted(block.points, key=lambda point: draw(seed, block.target, block.round, point.number))
+    """The variant has no part in this order, so it is the same on both sides.
+
+    Full-length samples come last, so that what they leave behind reaches no short one.
+    """
+    place = (seed, block.target, block.round)
+    return sorted(block.points, key=lambda point: (point.is_full_length, draw(*place, point.number)))
+
+
+def first_of_group(study: Study, targets: Sequence[str]) -> dict[str, str]:
+    """For each target, the first of those that share its rounds."""
+    return {target: group[0] for group in interleaved(study, targets) for target in group}
 
 
 def interleaved(study: Study, targets: Sequence[str]) -> list[list[str]]:

@@ -49,7 +49,7 @@ class Pace:
         self.targets = {name: part.target for name, part in parts.items()}
         # Every attempt's samples, by target and number of the point.
         self.samples: dict[tuple[str, int], list[Sample]] = defaultdict(list)
-        known = {(name, p.key): p for name, part in parts.items() for p in part.points}
+        known = {(name, p.key): p for name, part in parts.items() for p in (*part.points, *part.full_length)}
         taken: dict[tuple[str, Variant, int], list[float]] = defaultdict(list)
         in_block: dict[str, list[PlannedPoint]] = defaultdict(list)
         for sample in samples:

@@ -80,10 +80,9 @@ def _choose(study: Study, request: Request, environment: Environment, targets: l
 
     if request.budget is not None:
         for index, written in enumerate(parts):
-            share = costs.usable(request.budget) / len(parts)
-            parts[index], changes = budget.fit(study, request, environment, written, share)
+            parts[index], changes = budget.fit(study, request, environment, written)
             where = f' on "{written.target.name}"' * (len(parts) > 1)
-            notes += [f"To fit {format_time(request.budget)}{where}, {change}" for change in changes]
+            notes += [f"With a budget of {format_time(request.budget)}{where}, {it}" for it in changes]
     elif request.until_decided:
         tested = [_with_claims(study, request, environment, it, budget.FEWEST_ROUNDS) for it in parts]
         parts = [new if new.claims else old for old, new in zip(parts, tested, strict=True)]

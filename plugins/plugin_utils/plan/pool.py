@@ -30,8 +30,7 @@ class Pool:
         blocks: Mapping[str, Sequence[Block]],
         samples: Mapping[str, Sequence[Sample]],
     ) -> None:
-        groups = order.interleaved(study, sorted(plan.get("targets", {})))
-        self._group_of = {target: group[0] for group in groups for target in group}
+        self._group_of = order.first_of_group(study, sorted(plan.get("targets", {})))
         self.tried = blocks
         # By round and host, the latest attempt.
         self._attempts: dict[Round, dict[str, int]] = defaultdict(dict)

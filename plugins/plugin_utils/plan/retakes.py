@@ -6,7 +6,7 @@ The choice never looks at a value, so it cannot favour a verdict.
 from ...module_utils.runner.block import FAILURES
 from ..records.model import Retake, counted, key_of
 from ..study.model import Study
-from .order import PlannedBlock, interleaved
+from .order import PlannedBlock, first_of_group
 from .points import PlannedPoint
 from .schedule import Schedule
 
@@ -16,7 +16,7 @@ def choose(schedule: Schedule) -> dict[str, Retake]:
     study, blocks = schedule.study, list(schedule.planned_blocks())
     taken = counted(schedule.blocks, schedule.samples)
     sound = {(it.target, it.round, it.variant, it.key) for it in taken if it.status not in FAILURES}
-    group_of = {target: group[0] for group in interleaved(study, list(schedule.parts)) for target in group}
+    group_of = first_of_group(study, list(schedule.parts))
     done = [index for index, planned in enumerate(blocks) if schedule.is_done(planned)]
     reached = len(blocks) if schedule.plan.get("finished") else max(done, default=-1) + 1
 

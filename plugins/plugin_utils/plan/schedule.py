@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from ..records.decisions import Cell, Decision
+from ..records.decisions import Cell, Decision, targets_of
 from ..records.model import Block, Plan, PointKey, Request, Retake, Sample, counted
 from ..study import variants
 from ..study.model import Study
+from ..verdicts import full_length
 from . import costs, disturbed, order
 from .budget import TargetPlan
 from .order import PlannedBlock
@@ -73,12 +74,24 @@ class Schedule:
         """The points that the block's next attempt has to measure."""
         retake = self.plan.get("retakes", {}).get(planned.id) or Retake(after=0, points=[])
         taken, again = self._taken[planned.id], dict.fromkeys(retake["points"], retake["after"])
-        repeats = self._disturbed if self.blocks and planned.id == self.blocks[-1].slot else ()
+        repeats = self._favoured.get(planned.id, set())
+        if self.blocks and planned.id == self.blocks[-1].slot:
+            repeats = repeats | self._disturbed
         return [
             it
             for it in planned.points
             if taken.get(it.key, 0) <= again.get(it.number, 0) or it.key in repeats
         ]
+
+    @cached_property
+    def _favoured(self) -> dict[str, set[PointKey]]:
+        """By planned block, the points that had a cpuset in a round that then went on without."""
+        found: dict[str, set[PointKey]] = defaultdict(set)
+        slots = {block.id: block.slot for block in self.blocks}
+        group_of = order.first_of_group(self.study, list(self.parts))
+        for sample in disturbed.favoured_by_cpuset(self.counted, group_of):
+            found[slots[sample.block]].add(sample.key)
+        return found
 
     @cached_property
     def _disturbed(self) -> set[PointKey]:
@@ -91,10 +104,13 @@ class Schedule:
         return disturbed.to_retake(self.blocks, self.samples)
 
     @cached_property
-    def counted(self) -> set[str]:
-        """The ids of the samples that an interim analysis may use."""
-        done = (block for block in self.blocks if block.outcome == "done")
-        return {sample.id for sample in counted(done, self.samples)}
+    def counted(self) -> list[Sample]:
+        """The samples that an interim analysis may use."""
+        return counted((block for block in self.blocks if block.outcome == "done"), self.samples)
+
+    @cached_property
+    def counted_ids(self) -> set[str]:
+        return {sample.id for sample in self.counted}
 
     @cached_property
     def _completed(self) -> set[str] | None:
@@ -131,10 +147,13 @@ class Schedule:
         """The blocks of each round. A round's decisions are read only when the next round is asked for."""
         needs = {it: {name: self.parts[it].wanted([name]) for name in self.parts[it].claims} for it in group}
         wanted = {target: frozenset[Cell]().union(*needs[target].values()) for target in group}
-        previous = None
+        rejected = {it: full_length.rejected(self.plan, it, self.decisions.values()) for it in group}
+        given_up, previous = self.given_up(), None
         for number in range(1, self.stop["rounds"] + 1):
             targets = order.balanced(group, number, self.request.seed)
             blocks = [it for target in targets for it in self._round(target, number, wanted[target])]
+            if any(rejected.values()):
+                blocks = [kept for it in blocks if (kept := _without(it, rejected[it.target])).points]
             if not blocks:
                 return
             blocks = order.by_switch_cost(self.study, self.request.seed, number, blocks, previous)
@@ -143,9 +162,25 @@ class Schedule:
             for target in group:
                 claims = (name for name, cells in needs[target].items() if cells)
                 found = (self.decisions.get((target, name, number)) for name in claims)
-                if decided := {it.claim: it.cells for it in found if it}:
+                decided = {it.claim: it.cells for it in found if it}
+                decided |= {name: set() for name, last in given_up[target].items() if last == number}
+                if decided:
                     needs[target] |= decided
                     wanted[target] = frozenset[Cell]().union(*needs[target].values())
+
+    def given_up(self) -> dict[str, dict[str, int]]:
+        """By target, the claims whose shortened samples have failed their check, and in which round."""
+        rejected = {it: full_length.rejected(self.plan, it, self.decisions.values()) for it in self.parts}
+        return {
+            target: {
+                name: decision.round
+                for name in part.claims
+                for other in targets_of(self.study, self.plan, target, name)
+                for number, decision in rejected[other].items()
+                if number in self.parts[other].claims[name]["points"]
+            }
+            for target, part in self.parts.items()
+        }
 
     def _round(self, target: str, number: int, wanted: frozenset[Cell]) -> list[PlannedBlock]:
         part, key = self.parts[target], (target, number, wanted)
@@ -184,3 +219,11 @@ class Schedule:
             return float("inf")
         before = provisioning_seconds(self.request, self.blocks)
         return costs.usable(limit, before if before is not None and before <= limit else None)
+
+
+def _without(block: PlannedBlock, rejected: dict[int, Decision]) -> PlannedBlock:
+    """The block without the points whose check had failed by an earlier round."""
+    kept = [
+        it for it in block.points if it.number not in rejected or block.round <= rejected[it.number].round
+    ]
+    return replace(block, points=kept)

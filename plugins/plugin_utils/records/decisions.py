@@ -22,7 +22,10 @@ class GroupDecision(TypedDict):
 
 @dataclass
 class Decision:
-    """The outcome of one interim analysis of a claim, and what the claim needs from the next round."""
+    """The outcome of one interim analysis of a claim, and what the claim needs from the next round.
+
+    The check of a workload's shortened samples is stored as one too, as the claim "full length of NAME".
+    """
 
     target: str
     claim: str
@@ -32,6 +35,7 @@ class Decision:
     needed: dict[str, list[int]]  # points by variant; empty once the claim is settled
     retakes: list[str]  # the ids of the repeated blocks that the analysis included
     groups: list[GroupDecision] = field(default_factory=list)
+    reason: str = ""  # why shortened samples give no verdict
 
     @property
     def cells(self) -> set[Cell]:

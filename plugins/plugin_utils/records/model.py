@@ -16,6 +16,8 @@ UNKNOWN = "unknown"
 STATUSES = ("ok", "failed", "invalid", "timeout", "crashed", "skipped", "too-fast")
 # The name of the stored kernel config, for a study that has no kernels of its own.
 RUNNING = "running"
+# An extra key in the point of a full-length sample, which checks the shortened ones. No axis has this name.
+FULL_LENGTH = "full-length"
 
 
 class Extension(TypedDict, total=False):
@@ -106,6 +108,8 @@ class TargetPlanRecord(TypedDict):
     full_rounds: int | None
     claims: dict[str, ClaimPoints]
     points: list[PointRecord]
+    to_check: NotRequired[list[int]]  # the shortened points whose result may depend on their length
+    full_length: NotRequired[list[PointRecord]]  # the points that check them, in the first round
 
 
 class Retake(TypedDict):
@@ -183,6 +187,15 @@ class AtPoint:
     @property
     def key(self) -> PointKey:
         return key_of(self.workload, self.point)
+
+    @property
+    def is_full_length(self) -> bool:
+        return FULL_LENGTH in self.point
+
+    @property
+    def short_key(self) -> PointKey:
+        """The key of the point that a full-length sample checks."""
+        return key_of(self.workload, {axis: it for axis, it in self.point.items() if axis != FULL_LENGTH})
 
 
 @dataclass

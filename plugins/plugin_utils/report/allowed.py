@@ -129,10 +129,10 @@ ENVIRONMENT = {
 # The planner works from the study and the facts above, so its numbers and points tell nothing more.
 PLAN = {
     **_fields(whole, "notes disturbed completed retakes unknown_space"),
-    "targets": {"*": {**_fields(whole, "name backing claims points"), "*": numbers}},
+    "targets": {"*": {**_fields(whole, "name backing claims points full_length"), "*": numbers}},
     "*": numbers,
 }
-DECISION = _fields(whole, "target claim round level outcome needed retakes groups")
+DECISION = _fields(whole, "target claim round level outcome needed retakes groups reason")
 BLOCK = {
     **_PLACE,
     **_fields(whole, "id slot outcome"),
@@ -170,6 +170,8 @@ SAMPLE = {
             "file_count bytes_copied geometry cache host created direct_read stored_share",
         ),
         "queues": whole,
+        "others_cpus": numbers,
+        "no_cpuset": _instead(LEFT_OUT),
         "mount_options": _mount_options,
         **_fields({"*": _instead(LEFT_OUT)}, "absent no_effect"),
         "others": {

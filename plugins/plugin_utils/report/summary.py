@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import quote
 
-from ..analysis import noise, ranking
+from ...module_utils.runner.cores import NO_PROOF
+from ..analysis import machine, noise, ranking
 from ..analysis.findings import Finding, Place, findings_of, places_of
 from ..causes import remarks
 from ..causes.why import Why, of_results
@@ -14,7 +15,7 @@ from ..records.measured import Measured, MeasuredHost
 from ..records.model import STATUSES, Sample
 from ..study.model import Claim, Study
 from ..study.select import label
-from ..verdicts import wording
+from ..verdicts import full_length, wording
 from ..verdicts.groups import Group
 from ..verdicts.judging import CONTRADICTED, HOLDS, INCONCLUSIVE, NOT_TESTABLE, VERDICTS
 from . import going_on
@@ -266,12 +267,20 @@ class Summary:
             planned = host.plan.get("samples")
             done = f"{len(host.counted):,} of {most}{planned:,}" if planned else "no"
             notes.append(f"The run is unfinished, with {done} samples measured, so its verdicts may change.")
-        if left_out := len(host.samples) - len(host.counted):
+        # The plan's notes and the verdicts tell of the samples that a budget's check leaves out.
+        one_length = full_length.usable(host.plan, host.decisions, host.samples)
+        if left_out := len(one_length) - len(host.counted):
             notes.append(
                 f"The statistics leave out {wording.count(left_out, 'sample')} from blocks that were "
                 "interrupted or repeated."
             )
+        if first := next((it for it in host.samples if NO_PROOF in it.proof), None):
+            since = f" from round {first.round} on" * (first.round > 1)
+            notes.append(
+                f"Other processes were not kept off the samples' cores{since}. {first.proof[NO_PROOF]}"
+            )
         booted = host.environment.get("kernels", {})
+        notes += filter(None, [machine.mixed_boots(host.environment)])
         notes += [it["failure"].partition("\n")[0] for it in booted.values() if it.get("failure")]
         kernels = {sample.kernel for sample in host.counted if sample.kernel}
         if len(kernels) > 1 and not self.study.kernels:

@@ -10,10 +10,11 @@ from ...module_utils.records import BlockRecord, Environment, HostFacts, Install
 from ...module_utils.runner.block import count_failures
 from ...module_utils.units import format_time
 from ...module_utils.words import count
-from ..plan import planner, retakes, stopping
+from ..plan import disturbed, planner, retakes, stopping
 from ..plan.fio_text import job_texts
 from ..plan.points import notes_on_steps, operations, warnings
-from ..records.model import Block, Plan
+from ..records.model import FULL_LENGTH, Block, Plan
+from ..study.cpus import choices_of
 from ..study.matrix import record_of
 from . import consistency, kernels, playbook_id
 from .run import HostRun, Run, add_unmeasured
@@ -105,7 +106,7 @@ def skip_block(host: HostRun, block: Block, reason: str) -> None:
     host.save_block(block)
 
 
-def job_for(run: Run, host: HostRun, block: Block, max_failures: int) -> RunnerJob:
+def job_for(run: Run, host: HostRun, block: Block, max_failures: int, cpuset: bool = False) -> RunnerJob:
     # Consecutive failures are counted across blocks. The count restarts when a stopped run is resumed.
     # Retakes are not counted: a point that always fails would stop the run at every resume.
     # Nor are the blocks of a kernel that failed to boot, which were never mounted.
@@ -114,6 +115,9 @@ def job_for(run: Run, host: HostRun, block: Block, max_failures: int) -> RunnerJ
     recent = {each.id for each in host.blocks[max(resets, default=0) :] if each.mounted}
     used = {task.workload for task in block.tasks}
     record = cast(BlockRecord, block.stored())
+    for task in record["tasks"]:
+        # It is no axis, and so must not become a variable of the workload.
+        task["point"].pop(FULL_LENGTH, None)
     workloads = {name: record_of(run.study.workloads[name]) for name in used}
     kernel = kernels.essentials(kernels.record_for(host, block))
     return {
@@ -126,10 +130,21 @@ def job_for(run: Run, host: HostRun, block: Block, max_failures: int) -> RunnerJ
         "failures": reduce(count_failures, (each.status for each in host.samples if each.block in recent), 0),
         "max_failures": len(block.tasks) + 1 if block.id in retaken else max_failures,
         "watches_others": host.plan.get("disturbed") != "ignore",
+        "reserve": _to_reserve(run, host, block.target) if cpuset else [],
         "describes": not any(
             it.surroundings for it in host.blocks if (it.target, it.variant) == (block.target, block.variant)
         ),
     }
+
+
+def _to_reserve(run: Run, host: HostRun, target: str) -> list[int]:
+    """The CPUs of all the study's workloads, so that every sample on a target gets the same."""
+    if host.environment["control_node"] or disturbed.has_gone_without_cpuset(host.samples):
+        return []
+    found = host.environment["targets"][target]
+    offered = {"local": found["cpus"], **found.get("other_cpus", {})}
+    choices = {choice for workload in run.study.workloads.values() for choice in choices_of(workload)}
+    return sorted({cpu for choice in choices for cpu in offered.get(choice, ())})
 
 
 def _retaken(blocks: list[Block]) -> set[str]:

@@ -8,7 +8,7 @@ from ..records.decisions import Decision
 from ..records.model import Block, Task
 from ..redaction import KNOWN
 from ..terminal.update import Update
-from ..verdicts import wording
+from ..verdicts import full_length, wording
 from ..verdicts.groups import value_of
 from ..verdicts.judging import CONTRADICTED, HOLDS
 from .run import HostRun, Run
@@ -48,6 +48,8 @@ def describe(run: Run, host: HostRun) -> str:
 
 def announcement(run: Run, host: HostRun, decision: Decision) -> str:
     """The verdict that a decision gave. Empty if it gave none."""
+    if full_length.is_check(decision):
+        return decision.reason and f"{'pool' if run.request.pool else host.name}: {decision.reason}"
     if not (verdict := {HOLDS: "holds", CONTRADICTED: "is contradicted"}.get(decision.outcome)):
         return ""
     emulated = " (emulated)" * bool(host.environment["targets"][decision.target].get("emulated"))

@@ -20,7 +20,7 @@ from ..records.measured import Measured, MeasuredHost
 from ..records.model import Block, Plan, Request, Sample, Task, counted
 from ..redaction import Secrets
 from ..study.model import Study
-from ..verdicts import laws
+from ..verdicts import full_length, laws
 from .location import Location
 
 
@@ -248,14 +248,15 @@ class Run:
                 host.plan,
                 host.blocks,
                 host.samples,
-                host.counted,
+                full_length.usable(host.plan, decisions, host.counted),
                 host.finished,
                 [*self.damage, *host.damage(checks_output)],
                 host.details,
                 host.config,
-                host._decisions(host.plan),
+                decisions,
             )
             for host in self._hosts.values()
+            for decisions in [host._decisions(host.plan)]
         ]
         return Measured(self.path, self.request, self.study, hosts)
 

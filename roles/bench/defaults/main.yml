@@ -12,6 +12,7 @@ bench_noise: ""
 bench_pool: false
 bench_anonymous: false
 bench_disturbed: retake
+bench_cpuset: true
 bench_unbuilt: stop
 bench_max_failures: 5
 bench_poll_interval: 15

@@ -84,6 +84,12 @@ argument_specs:
         type: str
         choices: [retake, flag, ignore]
         default: retake
+      bench_cpuset:
+        description: >-
+          Keeps other processes off the samples' cores, on a host that has cores to spare and is not the
+          control node.
+        type: bool
+        default: true
       bench_unbuilt:
         description: >-
           When one of the study's kernels does not build, stop before anything is measured, or count its samples

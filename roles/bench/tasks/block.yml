@@ -34,6 +34,7 @@
     boot_id: "{{ fsrig_host.boot_id }}"
     state_dir: "{{ fsrig_state_dir }}"
     max_failures: "{{ bench_max_failures }}"
+    cpuset: "{{ bench_cpuset }}"
     console_log: "{{ bench_console_log }}"
     interval: "{{ bench_poll_interval }}"
     outage: "{{ __filesystem_result.outage | default(0) }}"

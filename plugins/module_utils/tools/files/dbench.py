@@ -7,7 +7,7 @@ import re
 
 from ...records import WorkloadRecord
 from ...units import MIB
-from ..base import Estimate, Metric, Needs, SampleError, Setting, Settings, Tool, Values
+from ..base import Access, Estimate, Metric, Needs, SampleError, Setting, Settings, Tool, Values
 
 _FLAGS = {"sync": "--sync", "sync_folders": "--sync-dir", "fsync": "--fsync"}
 _RESULT = r"^Throughput (\S+) MB/sec.* (\d+) clients +\d+ procs +max_latency=([\d.]+) ms\n"
@@ -80,6 +80,10 @@ class Dbench(Tool):
         seconds = _seconds(settings)
         # A client's files reach about 23 MiB.
         return Estimate(seconds + seconds // 5 + 1, space=settings["clients"] * 32 * MIB)
+
+    @classmethod
+    def accesses(cls, workload: WorkloadRecord, settings: Settings) -> list[Access]:
+        return [Access(reads=True, cached=True, writes=True, syncs=settings["sync"] or settings["fsync"])]
 
     def measure(self) -> Values:
         context, settings = self.context, self.context.settings

@@ -10,7 +10,19 @@ from ...linux.counters import Window
 from ...records import WorkloadRecord
 from ...units import GIB, KIB, format_size
 from .. import extents, skipping, sysbench
-from ..base import Estimate, Invalid, Metric, Needs, SampleError, Setting, Settings, Skipped, Tool, Values
+from ..base import (
+    Access,
+    Estimate,
+    Invalid,
+    Metric,
+    Needs,
+    SampleError,
+    Setting,
+    Settings,
+    Skipped,
+    Tool,
+    Values,
+)
 from ..cached import falls_short, flag_cached
 from ..laying_out import time_to_write
 
@@ -183,6 +195,13 @@ class FileIo(FileSet):
             f"{writes}, then {reads}" if _reads(settings) else writes,
             "direct" if is_direct else "buffered",
         ]
+
+    @classmethod
+    def accesses(cls, workload: WorkloadRecord, settings: Settings) -> list[Access]:
+        # Buffered reads keep to their count, whatever the runtime.
+        direct, syncs = bool(settings.get("direct")), settings["mode"] != "never"
+        reads = direct and _reads(settings)
+        return [Access(reads=reads, writes=True, direct=direct, has_data=True, syncs=syncs)]
 
     def prepare(self) -> None:
         context, settings = self.context, self.context.settings

@@ -8,7 +8,19 @@ from dataclasses import dataclass
 from ...linux.iowait import Waiting
 from ...records import WorkloadRecord
 from ...units import MIB
-from ..base import Estimate, Invalid, Metric, Needs, SampleError, Setting, Settings, Skipped, Tool, Values
+from ..base import (
+    Access,
+    Estimate,
+    Invalid,
+    Metric,
+    Needs,
+    SampleError,
+    Setting,
+    Settings,
+    Skipped,
+    Tool,
+    Values,
+)
 
 
 @dataclass(frozen=True)
@@ -92,6 +104,10 @@ class MmapFaults(Tool):
     def estimate(cls, workload: WorkloadRecord, settings: Settings) -> Estimate:
         first_pass = settings["size"] / (512 * MIB)
         return Estimate(settings["runtime"] + first_pass, space=settings["tasks"] * settings["size"])
+
+    @classmethod
+    def accesses(cls, workload: WorkloadRecord, settings: Settings) -> list[Access]:
+        return [Access(writes=True, mapped=True)]
 
     def prepare(self) -> None:
         tasks, cpus = self.context.settings["tasks"], self.context.cpus

@@ -7,12 +7,15 @@ from typing import Iterator
 
 from ...records import Settings, WorkloadRecord
 from ...words import expand
+from ..base import Access
 from . import datafiles
 from .jobfile import Job, JobFile, Unknowable
-from .options import DATA_ENGINES
+from .options import DATA_ENGINES, MAPPING_ENGINES
 
 # With these, a job writes to new blocks, whatever its files held before.
 _ALLOCATING = ("create_on_open", "file_append", "fill_device", "unlink_each_loop")
+# With these, a job does different things at different times.
+_PHASED = ("startdelay", "verify", "thinktime", "read_iolog")
 
 
 def _allocates(job: Job) -> bool:
@@ -47,7 +50,7 @@ def describe(workload: WorkloadRecord, file: JobFile, settings: Settings) -> lis
     """Phrases for the operation, the path of the I/O and the cache. With unlike sections, one for each."""
     prewritten = bool(datafiles.layout_for(file, settings))
     from_steps = "FSRIG_SHARED" in file.variables or bool(workload.get("before"))
-    cache = expand(workload.get("cache") or "", {name: str(value) for name, value in settings.items()})
+    cache = _asked_cache(workload, settings)
     sections: dict[tuple[str, ...], list[str]] = {}
     for job, has_data in _finds_data(file):
         overwrites = (prewritten or has_data) and not _allocates(job)
@@ -60,6 +63,29 @@ def describe(workload: WorkloadRecord, file: JobFile, settings: Settings) -> lis
     if len(sections) == 1:
         return list(*sections)
     return [f"{' '.join(names)} {', '.join(phrases)}" for phrases, names in sections.items()]
+
+
+def accesses(workload: WorkloadRecord, file: JobFile, settings: Settings) -> list[Access]:
+    """An Access with nothing set stands for a job that does more than steady reads and writes."""
+    prewritten, cache = bool(datafiles.layout_for(file, settings)), _asked_cache(workload, settings)
+    found = [Access() for job in file.jobs if job.engine not in DATA_ENGINES or any(map(job.on, _PHASED))]
+    return found + [
+        Access(
+            reads=job.reads,
+            writes=job.writes,
+            direct=not uses_cache(job),
+            mapped=job.engine in MAPPING_ENGINES,
+            has_data=(prewritten or has_data) and not _allocates(job),
+            syncs=job.direct or any(map(job.on, ("sync", "fsync", "fdatasync"))),
+            cached=_cache(job, cache, from_steps=False) == "cached",
+        )
+        for job, has_data in _finds_data(file)
+        if job.engine in DATA_ENGINES
+    ]
+
+
+def _asked_cache(workload: WorkloadRecord, settings: Settings) -> str:
+    return expand(workload.get("cache") or "", {name: str(value) for name, value in settings.items()})
 
 
 def _repeats(job: Job) -> bool:

@@ -11,7 +11,7 @@ from ...linux.devices import Device
 from ...linux.topology import parse_list
 from ...records import WorkloadRecord
 from ...units import MIB, format_size
-from ..base import Estimate, Invalid, Needs, SampleError, Setting, Settings, Skipped, Tool
+from ..base import Access, Estimate, Invalid, Needs, SampleError, Setting, Settings, Skipped, Tool
 from ..laying_out import time_to_write
 from ..skipping import direct_unit, require_direct
 from . import datafiles, ineffective, operation, parser, rules
@@ -65,6 +65,10 @@ class FioPreparation(Tool):
         added = " ".join(map("=".join, additions(workload, settings).items()))
         idle = [f"{option} has no effect" for option in ineffective.of_job_file(file)]
         return operation.describe(workload, file, settings) + [f"fsrig adds {added}"] * bool(added) + idle
+
+    @classmethod
+    def accesses(cls, workload: WorkloadRecord, settings: Settings) -> list[Access]:
+        return operation.accesses(workload, compose(workload, settings), settings)
 
     def prepare(self) -> None:
         context = self.context
