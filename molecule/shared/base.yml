@@ -16,8 +16,8 @@ provisioner:
     ANSIBLE_CALLBACK_RESULT_FORMAT: yaml
     ANSIBLE_DISPLAY_SKIPPED_HOSTS: "false"
   playbooks:
-    create: ../shared/create.yml
-    destroy: ../shared/destroy.yml
+    create: ../../playbooks/molecule_create.yml
+    destroy: ../../playbooks/molecule_destroy.yml
   inventory:
     group_vars:
       all:
