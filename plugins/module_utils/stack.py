@@ -17,7 +17,7 @@ from .linux.mounts import has_dax, mounted_at
 from .linux.processes import boot_id
 from .process import run
 from .records import LayerRecord
-from .safety import content, foreign, rule
+from .safety import content, foreign, fstab, rule
 from .safety.rule import Params
 from .safety.state import MadeFilesystem, Records
 
@@ -118,6 +118,7 @@ def unwind(name: str, params: Params) -> None:
     refuse(stack.problems())
     for layer in reversed(stack.layers):
         layer.down()
+    fstab.set_line(name, "", stack.records)
     shutil.rmtree(stack.records.work_folder(name), ignore_errors=True)
     made = stack.records.get(name).get("filesystem", {})
     devices = [it for it in Device.all() if it.identity in made["labels"]] if "unlabelled" in made else []
@@ -157,6 +158,12 @@ def release(name: str, path: str, params: Params) -> None:
         if finding.token:
             # Unmounting has changed the bytes that the token is bound to.
             rule.record_created(name, path, params)
+    # A filesystem that is not mounted can have a line too, also under a target's earlier name.
+    records = Records(params["state_dir"])
+    for owner, state in records.all().items():
+        labels = state.get("filesystem", {}).get("labels", {})
+        if "fstab" in state and Device.at(path).identities & labels.keys():
+            fstab.set_line(owner, "", records)
 
 
 def vacate(subject: str, path: str) -> None:

@@ -20,6 +20,18 @@ options:
   recipe:
     description: A type of filesystem, or a mapping with type, mkfs, mount, extsize, align, under and over.
     type: raw
+  recipes:
+    description: Recipes by the target's name. They take precedence over O(recipe).
+    type: dict
+    default: {}
+  persistent:
+    description: Whether each filesystem gets a line in /etc/fstab. With false, fsrig's line is removed.
+    type: bool
+    default: false
+  keep:
+    description: With O(state=absent), that the storage is to stay, so that unmounting needs no token.
+    type: bool
+    default: false
   fresh:
     description: Whether to format again what is already as asked.
     type: bool
@@ -40,8 +52,9 @@ options:
     description:
       - With absent, what fsrig has made is removed. That needs only O(state_dir).
       - With labelled, each of fsrig's filesystems that has no other files gives way to a label.
+      - With persistent, each that is mounted gets its line in /etc/fstab, if it can have one.
     type: str
-    choices: [present, absent, labelled]
+    choices: [present, absent, labelled, persistent]
     default: present
 """
 
@@ -74,11 +87,18 @@ ARGUMENTS = {
     "devices": {"type": "dict", "default": {}},
     "target": {"type": "str", "default": ""},
     "recipe": {"type": "raw"},
+    "recipes": {"type": "dict", "default": {}},
+    "persistent": {"type": "bool", "default": False},
+    "keep": {"type": "bool", "default": False},
     "fresh": {"type": "bool", "default": False},
     "skip_unsupported": {"type": "bool", "default": False},
     "claim_others": {"type": "bool", "default": False},
     "mount_root": {"type": "path", "default": "/mnt/fsrig"},
-    "state": {"type": "str", "choices": ["present", "absent", "labelled"], "default": "present"},
+    "state": {
+        "type": "str",
+        "choices": ["present", "absent", "labelled", "persistent"],
+        "default": "present",
+    },
     "erase": {"type": "raw"},
     "only": {"type": "raw"},
     "state_dir": {"type": "path", "required": True},
@@ -90,6 +110,8 @@ def work(params: Arguments, check_mode: bool) -> Result:
         return stacks.take_down(inventory.for_teardown(params), check_mode)
     if params["state"] == "labelled":
         return stacks.leave_labels(params, check_mode)
+    if params["state"] == "persistent":
+        return stacks.mount_at_boot(params, check_mode)
     return stacks.bring_up(params, check_mode)
 
 

@@ -11,6 +11,22 @@ options:
     description: The recipes that will be used, by name.
     type: dict
     default: {}
+  keep:
+    description: Whether fsrig's own filesystems stay, unless O(recipes) or O(fresh) replaces them.
+    type: bool
+    default: false
+  recipes:
+    description: The recipe that provisioning will give each target, by the target's name.
+    type: dict
+    default: {}
+  fresh:
+    description: Whether the targets in O(recipes) will be formatted even if they are as asked.
+    type: bool
+    default: false
+  persistent:
+    description: Whether the targets in O(recipes) are to be mounted at boot.
+    type: bool
+    default: false
   dax:
     description: Whether the study needs DAX.
     type: bool
@@ -60,6 +76,10 @@ from ..module_utils.targets import preflight
 ARGUMENTS = {
     "targets": {"type": "raw"},
     "filesystems": {"type": "dict", "default": {}},
+    "keep": {"type": "bool", "default": False},
+    "recipes": {"type": "dict", "default": {}},
+    "fresh": {"type": "bool", "default": False},
+    "persistent": {"type": "bool", "default": False},
     "dax": {"type": "bool", "default": False},
     "space": {"type": "raw", "default": 0},
     "control_node": {"type": "bool", "default": False},

@@ -3,11 +3,11 @@ from __future__ import annotations
 DOCUMENTATION = """
 module: reboot_losses
 short_description: List the mounts and logins that a reboot would end
-description: Changes nothing.
+description: Changes nothing. Fails if a target in memory holds the user's files and has no token.
 author: The fsrig developers (!UNKNOWN)
+extends_documentation_fragment: [fsrig.testbed.storage, fsrig.testbed.storage.targets]
 options:
   mount_root: {description: The folder under which fsrig mounts its targets., type: path, required: true}
-  state_dir: {description: Where fsrig keeps its records., type: path, required: true}
 """
 
 EXAMPLES = """
@@ -23,14 +23,19 @@ notes: {description: What the user should know., type: list, elements: str, retu
 
 from ..module_utils.boot import losses
 from ..module_utils.entry import Arguments, Result, serve
+from ..module_utils.errors import refuse
+from ..module_utils.targets import provision
 
 ARGUMENTS = {
+    "targets": {"type": "raw"},
+    "erase": {"type": "raw"},
     "mount_root": {"type": "path", "required": True},
     "state_dir": {"type": "path", "required": True},
 }
 
 
 def work(params: Arguments, check_mode: bool) -> Result:
+    refuse(provision.reboot_problems(params))
     return {"changed": False, "notes": losses.notes([params["mount_root"], params["state_dir"]])}
 
 

@@ -15,6 +15,10 @@ options:
     type: str
     choices: [present, absent]
     default: present
+  keep:
+    description: Whether fsrig's own filesystem is to stay, and so needs no token for the files on it.
+    type: bool
+    default: false
 """
 
 EXAMPLES = """
@@ -43,6 +47,7 @@ from ..module_utils.targets import inventory, provision
 ARGUMENTS = {
     "targets": {"type": "raw"},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+    "keep": {"type": "bool", "default": False},
     "erase": {"type": "raw"},
     "only": {"type": "raw"},
     "state_dir": {"type": "path", "required": True},

@@ -8,7 +8,7 @@ from __future__ import annotations
 import hashlib
 import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Mapping, Sequence
 
@@ -42,6 +42,7 @@ class Finding:
     owner: str = ""  # the target whose stack must be unwound first
     is_own: bool = False  # nothing but fsrig's own filesystem
     certain: bool = True  # false if a full check needs a write, such as replaying a log
+    can_stay: bool = False  # fsrig's own filesystem: the refusal does not apply to a step that keeps it
 
     def require(self) -> Finding:
         if self.refusal:
@@ -190,9 +191,9 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
             "boot depends on: choose another device. If the host can do without this one, first take it out "
             "of the boot's configuration."
         )
-        return Finding(subject, refusal=refusal)
+        return Finding(subject, refusal=refusal, can_stay=bool(mount))
     if uses:
-        return in_use(subject, uses)
+        return replace(in_use(subject, uses), can_stay=bool(mount))
     if device.read("ro") == "1":
         return Finding(
             subject, refusal=f"{subject} is read-only. Nothing was changed. Choose another device."
@@ -223,7 +224,7 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
         else:
             if files is None:
                 holds += ", whose log is replayed first to look for other files"
-                return Finding(subject, holds, certain=False)
+                return Finding(subject, holds, certain=False, can_stay=True)
             if not files.names:
                 return Finding(subject, f"{holds}, with no other files", owner=unwind, is_own=True)
             holds += f", but with files that fsrig did not write: {files}"
@@ -249,7 +250,8 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
 
     # A mounted filesystem keeps rewriting its first MiB, so its token must not depend on those bytes.
     state = _state(device, found, device.identity, not mount)
-    return by_token(subject, holds, state, params, files.digest if files else None, unwind)
+    finding = by_token(subject, holds, state, params, files.digest if files else None, unwind)
+    return replace(finding, can_stay=files is not None)
 
 
 def by_token(

@@ -50,6 +50,7 @@ class TargetState(TypedDict, total=False):
     stack: list[LayerRecord]  # the layers that may be up
     mount: str
     mount_folders: list[str]
+    fstab: str  # the line that mounts it at boot
     cleared: JustCreated
 
 

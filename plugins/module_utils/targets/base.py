@@ -43,6 +43,7 @@ class Kind(Generic[Spec]):
     dax = False
     backing = "disk"
     permanent = False  # teardown leaves the device, and the filesystem on it
+    is_up_at_boot = False  # the device comes back by itself, with its data, so that fstab can name it
 
     def __init__(self, spec: Spec, params: Params) -> None:
         self.spec, self.params, self.name = spec, params, spec["name"]
@@ -103,6 +104,10 @@ class Kind(Generic[Spec]):
     def pending(self) -> str | None:
         """What `bring_up` would do. It starts with "build" or "replace" if that erases the findings."""
         return None
+
+    def erases(self) -> bool:
+        """Whether `bring_up` would erase the findings."""
+        return (self.pending() or "").startswith(("build", "replace"))
 
     def bring_up(self) -> Device:
         """Its block device, made if need be, and ready to be measured."""

@@ -30,6 +30,7 @@ class Disk(Kind[DiskSpec]):
     keys: ClassVar = {"device": full_path, "chunk": chunk_size, "data_disks": _count}
     required = ("device",)
     permanent = True
+    is_up_at_boot = True
 
     @staticmethod
     def spec_fault(spec: DiskSpec) -> str | None:

@@ -64,7 +64,7 @@ def check(raw: object) -> tuple[list[TargetSpec], list[str]]:
 def _check_one(entry: dict[str, object]) -> tuple[TargetSpec, list[str]]:
     kind = KINDS.get(str(entry.get("kind")).strip().lower())
     every = {key: reader for each in KINDS.values() for key, reader in each.keys.items()}
-    known = {"name": _name, "kind": one_of(*KINDS), **(kind.keys if kind else every)}
+    known = {"name": _name, "kind": one_of(*KINDS), "filesystem": None, **(kind.keys if kind else every)}
     values, faults = {}, []
     for key, value in entry.items():
         reader = known.get(key, every.get(key))

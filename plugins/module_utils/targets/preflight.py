@@ -14,8 +14,9 @@ from ..safety.rule import Params
 from ..safety.state import Records
 from ..units import format_size, parse_size
 from . import KINDS, asked, inventory, survey
-from .base import TargetSpec
+from .base import Kind, TargetSpec
 from .provision import Outcome
+from .stacks import Build
 
 # The share of a device that is left for files, at worst.
 _USABLE = 0.95
@@ -43,9 +44,10 @@ def check(params: Params, check_mode: bool) -> Outcome:
     problems += survey.problems(wanted, params)
     problems += [problem for kind in KINDS.values() for problem in kind.role_problems(wanted, params)]
     problems += _folder_problems(wanted, params)
-    described = []
+    described, kept = [], {}
     for storage in (asked(spec, params) for spec in wanted):
-        for finding in storage.findings():
+        kept[storage.name] = _is_kept(storage, params)
+        for finding in (it for it in storage.findings() if not (it.can_stay and kept[storage.name])):
             problems += filter(None, [finding.refusal])
             if finding.token or (check_mode and not finding.is_own):
                 notes.append(finding.erasure)
@@ -55,11 +57,30 @@ def check(params: Params, check_mode: bool) -> Outcome:
     to_come = dict(size for kind in KINDS.values() for size in kind.sizes_to_come(wanted, params).items())
     for target in described:
         target["size"] = to_come.get(target["name"], target["size"])
-        problems += survey.mount_problems(target["name"], target["device"], params)
+        problems += survey.mount_problems(target["name"], target["device"], params, kept[target["name"]])
+        problems += _recipe_problems(target, params)
         problems += _space_problems(target, parse_size(params["space"]))
     fit_problems, fit_notes = _fit(described, filesystems, params["dax"])
     refuse(problems + fit_problems)
     return {"changed": False, "notes": notes + fit_notes}
+
+
+def _is_kept(storage: Kind[TargetSpec], params: Params) -> bool:
+    """Whether provisioning would leave the target's filesystem as it is. A study never does."""
+    # A faulty target or recipe is reported elsewhere.
+    with contextlib.suppress(FsrigError):
+        if params.get("keep") and not storage.erases():
+            recipe = params["recipes"].get(storage.name)
+            return recipe is None or Build(storage.describe(), recipe, params).keeps()
+    return False
+
+
+def _recipe_problems(target: Target, params: Params) -> list[str]:
+    recipe = params.get("recipes", {}).get(target["name"])
+    try:
+        return [] if recipe is None else Build(target, recipe, params).boot_problems()
+    except FsrigError as error:
+        return [str(error)]
 
 
 def _folder_problems(wanted: list[TargetSpec], params: Params) -> list[str]:

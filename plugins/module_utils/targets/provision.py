@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from pathlib import Path
 from typing import TypedDict
@@ -11,6 +12,7 @@ from ..records import Target
 from ..safety import rule
 from ..safety.rule import Params
 from ..safety.state import Records
+from ..stack import Stack
 from . import asked, inventory, recorded, survey
 from .base import is_to_be_removed
 from .pmem import namespaces
@@ -24,13 +26,19 @@ class Outcome(TypedDict, total=False):
 
 
 def bring_up(params: Params, check_mode: bool) -> Outcome:
-    """Check every target, and only then make what is missing."""
+    """Check every target, and only then make what is missing. With `keep`, fsrig's filesystems can stay."""
     specs = inventory.parse(params["targets"])
     if specs and os.geteuid() != 0:
         raise FsrigError("fsrig needs root to look at devices. Connect as root, or set ansible_become=true.")
     wanted = [asked(spec, params) for spec in specs]
     found = {storage: storage.findings() for storage in wanted}
-    refusals = [finding.refusal for each in found.values() for finding in each if finding.refusal]
+    keep = params.get("keep")
+    refusals = [
+        finding.refusal
+        for storage, each in found.items()
+        for finding in each
+        if finding.refusal and not (keep and finding.can_stay and not storage.erases())
+    ]
     refuse([*survey.problems(specs, params), *refusals])
 
     actions = []
@@ -39,17 +47,31 @@ def bring_up(params: Params, check_mode: bool) -> Outcome:
             actions.append(f"{storage.subject}: {step}.")
             if check_mode:
                 storage.rehearse(removing=False)
-            if check_mode and step.startswith(("build", "replace")):
+            if check_mode and storage.erases():
                 actions += [finding.erasure for finding in found[storage]]
     if not check_mode:
         # Storage that can be checked only once it is up goes first, so that a refusal stops the rest.
         unseen = [storage for storage in wanted if not all(each.certain for each in found[storage])]
         seen = [rule.assess(each.name, each.bring_up().path, params, replay=True) for each in unseen]
-        refuse(finding.refusal for finding in seen if finding.refusal)
+        refuse(finding.refusal for finding in seen if finding.refusal and not (keep and finding.can_stay))
         for storage in wanted:
             storage.bring_up()
     devices = {storage.name: storage.describe() for storage in wanted}
     return {"changed": bool(actions), "actions": actions, "devices": devices}
+
+
+def reboot_problems(params: Params) -> list[str]:
+    """The user's files on targets in memory. Provisioning keeps those, but a reboot would erase them."""
+    found = []
+    for storage in (asked(spec, params) for spec in inventory.check(params["targets"])[0]):
+        standing = Stack.standing(storage.name, params)
+        found += standing.problems() if any(layer.in_memory for layer in standing.mounts) else []
+        # Preflight reports a target that cannot be described.
+        with contextlib.suppress(FsrigError):
+            if storage.describe()["backing"] == "ram":
+                found += [it.refusal for it in storage.findings() if it.can_stay and it.refusal]
+    why = "It is in memory, so the reboot that is due would erase it."
+    return [refusal.replace("Nothing was changed.", why) for refusal in found]
 
 
 def take_down(params: Params, check_mode: bool) -> Outcome:

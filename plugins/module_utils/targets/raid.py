@@ -48,6 +48,7 @@ class Raid(Kind[RaidSpec]):
     drivers = ("md_mod", "raid0", "raid1", "raid10", "raid456")
     required = ("level", "devices")
     record_key = "array"
+    is_up_at_boot = True  # udev assembles it
 
     @staticmethod
     def spec_fault(spec: RaidSpec) -> str | None:

@@ -12,13 +12,13 @@ from typing import Any
 from .. import layers, stack
 from ..boot.arguments import running_marks
 from ..errors import FsrigError, refuse
-from ..files import remove_empty
+from ..files import make_folder, remove_empty
 from ..layers.base import MountLayer, Unmountable
 from ..linux import system
 from ..linux.devices import Device
 from ..linux.mounts import has_dax, mounted_at
 from ..records import LayerRecord, Mounted, Target
-from ..safety import foreign, rule
+from ..safety import foreign, fstab, rule
 from ..safety.rule import Params
 from ..safety.state import MadeFilesystem, Records
 from ..stack import Stack
@@ -42,6 +42,7 @@ class Build:
         self.folder = survey.mount_folder(self.name, params)
         self.erased = self.devices if self.recipe.on_device else []
         self.findings: list[rule.Finding] = []
+        self.diff: dict[str, str] = {}  # for --diff, once it is carried out
 
     def plan(self, new_uuid: str, devices: list[str], path: str) -> list[LayerRecord]:
         """Each layer's record. A layer passes on what it does not replace of the one below."""
@@ -53,9 +54,16 @@ class Build:
         return planned
 
     def problems(self, check_mode: bool) -> list[str]:
-        found = survey.mount_problems(self.name, self.target["device"], self.params)
         self.findings = [rule.assess(self.name, it, self.params, replay=not check_mode) for it in self.erased]
-        found += [finding.refusal for finding in self.findings if finding.refusal]
+        keeps = self.keeps()
+        found = survey.mount_problems(self.name, self.target["device"], self.params, keeps)
+        # Files are no reason to refuse a filesystem that is kept. Other use is, if it must be mounted again.
+        found += [
+            it.refusal
+            for it in self.findings
+            if it.refusal and not (keeps and it.can_stay and (it.token or self.is_up()))
+        ]
+        found += self.boot_problems()
         for storage in recorded(self.name, self.params) if self.erased else ():
             found += storage.room_problems()
         if not check_mode and not self.devices:
@@ -78,6 +86,17 @@ class Build:
             ]
         return found
 
+    def boot_problems(self) -> list[str]:
+        if not self.params.get("persistent"):
+            return []
+        why = _boot_obstacle(self.target, self.plan("", [""], str(self.folder)), self.records)
+        step = "or leave filesystem_persistent off for this target"
+        return [f"{self.subject} cannot be mounted at boot: {why}, {step}."] if why else []
+
+    def keeps(self) -> bool:
+        """Whether the filesystem is as the recipe says, and so stays with its files."""
+        return bool(self._kept()) if self.recipe.on_device else self.is_up()
+
     def is_up(self) -> bool:
         """Whether the stack is mounted as the recipe says, and nobody has remounted it since."""
         live = [it for it in self._standing().mounts if it.record.get("options") == it.live_options()]
@@ -87,6 +106,8 @@ class Build:
         """Returns the actions, their commands, and the target's entry in `filesystem_mounted`."""
         made, before = self._kept(), self._standing()
         is_kept = bool(made) if self.recipe.on_device else self.is_up()
+        old_line = fstab.current(self.name, self.records)
+        old_state = self._described(before, self.records.get(self.name).get("filesystem", {}).get("uuid", ""))
         new_uuid = made.get("uuid") or ("UUID" if check_mode else str(uuid.uuid4()) * self.recipe.on_device)
         planned = self.plan(new_uuid, self.devices or ["DEVICE"], str(self.folder))
         new = Stack(self.name, self.params, planned, self.subject)
@@ -111,10 +132,18 @@ class Build:
             actions.append(f"{self.subject}: {what}.")
             made = {} if check_mode else self._build(new, {}, new_uuid)
 
+        line = fstab.line_for(planned[0], new_uuid) if self.params.get("persistent") else ""
+        actions += _set_boot_line(self.name, old_line, line, self.records, check_mode)
+        self.diff = {"before_header": self.subject, "before": old_state + _shown(old_line)}
+        self.diff.update(after_header=self.subject, after=self._described(new, new_uuid) + _shown(line))
+
         work = str(self.records.work_folder(self.name))
         top = planned[-1] if planned else LayerRecord(devices=self.devices)
         base = new.mounts[0].record if new.mounts else LayerRecord(path=work)
         scratch = new.mounts[-1].record["folder"] if new.mounts else work
+        if new.mounts and not check_mode:
+            # The user may have removed it from a filesystem that is kept.
+            make_folder(Path(scratch))
         mounted: Mounted = {
             "device": next(iter(top["devices"]), "") if self.devices or not top["devices"] else None,  # type: ignore[typeddict-item]  # None only in check mode
             "path": base["path"],
@@ -163,7 +192,8 @@ class Build:
     def _kept(self) -> MadeFilesystem:
         """The record of what is on the devices, if it was made as asked, however it is mounted."""
         made = self.records.get(self.name).get("filesystem", {})
-        if self.params["fresh"] or not self.design.has_label or any(it.token for it in self.findings):
+        is_unreadable = any(it.token and not it.can_stay for it in self.findings)
+        if self.params["fresh"] or not self.design.has_label or is_unreadable:
             return {}
         is_own = bool(self.erased and made) and all(
             rule.is_labelled(Device.at(it), made) for it in self.erased
@@ -184,6 +214,31 @@ class Build:
     def _standing(self) -> Stack:
         return Stack.standing(self.name, self.params)
 
+    def _described(self, shown: Stack, uuid: str) -> str:
+        """A stack's mounts and UUID, a line each. The device's name is left out, since it can change."""
+        commands = [it.record["mount_command"] for it in shown.mounts if it.record["mount_command"]]
+        lines = [f"UUID={uuid}"] if uuid else []
+        return "".join(f"{it}\n" for it in [*lines, *(shlex.join([*it[:-2], it[-1]]) for it in commands)])
+
+
+def _shown(line: str) -> str:
+    return f"{fstab.FSTAB}: {line}\n" if line else ""
+
+
+def _boot_obstacle(target: Target, planned: list[LayerRecord], records: Records) -> str | None:
+    if target["backing"] == "ram":
+        return "it is in memory, which a reboot erases. Use other storage"
+    if not KINDS[target["kind"]].is_up_at_boot:
+        return f"a {target['kind']} target has no device until fsrig has brought it up. Use another kind"
+    return fstab.obstacle(target["name"], planned, records)
+
+
+def _set_boot_line(name: str, old: str, new: str, records: Records, check_mode: bool) -> list[str]:
+    if not check_mode:
+        fstab.set_line(name, new, records)
+    what = f"mount it at boot, from {fstab.FSTAB}" if new else f"remove its line from {fstab.FSTAB}"
+    return [f'target "{name}": {what}.'] if old != new else []
+
 
 def _discards(path: str) -> bool:
     return Device.at(path).disk.read("queue/discard_max_bytes", "0") != "0"
@@ -201,9 +256,8 @@ def bring_up(params: Params, check_mode: bool) -> dict[str, Any]:
     mounted: dict[str, object] = {}
     notes: list[str] = []
     builds, problems, actions, commands = [], [], [], []
-    for build in [
-        Build(it, params["recipe"], params) for name, it in devices.items() if chosen in ("", name)
-    ]:
+    recipes = {name: params.get("recipes", {}).get(name, params["recipe"]) for name in devices}
+    for build in [Build(it, recipes[name], params) for name, it in devices.items() if chosen in ("", name)]:
         # The memory that a mounted tmpfs has taken no longer shows as available.
         obstacle = build.design.obstacle(build.target)
         if not obstacle or (not build.recipe.on_device and build.is_up()):
@@ -241,7 +295,19 @@ def bring_up(params: Params, check_mode: bool) -> dict[str, Any]:
         "notes": notes,
         "mounted": mounted,
         "commands": commands,
+        "diff": [build.diff for build in builds if build.diff],
     }
+
+
+def mount_at_boot(params: Params, check_mode: bool) -> dict[str, Any]:
+    """Give each filesystem that a study has left mounted its line in fstab, where it can have one."""
+    records, actions = Records(params["state_dir"]), []
+    for name, target in params["devices"].items():
+        standing = [layer.record for layer in Stack.standing(name, params).layers]
+        if not _boot_obstacle(target, standing, records):
+            line = fstab.line_for(standing[0], records.get(name)["filesystem"]["uuid"])
+            actions += _set_boot_line(name, fstab.current(name, records), line, records, check_mode)
+    return {"changed": bool(actions), "actions": actions}
 
 
 def leave_labels(params: Params, check_mode: bool) -> dict[str, Any]:
@@ -269,8 +335,8 @@ def take_down(params: Params, check_mode: bool) -> dict[str, Any]:
         ]
         if "unlabelled" not in made and not all(rule.is_labelled(device, made) for device in devices):
             del stacks[name]
-        # Unmounting a permanent device loses nothing. The others are about to be removed.
-        elif devices and not KINDS[state["kind"]].permanent:
+        # Unmounting loses nothing. But without `keep`, all but permanent devices are about to be removed.
+        elif devices and not KINDS[state["kind"]].permanent and not params.get("keep"):
             to_erase += [(name, device.path) for device in devices]
             problems += [
                 problem for device in devices for problem in rule.problems(name, device.path, params)
@@ -289,6 +355,8 @@ def take_down(params: Params, check_mode: bool) -> dict[str, Any]:
     paths = [(name, it.record["path"]) for name, each in stacks.items() for it in reversed(each.mounts)]
     actions = [f'target "{name}": unmount {path}.' for name, path in paths]
     commands = [shlex.join(["umount", path]) for _, path in paths]
+    for name in states:
+        actions += _set_boot_line(name, fstab.current(name, records), "", records, check_mode)
     if not check_mode:
         for name, path in to_erase:
             stack.release(name, path, params)

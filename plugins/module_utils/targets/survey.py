@@ -55,12 +55,12 @@ def mount_folder(name: str, params: Params) -> Path:
     return Path(os.path.realpath(params["mount_root"]), name)
 
 
-def mount_problems(name: str, device: str | None, params: Params) -> list[str]:
-    """Why the target cannot be mounted on its folder."""
+def mount_problems(name: str, device: str | None, params: Params, is_kept: bool = False) -> list[str]:
+    """Why the target cannot be mounted on its folder. A tmpfs that `is_kept` may hold the user's files."""
     folder, records = mount_folder(name, params), Records(params["state_dir"])
     mount = mount_of(folder)
     standing = Stack.standing(name, params)
-    if refusals := standing.problems():
+    if refusals := rule.cover_problems(name, standing.mounts) if is_kept else standing.problems():
         return refusals
     if any(layer.in_memory and layer.record["path"] == str(folder) for layer in standing.mounts):
         return []

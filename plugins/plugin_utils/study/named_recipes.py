@@ -7,6 +7,7 @@ from ansible.module_utils.common.yaml import yaml_load
 
 from ...module_utils import layers
 from ...module_utils.errors import FsrigError
+from ...module_utils.targets import inventory
 from . import variables
 
 DEFAULTS = Path(__file__).resolve().parents[3] / "roles/filesystem/defaults/main.yml"
@@ -30,10 +31,24 @@ def table(overrides: Any = None) -> Recipes:
     return found
 
 
-def look_up(raw: object, overrides: object = None) -> dict[str, object]:
+def look_up(raw: object, overrides: object = None) -> dict[str, Any]:
     """The host chooses from the table, because the default depends on whether each device has DAX."""
     recipe = raw if isinstance(raw, dict) and raw else {"name": raw, "among": table(overrides)}
     try:
         return {"recipe": recipe, "needs": layers.parse(recipe).needs}
     except FsrigError:
         return {"recipe": recipe, "needs": []}
+
+
+def for_targets(
+    targets: object, raw: object, overrides: object = None, chosen: object = ""
+) -> dict[str, Any]:
+    """The recipe of each target, or only of the `chosen` one: the target's own, or else `raw`."""
+    listed = [dict(it) for it in inventory.check(targets)[0] if str(chosen) in ("", it["name"])]
+    found = {it["name"]: look_up(it.get("filesystem") or raw, overrides) for it in listed}
+    needs = {need for it in found.values() or [look_up(raw, overrides)] for need in it["needs"]}
+    return {
+        "recipes": {name: it["recipe"] for name, it in found.items()},
+        "needs": sorted(needs),
+        "is_overridden": bool(raw and listed) and all(it.get("filesystem") for it in listed),
+    }

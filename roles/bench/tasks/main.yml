@@ -39,6 +39,7 @@
     name: fsrig.testbed.preflight
   vars:
     preflight_filesystems: "{{ bench_opened.needs.filesystems }}"
+    __storage_keep: false
     preflight_dax: "{{ bench_opened.needs.dax }}"
     preflight_space: "{{ bench_opened.needs.space }}"
     preflight_results: "{{ bench_opened.path }}"
@@ -51,3 +52,11 @@
     name: fsrig.testbed.bench
     tasks_from: rounds
   when: not ansible_check_mode
+
+# While a study runs there is no such line, so that the boot after a crash mounts nothing that may have caused it.
+- name: Mount the last block's filesystems at boot
+  fsrig.testbed.filesystem:
+    state: persistent
+    devices: "{{ storage_devices }}"
+    state_dir: "{{ fsrig_state_dir }}"
+  when: filesystem_persistent | default(false) | bool and not ansible_check_mode

@@ -23,6 +23,9 @@
 - name: Bring up the targets
   ansible.builtin.import_role:
     name: fsrig.testbed.storage
+  vars:
+    # Every block erases its target, so the user's files on any of them must stop the run now.
+    __storage_keep: false
 
 - name: Install the study's packages
   ansible.builtin.import_role:

@@ -4,11 +4,12 @@ argument_specs:
     short_description: Make and mount a filesystem on a target
     description:
       - Formats under the safety rule, mounts on fsrig_mount_root/NAME, and proves DAX on a file.
+      - If fsrig's own filesystem matches the recipe, it is kept with its files, and needs no token.
       - Runs the storage role first if the fact storage_devices is not set, or is of other targets or another boot.
       - >-
         Sets the fact filesystem_mounted, which maps each target's name to its device, path, scratch, type,
         uuid, options, dax, wants_dax, commands, mount_command, mkfs_seconds and mkfs_counters, or to
-        unsupported with a reason.
+        unsupported with a reason. Each use of the role adds to it.
     examples: |
       - hosts: all
         become: true
@@ -29,7 +30,8 @@ argument_specs:
       filesystem_recipe:
         description: >-
           A name in filesystem_recipes, such as ext4 or xfs-dax, or a mapping with type, mkfs, mount,
-          extsize and align. Empty means xfs-dax on a device with DAX, and xfs on any other.
+          extsize and align. Empty means xfs-dax on a device with DAX, and xfs on any other. A target's own
+          `filesystem` takes precedence.
         type: raw
         default: ""
       filesystem_recipes:
@@ -39,6 +41,12 @@ argument_specs:
         type: raw
       filesystem_fresh:
         description: Whether to unmount and format again even if the filesystem is already as asked.
+        type: bool
+        default: false
+      filesystem_persistent:
+        description: >-
+          Whether the mounts survive a reboot, by a line with `nofail` in `/etc/fstab`. For pmem, disk and raid
+          targets. With false, fsrig's line is removed.
         type: bool
         default: false
       filesystem_claim_others:

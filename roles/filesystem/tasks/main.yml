@@ -14,11 +14,19 @@
 - name: Make the filesystem
   ansible.builtin.import_tasks: make.yml
   vars:
-    __filesystem_recipe: "{{ __filesystem_found.recipe }}"
+    __filesystem_recipe: "{{ (filesystem_recipe | fsrig.testbed.recipe(filesystem_recipes)).recipe }}"
+    __filesystem_by_target: "{{ __filesystem_found.recipes }}"
+    __filesystem_at_boot: "{{ filesystem_persistent }}"
 
 - name: Note the mounts
   ansible.builtin.set_fact:
-    filesystem_mounted: "{{ __filesystem_result.mounted }}"
+    filesystem_mounted: "{{ __filesystem_earlier | combine(__filesystem_result.mounted) }}"
+    __filesystem_boot: "{{ fsrig_host.boot_id }}"
+
+- name: Say that filesystem_recipe had no effect
+  ansible.builtin.debug:
+    msg: filesystem_recipe is not used, as each target names its own `filesystem` in storage_targets.
+  when: __filesystem_found.is_overridden
 
 - name: Say what would be erased, or was left out
   ansible.builtin.debug:

@@ -4,6 +4,8 @@
     devices: "{{ storage_devices }}"
     target: "{{ filesystem_target | string }}"
     recipe: "{{ __filesystem_recipe }}"
+    recipes: "{{ __filesystem_by_target | default({}) }}"
+    persistent: "{{ __filesystem_at_boot | default(false) }}"
     fresh: "{{ filesystem_fresh }}"
     skip_unsupported: "{{ filesystem_skip_unsupported }}"
     claim_others: "{{ filesystem_claim_others }}"

@@ -3,6 +3,7 @@
   fsrig.testbed.filesystem:
     state: absent
     only: "{{ __fsrig_to_remove }}"
+    keep: "{{ __filesystem_keep | default(false) }}"
     erase: "{{ storage_erase | default([]) }}"
     state_dir: "{{ fsrig_state_dir }}"
   register: __filesystem_result
@@ -16,3 +17,8 @@
   ansible.builtin.debug:
     msg: "{{ __filesystem_result.actions }}"
   when: ansible_check_mode and __filesystem_result is changed
+
+- name: Forget the mounts
+  ansible.builtin.set_fact:
+    filesystem_mounted: {}
+  when: not ansible_check_mode

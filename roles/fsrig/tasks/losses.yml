@@ -1,6 +1,8 @@
 ---
 - name: Look for what a reboot would end
   fsrig.testbed.reboot_losses:
+    targets: "{{ storage_targets | default([]) }}"
+    erase: "{{ storage_erase | default([]) }}"
     mount_root: "{{ fsrig_mount_root }}"
     state_dir: "{{ fsrig_state_dir }}"
   register: __fsrig_losses

@@ -1,7 +1,7 @@
 ---
 - name: Say what the first reboot ends
   ansible.builtin.include_tasks: losses.yml
-  when: __fsrig_losses is undefined
+  when: __fsrig_losses is undefined or __fsrig_losses is failed
 
 - name: Say that a reboot would follow
   ansible.builtin.debug:

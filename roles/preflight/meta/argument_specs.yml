@@ -17,7 +17,9 @@ argument_specs:
           - fsrig.testbed.preflight
     options:
       preflight_filesystems:
-        description: The recipes that will be used, by name. Each is as filesystem_recipe.
+        description: >-
+          The recipes that each target will be formatted with, by name. Each is as filesystem_recipe. Without any,
+          fsrig's own filesystems are taken to stay, and the files on them need no token.
         type: dict
         default: {}
       preflight_dax:

@@ -6,6 +6,10 @@
     filesystems: >-
       {{ dict(preflight_filesystems | zip(preflight_filesystems.values()
       | map('fsrig.testbed.recipe', filesystem_recipes | default({})) | map(attribute='recipe'))) }}
+    keep: "{{ __storage_keep | default(preflight_filesystems is falsy) }}"
+    recipes: "{{ __preflight_recipes | default({}) }}"
+    fresh: "{{ filesystem_fresh | default(false) }}"
+    persistent: "{{ filesystem_persistent | default(false) }}"
     dax: "{{ preflight_dax }}"
     space: "{{ preflight_space }}"
     results: "{{ preflight_results | expanduser | realpath if preflight_results else '' }}"

@@ -11,6 +11,7 @@
 - name: Bring up the targets
   fsrig.testbed.storage:
     targets: "{{ storage_targets }}"
+    keep: "{{ __storage_keep | default(true) }}"
     erase: "{{ storage_erase }}"
     state_dir: "{{ fsrig_state_dir }}"
   register: __storage_result

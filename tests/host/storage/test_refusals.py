@@ -22,7 +22,7 @@ def refused(machine):
         before = checksum(device)
         facts = {"name": "nvme", "kind": "disk", "device": device, "size": 0, "dax": False, "geometry": None}
         arguments = {"preflight": disk(device), "storage": disk(device), "filesystem": {"nvme": facts}}
-        messages = {refusal(getattr(machine, step), arguments[step], erase=erase) for step in steps}
+        messages = {refusal(getattr(machine, it), arguments[it], erase=erase, fresh=True) for it in steps}
         assert checksum(device) == before
         (message,) = messages
         assert re.fullmatch(re.escape(f'target "nvme" ({device}) ') + cause, message), message
@@ -276,7 +276,7 @@ def test_files_saved_while_it_is_mounted(machine, refused):
     draft.write_text("three")
     token = token_in(refusal(machine.provision, disk(device), erase=token))
     assert draft.read_text() == "three"
-    machine.provision(disk(device), erase=token)
+    machine.provision(disk(device), erase=token, fresh=True)
     assert not draft.exists()
 
 

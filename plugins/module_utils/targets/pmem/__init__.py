@@ -59,6 +59,7 @@ class Fsdax(Kind[TargetSpec]):
 class Pmem(Fsdax):
     keys = dict.fromkeys(("socket", "region", "map", "module", "interleaved", "memory_mode"))
     backing = "pmem"
+    is_up_at_boot = True
 
     @staticmethod
     def role_problems(targets: Sequence[TargetSpec], params: Params) -> list[str]:
