@@ -32,6 +32,8 @@ class ActionModule(Deploying):
         missing = [name for name in deployment.items if name not in found]
         others = {name: record for name, record in before.items() if name not in missing}
         return {
+            "changed": self.has_changed_host,
+            "actions": [f"Link {arguments['prefix']}/bin/fio to this fio."] * self.has_changed_host,
             "missing": missing,
             "packages": deployment.packages(missing),
             "ansible_facts": {"tools_installed": {**others, **found}},

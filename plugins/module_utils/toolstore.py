@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import fcntl
+import os
 import re
 import shutil
 import tempfile
@@ -130,6 +131,21 @@ def install(prefix: Path, item: Request) -> Answer:
     return {**result, "record": record}
 
 
+def _link_fio(prefix: Path, path: str, check_mode: bool) -> bool:
+    """Point PREFIX/bin/fio at this fio, whose own path changes with every build. Returns whether it moved."""
+    link = prefix / "bin/fio"
+    # With a prefix such as /usr/local, a file there, or a link out of the prefix, is the user's own.
+    is_own = link.is_symlink() and Path(os.readlink(link)).parent.parent == prefix
+    if (os.path.lexists(link) and not is_own) or os.path.realpath(link) == os.path.realpath(path):
+        return False
+    if not check_mode:
+        link.parent.mkdir(mode=0o755, parents=True, exist_ok=True)
+        new = link.with_name(f".fio.{os.getpid()}")
+        new.symlink_to(path)
+        new.replace(link)
+    return True
+
+
 def serve(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     """Install the items that come with an upload, and look for the others."""
     prefix = Path(params["prefix"])
@@ -137,4 +153,9 @@ def serve(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
         install(prefix, item) if item.get("upload") and not check_mode else {"record": look(prefix, item)}
         for item in params["tools"]
     ]
-    return {"changed": any(item.get("upload") for item in params["tools"]), "tools": results}
+    linked = [
+        _link_fio(prefix, record["path"], check_mode)
+        for item, result in zip(params["tools"], results)
+        if item["kind"] == "fio" and (record := result["record"])
+    ]
+    return {"changed": any(linked) or any(item.get("upload") for item in params["tools"]), "tools": results}

@@ -11,6 +11,7 @@ from .base import Action, Arguments
 class Deploying(Action):
     _requires_connection = True
     writes_run = False
+    has_changed_host = False
 
     def tool_store(self, arguments: Arguments) -> Connection:
         def call(tools: list[Request]) -> list[Answer]:
@@ -18,6 +19,7 @@ class Deploying(Action):
             result = self.on_host("tool_store", tools=tools, **folders)
             if result.get("failed"):
                 raise FsrigError(f"{result.get('msg')} {result.get('module_stderr', '')}".strip())
+            self.has_changed_host |= bool(result.get("changed"))
             return list(result["tools"])
 
         def send(path: Path) -> str:

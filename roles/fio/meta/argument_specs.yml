@@ -6,6 +6,7 @@ argument_specs:
       - By default every host gets the release that C(roles/fio/defaults/main.yml) pins. It is built once for each
         source, list of patches and platform, and the build is kept on the control node.
       - Sets C(tools_installed.fio), with the path, version, checksum and patches.
+      - C(fsrig_prefix/bin/fio) is a link to the build that was deployed last.
     examples: |
       - hosts: all
         become: true
