@@ -96,19 +96,17 @@ def test_plan_takes_the_chosen_targets_in_place_of_five_flags(tmp_path, capsys):
         ({"fsrig_discovered": {"memory": 1}}, "big", False, "is damaged"),
     ],
 )
-def test_what_cannot_be_planned_is_said(monkeypatch, variables, name, dax, said):
+def test_what_cannot_be_planned_is_said(monkeypatch, capsys, variables, name, dax, said):
     given = {"fsrig_discovered": host().record(), **variables}
     monkeypatch.setattr(inventory, "_host_variables", lambda _: {"big": given, "other": given})
-    with pytest.raises(FsrigError, match=said):
-        inventory.read("file.yml", name, dax)
+    study = "pmem-fio" if dax else "concurrent-writes"
+    assert main(["plan", study, "-i", "file.yml", *(["--limit", name] if name else [])]) != 0
+    assert said in " ".join(capsys.readouterr().err.split())
 
 
 @pytest.mark.parametrize(("dax", "name", "gib"), [(True, "socket0", 756), (False, "wwn-0x5:sdc", 4000)])
-def test_with_no_target_chosen_one_that_suits_is_assumed(monkeypatch, dax, name, gib):
-    monkeypatch.setattr(
-        inventory, "_host_variables", lambda _: {"big": {"fsrig_discovered": host().record()}}
-    )
-    environment, note = inventory.read("file.yml", None, dax)
+def test_with_no_target_chosen_one_that_suits_is_assumed(dax, name, gib):
+    environment, (note,) = inventory.discovered({"fsrig_discovered": host().record()}, dax)
     assert environment["targets"][name]["size"] == gib * GIB
     assert len(environment["targets"][name]["other_cpus"]["all-threads"]) == 24
     assert f'so this is for "{name}"' in note

@@ -10,6 +10,7 @@ from ansible.inventory.manager import InventoryManager
 from ansible.parsing.dataloader import DataLoader
 from ansible_collections.fsrig.testbed.plugins.module_utils.targets import inventory
 from ansible_collections.fsrig.testbed.plugins.module_utils.targets.pmem.specs import namespace_specs
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
 
 ROOT = Path(__file__).resolve().parents[2]
 KINDS = {"optane": ["pmem", "pmem"], "raid": ["raid"], "nvme": ["disk"], "laptop": ["loop"]}
@@ -51,6 +52,31 @@ def test_its_command_names_itself_and_a_shipped_study(example):
     (command,) = re.findall(r"ansible-playbook .*", example.read_text())
     assert f"-i inventory/{example.name}" in command
     assert all((ROOT / f"studies/{name}.yml").exists() for name in re.findall(r"bench_study=(\S+)", command))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("file", "options", "said"),
+    [
+        (
+            "inventory/optane.yml",
+            ["pmem-fio", "--size=756g", "--cores=28"],
+            ["2 x pmem of 756 GiB, 28 cores"],
+        ),
+        (
+            "inventory/raid.yml",
+            ["raid-server"],
+            ["1 x raid of", "the memory; the size of array. Give --cores"],
+        ),
+        ("inventory/nvme.yml", ["concurrent-writes"], ["1 x disk of", "the size of nvme"]),
+        ("inventory/laptop.yml", ["mmap-faults"], ["1 x loop of 4 GiB", "them: the cores; the memory. Give"]),
+        ("lab", ["pmem-fio"], ["(smoke)", "can fill in a template: bench_only, bench_rounds."]),
+    ],
+)
+def test_it_can_be_planned_with_what_it_states(capsys, file, options, said):
+    assert main(["plan", "-i", str(ROOT / file), *options]) == 0
+    output = " ".join(capsys.readouterr().out.split())
+    assert [each for each in said if each not in output] == [], output
 
 
 def targets_in_ini(folder, line):

@@ -4,26 +4,23 @@ import argparse
 import json
 import textwrap
 from collections import Counter
-from typing import cast
 
 from ...module_utils.errors import FsrigError
 from ...module_utils.records import Environment
 from ...module_utils.targets import KINDS
-from ...module_utils.units import GIB, format_size, format_time
+from ...module_utils.units import format_size, format_time
 from ..builds.kernel import sources
-from ..discovery import inventory
-from ..plan import needs, stopping
+from ..plan import stopping
 from ..plan.planner import make_plan
 from ..plan.points import in_short, notes_on_steps, operations, warnings
 from ..records.model import Plan, PointRecord
 from ..runs import opening, rerun
 from ..runs.kernels import describe_reboots
 from ..study import values, variables, withheld
-from ..study.matrix import TargetCapacity
 from ..study.model import Study
-from ..study.problems import pick
 from ..study.select import label
 from ..verdicts import wording
+from .planned_host import PlannedHost
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,9 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     run_options.add_argument("--noise", metavar="FILESYSTEM", help="compare a filesystem with itself")
     run_options.add_argument("--pool", metavar="N", help="so many hosts share the rounds")
     host = parser.add_argument_group("the host to assume")
-    host.add_argument(
-        "-i", "--inventory", metavar="FILE", help="as discovery wrote it, in place of the next five"
-    )
+    host.add_argument("-i", "--inventory", metavar="FILE", help="for its targets, and what else it states")
     host.add_argument("--cores", help="of a target's NUMA node; by default as many as the study names, or 8")
     host.add_argument("--size", help="of a target; by default 100g, or enough for the study")
     host.add_argument("--memory", help="by default 16g")
@@ -55,8 +50,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    host = PlannedHost(args)
+    asked = vars(args) | host.run_options() | {"pool": bool(args.pool)}
     with rerun.earlier_run(args.study) as earlier:
-        request, study = opening.describe(vars(args) | {"pool": bool(args.pool)}, earlier)
+        request, study = opening.describe(asked, earlier)
     for name, kernel in study.kernels.items():
         with variables.about(f'kernel "{name}"'):
             sources.require_present(kernel)
@@ -65,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
             raise FsrigError("give at most 4096.")
     request.hosts = [f"host{number}" for number in range(hosts)]
     scale = request.scale
-    environment, notes = _host(study, args)
+    environment, notes = host.environment(study), host.notes
     plan = make_plan(study, request, environment)
     notes += [f"The time in all is that of {hosts} hosts, which share the rounds."] * (hosts > 1)
     if needed := withheld.needed(study):
@@ -76,40 +73,6 @@ def run(args: argparse.Namespace) -> int:
     else:
         print(_summary(study, scale, plan, environment, stopping.describe(request, plan)))
     return 0
-
-
-def _host(study: Study, args: argparse.Namespace) -> tuple[Environment, list[str]]:
-    if args.inventory is None:
-        if args.limit:
-            raise FsrigError("--limit names a host of an inventory. Give that with -i.")
-        return _assumed_host(study, args), []
-    for flag in (flag for flag in ("cores", "size", "memory", "kind", "targets") if getattr(args, flag)):
-        raise FsrigError(f"-i and --{flag} both describe the host. Leave one out.")
-    environment, note = inventory.read(args.inventory, args.limit, bool(needs.study_needs(study)["dax"]))
-    return environment, [note] if note else []
-
-
-def _assumed_host(study: Study, args: argparse.Namespace) -> Environment:
-    with variables.about("--cores"):
-        cores = values.count(args.cores) if args.cores else needs.cores_named(study) or 8
-        if cores > 8192:
-            raise FsrigError("Linux runs on at most 8192 CPUs.")
-    with variables.about("--memory"):
-        memory = values.size(args.memory or "16g")
-    with variables.about("--kind"):
-        needed = study.needs.kinds or ["pmem" if study.needs.dax else "disk"]
-        kind = pick(args.kind or needed[0], KINDS, "a kind of target")
-    with variables.about("--size"):
-        size = values.size(args.size) if args.size else 0
-    with variables.about("--targets"):
-        if (count := values.count(args.targets or "1")) > 64:
-            raise FsrigError("give at most 64.")
-    if not size:
-        size = max(100 * GIB, needs.ample_size(study, TargetCapacity("", cores, size=0, memory=memory)))
-    dax, backing = KINDS[kind].dax, KINDS[kind].backing
-    target = {"kind": kind, "cpus": list(range(cores)), "size": size, "dax": dax, "backing": backing}
-    names = [kind] if count == 1 else [f"{kind}{number}" for number in range(count)]
-    return cast(Environment, {"memory": memory, "targets": dict.fromkeys(names, target)})
 
 
 def _summary(study: Study, scale: str, plan: Plan, environment: Environment, stop: str) -> str:

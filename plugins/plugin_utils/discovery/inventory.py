@@ -1,4 +1,4 @@
-"""The inventory that discovery writes, and reading a host back from it."""
+"""The inventory that discovery writes, and reading a host from any inventory."""
 
 import itertools
 import json
@@ -15,7 +15,7 @@ import yaml
 from ...module_utils.errors import FsrigError
 from ...module_utils.records import Environment
 from ...module_utils.targets.discovery import FREE
-from ...module_utils.targets.inventory import parse
+from ...module_utils.targets.inventory import check, parse
 from ...module_utils.words import suggest
 from ..terminal.screen import one_line
 from .host import LOOP, Host, Record, environment, likeliest, size_of
@@ -66,36 +66,46 @@ def write(wanted: Path, text: str) -> Path:
     return path
 
 
-def read(path: str, name: str | None, dax: bool) -> tuple[Environment, str]:
-    """A host with its chosen targets, and a note if none is chosen. `dax` is whether the study needs it."""
-    hosts = {host: found for host, found in _host_variables(path).items() if "fsrig_discovered" in found}
+def read(path: str, name: str | None) -> tuple[str, dict[str, Any]]:
+    """The name and the variables of the host to plan for."""
+    listed = _host_variables(path).items()
+    hosts = {host: found for host, found in listed if found.keys() & {"fsrig_discovered", "storage_targets"}}
     if not hosts:
-        raise FsrigError(f"{path} has no host with fsrig_discovered. Have playbooks/discover.yml write one.")
+        raise FsrigError(
+            f"{path} has no host with storage_targets. Add them, or let the playbook discover do so."
+        )
     if name is None and len(hosts) > 1:
         raise FsrigError(f"{path} has several hosts. Name one with --limit: {', '.join(hosts)}.")
     if (name := name or next(iter(hosts))) not in hosts:
-        raise FsrigError(f'{path} has no discovered host "{name}". {suggest(name, hosts)}')
+        raise FsrigError(f'{path} has no host "{name}" with storage_targets. {suggest(name, hosts)}')
+    return name, hosts[name]
+
+
+def targets_of(variables: dict[str, Any]) -> list[Any]:
+    given = variables.get("storage_targets")
+    if "{{" in str(given) and check(given)[1]:
+        raise FsrigError(
+            "storage_targets has a template, which only a playbook can fill in. Plan without -i."
+        )
+    return parse(given)
+
+
+def discovered(variables: dict[str, Any], dax: bool) -> tuple[Environment, list[str]]:
+    """A discovered host, and a note if it has no target. `dax` is whether the study needs DAX."""
+    record: Record = variables["fsrig_discovered"]
     try:
-        record: Record = hosts[name]["fsrig_discovered"]
-        targets: list[Any] = parse(hosts[name].get("storage_targets"))
-        note = ""
-        if not targets and (assumed := likeliest(record, dax)):
-            targets = [assumed]
-            note = f'No target is uncommented in {path}, so this is for "{assumed["name"]}".'
-        found = environment(record, targets)
-        if dax and not any(target["dax"] for target in found["targets"].values()):
-            raise FsrigError("the study needs DAX, which no target has. Add a pmem or memmap target.")
+        if not (targets := targets_of(variables)) and (assumed := likeliest(record, dax)):
+            note = f'No target is uncommented in the inventory, so this is for "{assumed["name"]}".'
+            return environment(record, [assumed]), [note]
+        return environment(record, targets), []
     except (AttributeError, KeyError, TypeError):
-        raise FsrigError(f"{name}: fsrig_discovered in {path} is damaged. Discover the host again.") from None
-    except FsrigError as error:
-        raise FsrigError(f"{name}: {error}") from None
-    return found, note
+        raise FsrigError("fsrig_discovered is damaged. Discover the host again.") from None
 
 
 def _host_variables(path: str) -> dict[str, dict[str, Any]]:
     """As Ansible reads them, so also after the user has made groups or group_vars."""
     if not Path(path).exists():
-        raise FsrigError(f"{path} does not exist. Give the inventory that playbooks/discover.yml wrote.")
+        raise FsrigError(f"{path} does not exist. Give an inventory's file or folder.")
     done = subprocess.run(
         [sys.executable, "-m", "ansible", "inventory", "--list", f"--inventory={path}"],
         env={**os.environ, "LC_ALL": "C.UTF-8"}
