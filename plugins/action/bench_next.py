@@ -50,4 +50,4 @@ class ActionModule(Action):
     def _is_working(self, name: str) -> bool:
         """As Ansible knew when this task began."""
         known = self._variables
-        return name in known["ansible_play_hosts"] and not known["hostvars"][name].get("bench_stopped")
+        return name in known["ansible_play_batch"] and not known["hostvars"][name].get("bench_stopped")

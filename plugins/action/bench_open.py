@@ -14,6 +14,7 @@ from ..plugin_utils.actions.base import Action, Arguments, Result, Variables, pa
 from ..plugin_utils.plan.needs import study_needs
 from ..plugin_utils.redaction import KNOWN, PLACEHOLDER, PREFIX, placeholder
 from ..plugin_utils.runs import opening, playbook_id, rerun
+from ..plugin_utils.runs.batches import Batches
 from ..plugin_utils.study import named_recipes
 from ..plugin_utils.terminal import user_commands
 
@@ -53,7 +54,11 @@ class ActionModule(Action):
         # Ansible removes this folder when the playbook ends.
         staging = Path(tempfile.mkdtemp(dir=constants.DEFAULT_LOCAL_TMP))
         is_default = "bench_scale" not in internals.command_line_names(self._task)
+        play = [arguments, variables["ansible_play_name"], list(variables["ansible_play_hosts_all"])]
+        batches = Batches(staging.parent, play, [str(host) for host in variables["ansible_play_batch"]])
+        arguments |= {"run": batches.run_to_join() or arguments["run"]}
         run = opening.open_run({**arguments, "scale_is_default": is_default}, hosts, staging)
+        batches.note(run.request.name)
         opened = {
             **pack(run),
             "staging": str(staging),

@@ -10,6 +10,11 @@ options:
     description: Reports only the study, the numbers and listed facts of the machine.
     type: bool
     default: false
+  steps:
+    description: The steps that the tags have chosen. Without V(results), it only says why any host stopped.
+    type: list
+    elements: str
+    default: [bench, results]
 """
 
 EXAMPLES = """
@@ -23,6 +28,10 @@ msg:
   description: What is missing, a line each, or that everything was measured.
   type: str
   returned: always
+outcome:
+  description: What the role C(results) sets as the fact C(bench_outcome).
+  type: dict
+  returned: unless the run cannot be read
 resume:
   description: The command that resumes the run. Empty if it is finished.
   type: str

@@ -10,7 +10,7 @@ _ROLES = Path(__file__).resolve().parents[3] / "roles"
 FACTS = {
     *("fsrig_host", "fsrig_playbook", "fsrig_held_in", "bench_opened", "bench_stopped", "cpu_settings"),
     *("storage_devices", "filesystem_mounted", "vm_down", "vm_console_log", "vm_spare_disks", "vm_kvm"),
-    *("vm_sysroot", "tools_installed"),
+    *("vm_sysroot", "tools_installed", "bench_outcome"),
 }
 # A short word is two edits from many others, as "noise" is from "note".
 _LONG_WORD = 6

@@ -5,7 +5,8 @@ argument_specs:
     description: >-
       Follows a block that the `bench` role has left running, through lost connections and crashes, and takes
       its settings from that role. The entry point `report` writes the report, and fails unless everything
-      was measured.
+      was measured. Either way it sets the fact `bench_outcome`, and gives it to `set_stats`: the run's `name` and `path`,
+      whether it is `complete`, its `problems`, and the `summary` and `claims` of `claims.json`.
     examples: |
       - hosts: all
         become: true
