@@ -17,7 +17,10 @@ build_ignore:
   - collections
   - dist
   - group_vars
+  - host_vars
   - lab
   - molecule
+  - playbooks/group_vars
+  - playbooks/host_vars
   - results
   - tests

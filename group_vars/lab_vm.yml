@@ -1,11 +1,8 @@
 ---
-vm_managed: true
-fsrig_allow_reboot: true
-
-storage_targets:
-  - {name: socket0, kind: pmem, socket: 0}
-
-# An emulated machine proves that a study runs, and no more. Of pmem-fio it runs a corner.
-bench_scale: smoke
-bench_rounds: "{{ 3 if bench_study | default('pmem-fio') == 'pmem-fio' else '' }}"
-bench_only: "{{ 'rw=randread,randwrite;bs=256,4k' if bench_study | default('pmem-fio') == 'pmem-fio' else '' }}"
+# Variables for the VM of the inventory `lab`. They override those in that file.
+# The playbooks read this folder and host_vars/ with any inventory: put all.yml here for all your hosts.
+#
+# vm_release: trixie
+# storage_targets:
+#   - {name: socket0, kind: pmem, socket: 0, filesystem: xfs-dax}
+#   - {name: socket1, kind: pmem, socket: 1, filesystem: ext4-dax}

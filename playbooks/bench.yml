@@ -2,7 +2,14 @@
 - name: Check the study
   hosts: all
   gather_facts: false
+  tags: always
   tasks:
+    - name: Choose the steps
+      ansible.builtin.import_tasks: tasks/choose.yml
+      vars:
+        __fsrig_steps: [preflight, ipmctl, memmap, kernel, ndctl, storage, tools, fio, bench, results]
+        __fsrig_needs_all: bench
+
     - name: Name or find the run
       ansible.builtin.import_role:
         name: fsrig.testbed.bench
@@ -20,29 +27,45 @@
   tasks:
     - name: Leave out a host that has nothing to do
       ansible.builtin.meta: end_host
-      when: inventory_hostname is in bench_opened.finished or vm_down | default(false)
+      when: >-
+        __fsrig_chosen.steps is subset(['results']) or vm_down | default(false)
+        or ('bench' in __fsrig_chosen.steps and inventory_hostname is in bench_opened.finished)
+      tags: always
 
     - name: Provision the host and run its blocks
+      when: __fsrig_chosen | mandatory('--skip-tags always would skip the lock. Leave it out.') is truthy
       block:
         - name: Run the study
           ansible.builtin.import_role:
             name: fsrig.testbed.bench
+          tags: bench
+
+        - name: Take only the steps that the tags choose
+          ansible.builtin.include_tasks: tasks/ready.yml
+          when: "'bench' not in __fsrig_chosen.steps"
+          tags: always
       rescue:
         # A failed host would be left out of the next play, and the last one would end the playbook.
         - name: Keep the cause for the report
           ansible.builtin.set_fact:
             bench_stopped: "{{ ansible_failed_result.msg | default('a task failed') }}"
+          tags: always
       always:
         - name: Unlock the host
           ansible.builtin.import_role:
             name: fsrig.testbed.fsrig
             tasks_from: release
+          tags: always
 
 - name: Report
   hosts: all
   gather_facts: false
+  tags: always
   tasks:
     - name: Say which claims hold
       ansible.builtin.import_role:
         name: fsrig.testbed.results
         tasks_from: report
+      vars:
+        __results_steps: "{{ __fsrig_chosen.steps }}"
+      when: __fsrig_chosen.steps != []

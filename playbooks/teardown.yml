@@ -5,26 +5,34 @@
   become: true
   strategy: free
   tasks:
-    - name: Check the variables' names
-      fsrig.testbed.check_variables:
+    - name: Begin, whatever the tags
+      tags: always
+      block:
+        - name: Choose the steps
+          ansible.builtin.import_tasks: tasks/choose.yml
+          vars:
+            __fsrig_steps: [cpu, filesystem, storage, ndctl, ipmctl, memmap, kernel, fsrig]
 
-    - name: Start the lab's VM
-      ansible.builtin.import_tasks: tasks/lab.yml
+        - name: Check the variables' names
+          fsrig.testbed.check_variables:
 
-    - name: Lock the host
-      ansible.builtin.import_role:
-        name: fsrig.testbed.fsrig
-        tasks_from: hold
+        - name: Start the lab's VM
+          ansible.builtin.import_tasks: tasks/lab.yml
+
+        - name: Lock the host
+          ansible.builtin.import_role: {name: fsrig.testbed.fsrig, tasks_from: hold}
 
     - name: Remove what fsrig made
+      tags: always
       block:
-        - name: Undo each role, last first
+        - name: Undo each role that the tags choose, last first
           ansible.builtin.include_role:
             name: fsrig.testbed.{{ item }}
             tasks_from: teardown
-          loop: [cpu, filesystem, storage, ndctl, ipmctl, memmap, kernel, fsrig]
+          loop: "{{ __fsrig_chosen.steps }}"
+          vars:
+            # Unmounting takes a token only where all that is under the mounts goes too.
+            __filesystem_keep: "{{ __fsrig_chosen.steps is not superset(['storage', 'ndctl', 'memmap']) }}"
       always:
         - name: Unlock the host
-          ansible.builtin.import_role:
-            name: fsrig.testbed.fsrig
-            tasks_from: release
+          ansible.builtin.import_role: {name: fsrig.testbed.fsrig, tasks_from: release}

@@ -24,6 +24,11 @@ from . import vaulted
 _FIRST_CONTACT = 10
 
 
+def _what_changed(result: dict[str, Any]) -> str:
+    said = [*result.get("actions", []), *result.get("changes", []), result.get("reason"), result.get("msg")]
+    return "\n".join(filter(None, [*said, *(f"$ {command}" for command in result.get("commands", []))]))
+
+
 class Connected(ActionBase):
     """Subclasses set both attributes before they use the link."""
 
@@ -80,7 +85,12 @@ class Connected(ActionBase):
         return {"failed": True, "msg": f"{prefix}{error}"}
 
     def fit_to_print(self, result: dict[str, Any]) -> dict[str, Any]:
-        """Any callback may print a failed task's message."""
+        """Any callback may print a failed task's message, and with --diff, what a task has changed."""
+        diffs = result.pop("diff", [])
+        if self._task.diff and result.get("changed"):
+            vaulted.learn(self._variables, self._templar)
+            diffs = [*diffs, {"prepared": _what_changed(result) or f"{self._task.name}."}]
+            result["diff"] = [{key: for_terminal(text) for key, text in it.items()} for it in diffs]
         if result.get("failed") and "msg" in result:
             vaulted.learn(self._variables, self._templar)
             result["msg"] = for_terminal(str(result["msg"]))

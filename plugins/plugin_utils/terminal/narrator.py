@@ -15,6 +15,7 @@ _UNFORESEEN = "Task failed: "
 _SPEAKING = {f"{_OURS}{name}" for name in ("bench_runner", "bench_fetch", "bench_report", "discover", "vm")}
 # These sum their playbook up.
 _CONCLUDING = {f"{_OURS}bench_open", f"{_OURS}discover"}
+_IDLE = "Nothing to do: it is as asked already."
 _CHECKED = "Only checked: nothing was changed."
 _INSTALLING = {
     "ansible.builtin.apt": "name",
@@ -76,6 +77,7 @@ class Narrator:
         self._errors: list[str] = []  # as the report will repeat them
         self._changed: set[str] = set()
         self._has_conclusion = False
+        self._left_out: list[str] = []  # the steps that tags have left out
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
         self.screen.on_bars(lambda bars: bars.settle())
@@ -91,6 +93,8 @@ class Narrator:
         host, task, changed = result.host.name, result.task, result.result.get("changed")
         if changed:
             self._changed.add(host)
+        if task.action == f"{_OURS}check_playbook":
+            self._left_out = result.result["left_out"]
         if task.action == f"{_OURS}host" and task.args.get("hold") == "released":
             self.screen.on_bars(lambda bars: bars.activity(host, ""))
         if task.action == f"{_OURS}bench_report" and context.CLIARGS.get("check"):
@@ -127,11 +131,13 @@ class Narrator:
 
     def v2_playbook_on_stats(self, stats: Any) -> None:
         self.screen.on_bars(lambda bars: bars.settle())
+        if self._left_out:
+            self._once(f"Not run, because of the tags: {', '.join(self._left_out)}.")
         if self._has_conclusion:
             return
         done = _CHECKED if context.CLIARGS.get("check") else "Done."
         for host in sorted(stats.processed.keys() - stats.failures.keys() - stats.dark.keys()):
-            idle = "Nothing to do: it is as asked already."
+            idle = "The chosen steps changed nothing." if self._left_out else _IDLE
             self._once(f"{host}: {done if host in self._changed else idle}")
 
     def _once(self, text: str, color: str | None = None) -> None:
