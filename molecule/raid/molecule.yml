@@ -5,6 +5,7 @@ provisioner:
       all:
         vm_disks: 4
         vm_disk_size: 400m
+        filesystem_persistent: true
         storage_targets:
           - name: array
             kind: raid
@@ -16,4 +17,4 @@ provisioner:
               - /dev/disk/by-id/virtio-spare2
               - /dev/disk/by-id/virtio-spare3
 scenario:
-  test_sequence: [destroy, create, check, converge, idempotence, verify, side_effect, destroy]
+  test_sequence: [destroy, create, check, converge, side_effect reboot.yml, idempotence, verify, side_effect, destroy]

@@ -3,6 +3,7 @@
   ansible.builtin.import_playbook: ../../playbooks/teardown.yml
   vars:
     storage_targets: []
+    fsrig_teardown_all: true
 
 - name: Verify the teardown
   hosts: all
@@ -12,6 +13,7 @@
       ansible.builtin.shell: |
         set -eux
         test ! -e /mnt/fsrig
+        test -z "$(grep fsrig /etc/fstab)"
         test -z "$(grep ^md /proc/mdstat)"
         test -z "$(wipefs /dev/disk/by-id/virtio-spare?)"
         test -z "$(find /var/lib/fsrig/targets -type f)"
