@@ -33,6 +33,14 @@ def venv(tmp_path_factory):
     return venv
 
 
+@pytest.mark.long
+def test_the_newest_libraries_that_pip_would_choose_print_no_warning(tmp_path):
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path)
+    run(BIN / "uv", "pip", "install", "--system-certs", "-p", tmp_path, ROOT)
+    for command in ("ansible-playbook --version", "fsrig plan fast-commit"):
+        assert "Warning" not in run("sh", "-c", f"bin/{command} 2>&1", cwd=tmp_path)
+
+
 def install(way, venv, lab):
     """Returns the fsrig command."""
     built, git = lab.home / "dist", f"git+file://{ROOT}"
