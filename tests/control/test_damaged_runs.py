@@ -98,7 +98,9 @@ def test_all_that_is_sound_is_used_and_the_rest_is_named(run, capsys, pattern, h
     assert kept == [row | {"counted": str(row["sample"] in counted).lower()} for row in expected]
     assert answers["status"][1].startswith("Run run: finished") == (len(counted) == PLANNED)
     if len(counted) < PLANNED:
-        assert all(f"lacking: {PLANNED - len(counted)}." in text for _, text in answers.values())
+        assert all(
+            f"lacking {PLANNED - len(counted)} of" in " ".join(text.split()) for _, text in answers.values()
+        )
 
     before = records(run)
     resume(run, rounds=4)

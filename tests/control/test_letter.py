@@ -182,7 +182,7 @@ def test_four_filesystems_share_one_table_that_agrees_with_the_ratio_map(tmp_pat
         tmp_path, study, lambda it: it.metrics.update(dict.fromkeys(metrics, sizes[it.filesystem]))
     )
     text = letter(found)
-    assert row(text, "none") == list(sizes), text
+    assert row(text, "none") == list(sizes)
     assert row(text, "vs", "none")[2:] == ["-40.0%", "-55.0%", "-59.0%"]
     assert "mine (files)" in text
     pairs = pairs_of(found.places[0])

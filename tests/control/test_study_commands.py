@@ -41,7 +41,7 @@ def test_plan_takes_a_run_and_a_host(fsrig):
     assert plan["samples"] == 4 * 2 * 2 * 2
     assert "leaves out numjobs 5..28" in plan["notes"][0]
     assert "study needs 630 GiB" in fsrig("plan", "pmem-fio", *run, "--size", "100g", code=2)
-    assert "blocks, if no claim settles early" in fsrig("plan", EXAMPLE, "--budget", "20m")
+    assert "blocks, if no claim is decided early" in fsrig("plan", EXAMPLE, "--budget", "20m")
 
 
 @pytest.mark.parametrize(

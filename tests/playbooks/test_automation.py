@@ -81,7 +81,10 @@ def test_files_are_kept_by_provisioning_and_stop_a_study():
         lab.playbook("provision")
         thesis = lab.home / "mnt0/scratch/thesis"
         thesis.write_text("four years")
-        assert lab.playbook("provision").stdout == "local: Nothing to do: it is as asked already.\n"
+        assert (
+            lab.playbook("provision").stdout
+            == "local: Nothing to do: the host is already in the requested state.\n"
+        )
         device = sh("findmnt", "-no", "SOURCE", thesis.parent)
         sh("umount", thesis.parent)
         sh("losetup", "--detach", device)

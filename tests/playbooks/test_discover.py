@@ -34,6 +34,8 @@ def test_discover_uncomment_one_line_and_provision(machine):
         provision = [BIN / "ansible-playbook", ROOT / "playbooks/provision.yml", "-i", file]
         assert lab.run(provision).stdout.endswith("local: Done.\n")
         assert sh("findmnt", "-no", "FSTYPE", blank) == "xfs"
-        assert lab.run(provision).stdout == "local: Nothing to do: it is as asked already.\n"
+        assert (
+            lab.run(provision).stdout == "local: Nothing to do: the host is already in the requested state.\n"
+        )
         assert "PLAY RECAP" in lab.run([*provision, "-v", "--check"]).stdout
     assert checksum(theirs) == before

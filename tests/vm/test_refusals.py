@@ -105,7 +105,7 @@ def test_a_second_path_to_a_mounted_disk(storage):
     ).split()
     storage.sh(f"mkfs.ext4 -q {first}; mount -o ro {first} /media")
     try:
-        refused(storage, second, f"is another way to {first}, which is mounted on /media" + IN_USE)
+        refused(storage, second, f"is another path to {first}, which is mounted on /media" + IN_USE)
     finally:
         storage.sh("umount /media; udevadm settle; modprobe -r scsi_debug")
 

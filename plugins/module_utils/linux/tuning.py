@@ -138,8 +138,8 @@ def restore(state_dir: Path, check: bool = False, only: Collection[Path] | None 
     if stuck:
         said = "; ".join(f"{path} was {'absent' if old is None else old}" for path, old in stuck.items())
         raise FsrigError(
-            f"The kernel would not let fsrig put back what it had changed: {said}. "
-            f"Reboot, or to leave it as it is, remove {state_dir / JOURNAL}."
+            f"The kernel would not let fsrig restore the settings that it had changed: {said}. "
+            f"Reboot to restore them. To keep them as they are, remove {state_dir / JOURNAL}."
         )
     return changed
 

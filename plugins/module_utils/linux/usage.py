@@ -30,7 +30,7 @@ def users(device: Device, own_mounts: Collection[str] = (), own_array: Device | 
     lasting = lasting_uses(device, own_mounts, own_array)
     for other in _other_paths(device):
         uses = lasting_uses(other) or claimed(other)
-        lasting += [f"is another way to {other.path}, which {use}" for use in uses]
+        lasting += [f"is another path to {other.path}, which {use}" for use in uses]
     if lasting:
         return lasting
     passing: list[str] = []

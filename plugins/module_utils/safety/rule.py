@@ -100,7 +100,7 @@ def assess(name: str, path: str, params: Params, replay: bool = False) -> Findin
         return Finding(
             subject,
             refusal=f"{subject} cannot be probed: {str(error).rstrip('.')}. Nothing was changed. "
-            "Mend that, or choose another device.",
+            "Fix that, or choose another device.",
         )
 
 

@@ -148,7 +148,7 @@ def await_sync(subject: str, device: Device) -> None:
     if array.read("md/degraded", "0") != "0" or array.read("md/sync_action") == "frozen":
         raise FsrigError(
             f"{subject} is degraded or frozen, so its timings would not be those of the array asked for. "
-            "See /proc/mdstat, and mend the array or run the teardown playbook."
+            "See /proc/mdstat, and repair the array or run the teardown playbook."
         )
 
 

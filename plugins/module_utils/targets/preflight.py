@@ -140,4 +140,4 @@ def _barrier_notes(filesystems: Mapping[str, Design]) -> list[str]:
     without = [name for name, design in filesystems.items() if design.recipe.without_barriers]
     if len(without) in (0, len(filesystems)):
         return []
-    return [f"Barriers are off on {', '.join(without)} only, so synchronous writes are not compared alike."]
+    return [f"Barriers are off on {', '.join(without)} only, so comparing synchronous writes is unfair."]

@@ -106,4 +106,8 @@ def _left(params: Params) -> list[str]:
         if record["boot_id"] and record["made"] and not goals.is_to_be_withdrawn(socket, params)
     ]
     advice = "To remove all that fsrig has made on this host, add: -e fsrig_teardown_all=true"
-    return [f"Left in place, as not in storage_targets: {', '.join(left)}. {advice}"] if left else []
+    return (
+        [f"Left in place, because they are not in storage_targets: {', '.join(left)}. {advice}"]
+        if left
+        else []
+    )

@@ -382,5 +382,7 @@ def _claim_others(chosen: Build, params: Params) -> list[str]:
             with contextlib.suppress(Unmountable):
                 build.carry_out(False)
             stack.unwind(name, params)
-            actions.append(f"{build.subject}: make {build.recipe.type}, to know it again.")
+            actions.append(
+                f"{build.subject}: make {build.recipe.type}, so that fsrig can recognise it later."
+            )
     return actions

@@ -60,4 +60,4 @@ def describe(found: Mapping[str, str], source: str) -> str:
         f"{source} sets {name}, which fsrig does not read. Did you mean {meant}?"
         for name, meant in found.items()
     ]
-    return f"{' '.join(said)} List a variable of your own in fsrig_own_variables."
+    return f"{' '.join(said)} If a variable is your own, list it in fsrig_own_variables."

@@ -34,14 +34,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     run_options.add_argument("--budget", help="wall time to stay within, such as 8h")
     run_options.add_argument("--monitors", help="monitors for a second pass, such as perf")
     run_options.add_argument("--noise", metavar="FILESYSTEM", help="compare a filesystem with itself")
-    run_options.add_argument("--pool", metavar="N", help="so many hosts share the rounds")
+    run_options.add_argument("--pool", metavar="N", help="the number of hosts that share the rounds")
     host = parser.add_argument_group("the host to assume")
     host.add_argument("-i", "--inventory", metavar="FILE", help="for its targets, and what else it states")
-    host.add_argument("--cores", help="of a target's NUMA node; by default as many as the study names, or 8")
-    host.add_argument("--size", help="of a target; by default 100g, or enough for the study")
-    host.add_argument("--memory", help="by default 16g")
+    host.add_argument("--cores", help="cores in a target's NUMA node; by default what the study needs, or 8")
+    host.add_argument("--size", help="the size of a target; by default 100g, or enough for the study")
+    host.add_argument("--memory", help="the host's memory; by default 16g")
     *others, last = KINDS
-    host.add_argument("--kind", help=f"of target: {', '.join(others)} or {last}; by default what it needs")
+    host.add_argument(
+        "--kind", help=f"the kind of target: {', '.join(others)} or {last}; by default what the study needs"
+    )
     host.add_argument("--targets", metavar="N", help="how many such targets the host has")
     host.add_argument("-l", "--limit", metavar="HOST", help="which of the inventory's hosts")
     parser.add_argument(
@@ -64,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
     scale = request.scale
     environment, notes = host.environment(study), host.notes
     plan = make_plan(study, request, environment)
-    notes += [f"The time in all is that of {hosts} hosts, which share the rounds."] * (hosts > 1)
+    notes += [f"The total time assumes that {hosts} hosts share the rounds."] * (hosts > 1)
     if needed := withheld.needed(study):
         notes.append(withheld.describe(needed))
     plan["notes"] = [*notes, *plan["notes"]]
@@ -78,15 +80,16 @@ def run(args: argparse.Namespace) -> int:
 def _summary(study: Study, scale: str, plan: Plan, environment: Environment, stop: str) -> str:
     target = next(iter(plan["targets"].values()))
     alike = Counter(
-        f"{environment['targets'][name]['kind']} of {format_size(each['size'])}, {each['cores']} cores"
+        f"{environment['targets'][name]['kind']} of {format_size(each['size'])}, "
+        + wording.count(each["cores"], "core")
         for name, each in plan["targets"].items()
     )
     assumed = " and ".join(f"{many} x {what}" for what, many in alike.items())
-    unsettled = ", if no claim settles early" * bool(stop)
+    unsettled = ", if no claim is decided early" * bool(stop)
     timed = f"{format_time(plan['timed_seconds'])} timed, " if plan["timed_seconds"] else ""
     time = f"{timed}about {format_time(plan['seconds'])} in all{unsettled}"
     if plan["untimed_samples"]:
-        time += f"; a guess, as {plan['untimed_samples']:,} samples have no set length"
+        time += f"; a guess, with {wording.count(plan['untimed_samples'], 'sample')} of unknown duration"
     reboots = {axis.name: f"; {describe_reboots(plan)}" for axis in study.costly_axes[:1]}
     rows = [
         *(
@@ -96,7 +99,7 @@ def _summary(study: Study, scale: str, plan: Plan, environment: Environment, sto
         *_workload_rows(study, target["points"]),
         *(("" if index else "Operations", text) for index, text in enumerate(operations(study, plan))),
         ("Claims", str(len(study.claims))),
-        ("Rounds", f"{plan['rounds']}, in {plan['blocks']:,} blocks{unsettled}"),
+        ("Rounds", f"{plan['rounds']}, in {wording.count(plan['blocks'], 'block')}{unsettled}"),
         ("Samples", f"{plan['samples']:,}"),
         ("Time", time),
         ("Space", _space(plan)),

@@ -1,5 +1,6 @@
 """A workload's results as one table: a column for each side, and the change against its baseline."""
 
+import itertools
 import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -80,6 +81,10 @@ class Results:
         """What the workload does, and what is needed to read its table."""
         said = [it for place in self._places if (it := place.operations.get(self.workload))][:1]
         said = [f"{it[0].upper()}{it[1:]}" for it in said]
+        for better in ("higher", "lower"):
+            if own := [name for name in self._rows if self._metrics[name].better == better]:
+                which = f" for {wording.listed(own)}" * (len(own) < len(self._rows))
+                said.append(f"{better.capitalize()} is better{which}.")
         return said + [
             f"{self._names[side]} is {full}."
             for side, full in self._full_names.items()
@@ -90,25 +95,28 @@ class Results:
     def table(self) -> str:
         every = [row for rows in self._rows.values() for row in rows]
         widths = {name: max(len(name), *(len(it.labels[name]) for it in every)) for name in every[0].labels}
+        # A host is named in a column only if the rows have no other label.
+        if is_by_host := _HOST in widths and len(widths) > 1:
+            del widths[_HOST]
         is_wide = sum(widths.values()) + 2 * len(widths) > WIDEST_LABELS
 
         def label(labels: dict[str, str]) -> str:
             if is_wide:
-                return " ".join(it if name == _HOST else f"{name}={it}" for name, it in labels.items())
-            return "  ".join(it.ljust(widths[name]) for name, it in labels.items()).rstrip()
+                return " ".join(
+                    labels[name] if name == _HOST else f"{name}={labels[name]}" for name in widths
+                )
+            return "  ".join(labels[name].ljust(width) for name, width in widths.items()).rstrip()
 
         after = {1: ["95% interval"], 2: ["change", "95% interval"]}.get(len(self._sides), [])
         after += ["n" * (len(self._rounds) > 1), ""]
         lines = [["" if is_wide else label({name: name for name in widths}), *self._names.values(), *after]]
         for name, rows in self._rows.items():
-            metric = self._metrics[name]
-            divisor, unit = wording.scaled(statistics.median(_levels(rows)), metric.unit)
-            better = metric.better and f"{metric.better} is better"
-            how = ", ".join(filter(None, (unit, better)))
-            heading = f"{name}{how and f' ({how})'}"
-            lines += [[f"{heading}:"]] * bool(widths)
-            for row in rows:
-                lines += self._lines(row, label(row.labels) or heading, divisor)
+            divisor, unit = wording.scaled(statistics.median(_levels(rows)), self._metrics[name].unit)
+            heading = f"{name}{unit and f' ({unit})'}"
+            for host, own in itertools.groupby(rows, lambda it: it.labels[_HOST] if is_by_host else ""):
+                lines += [[f"{heading}{host and f' on {host}'}:"]] * bool(widths)
+                for row in own:
+                    lines += self._lines(row, label(row.labels) or heading, divisor)
         return columns(lines)
 
     def _lines(self, row: _Row, label: str, divisor: float) -> Iterator[list[str]]:
@@ -118,21 +126,22 @@ class Results:
         ]
         rounds = "-".join(map(str, dict.fromkeys((min(row.rounds), max(row.rounds))))) if row.rounds else ""
         last = [rounds * (len(self._rounds) > 1), row.marks]
-        changes = {pair: _change(mean) for pair, mean in row.changes.items()}
         if len(self._sides) == 1:
             (level,) = row.levels.values()
             ends = None if isinstance(level, str) else level.interval(CONFIDENCE)
             shown = " to ".join(wording.number(min(end, row.ceiling) / divisor) for end in ends or ())
             yield [label, *values, shown, *last]
         elif len(self._sides) == 2:
-            yield [label, *values, *changes[self._pairs[0]], *last]
+            yield [label, *values, *_change(row.changes[self._pairs[0]]), *last]
         else:
             yield [label, *values, *last]
             for baseline in self._baselines:
-                cells = zip(*(changes.get((side, baseline), ["", ""]) for side in self._sides), strict=True)
-                for name, own in zip((f"vs {self._names[baseline]}", "95% interval"), cells, strict=True):
-                    if any(own):
-                        yield [f"  {name}", *own, "", ""]
+                # An interval takes two lines, so that the columns stay narrow.
+                ends = (_ends(row.changes.get((side, baseline))) for side in self._sides)
+                names = f"vs {self._names[baseline]}", "95% from", "95% to"
+                for name, cells in zip(names, zip(*ends, strict=True), strict=True):
+                    if any(cells):
+                        yield [f"  {name}", *cells, "", ""]
 
     def _name(self, side: Value) -> str:
         if self._axis in variants.axes(self._study):
@@ -209,6 +218,12 @@ def _column_axis(study: Study, workload: str, axes: Axes) -> str:
 
 def _levels(rows: list[_Row]) -> list[float]:
     return [level.centre for row in rows for level in row.levels.values() if not isinstance(level, str)]
+
+
+def _ends(mean: Mean | None) -> list[str]:
+    """The change and the ends of its interval. A value that never varied has no interval."""
+    ends = mean.interval(CONFIDENCE) if mean and mean.error else None
+    return [wording.change(mean.centre) if mean else "", *(map(wording.change, ends) if ends else ("", ""))]
 
 
 def _change(mean: Mean | None) -> list[str]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 
+from ...module_utils.units import format_size
 from ..analysis import machine
 from ..analysis.findings import Place
 from ..study.model import Filesystem
@@ -76,7 +77,11 @@ def _storage(place: Place) -> str:
 
 def _recipe(name: str, recipe: Filesystem) -> str:
     under, over = ([it for layer in layers for it in layer] for layers in (recipe.under, recipe.over))
-    given = {"mkfs": recipe.mkfs, "mount": recipe.mount, "extsize": str(recipe.extsize or "")}
+    given = {
+        "mkfs": recipe.mkfs,
+        "mount": recipe.mount,
+        "extsize": format_size(recipe.extsize) if recipe.extsize else "",
+    }
     options = _joined(given, ("mkfs", "mkfs {}"), ("mount", "mount -o {}"), ("extsize", "extsize {}"))
     stack = " on ".join(reversed([*under, recipe.type, *over]))
     return f"{name}: {f'{stack}, ' * (stack != name)}{options or 'default options'}"

@@ -289,10 +289,16 @@ class Summary:
 
     def _entry(self, finding: Finding) -> Entry:
         study, claim, result = self.study, finding.claim, finding.result
+        # Without these keys, the study does not say how the publication combined its runs.
+        source = (
+            study.source
+            if study.source and (study.source.repeats or study.source.statistic != "mean")
+            else None
+        )
         lines = []
         for group in result.groups:
             better = study.workloads[claim.workload].metrics[claim.metric].better
-            own = remarks.as_published(study.source, group, better) if study.source else None
+            own = remarks.as_published(source, group, better) if source else None
             where = wording.group_label(study, claim, group)
             own_text = "" if own is None else wording.quantity(study, claim, own)
             lines.append(Line(group, where, wording.measured(study, claim, group), own_text))
@@ -306,7 +312,7 @@ class Summary:
             finding,
             ", ".join(filter(None, (f"{claim.workload}: {claim.metric}", sides, _where(study, claim)))),
             wording.wanted(study, claim, result.region) if deciding else "",
-            remarks.statistic_name(study.source, result.rounds) if study.source and deciding else "",
+            remarks.statistic_name(source, result.rounds) if source and deciding else "",
             lines if deciding else [],
             next((line for line in lines if line.group is deciding), None),
             _ours(study, finding, deciding) if deciding and claim.compare else "",

@@ -159,7 +159,7 @@ class HostRun(HostFolder):
     def damage(self, checks_output: bool = True) -> list[str]:
         """The damaged files, and a last sentence on missing samples."""
         lacking = self.lacking  # first, since it may find decisions.json missing
-        said = f"Planned samples that are lacking: {lacking}. Resuming takes them."
+        said = f"The run is lacking {lacking} of its planned samples. Resume it to measure them."
         return super().damage(checks_output) + [said] * bool(lacking)
 
 

@@ -15,7 +15,7 @@ _UNFORESEEN = "Task failed: "
 _SPEAKING = {f"{_OURS}{name}" for name in ("bench_runner", "bench_fetch", "bench_report", "discover", "vm")}
 # These sum their playbook up.
 _CONCLUDING = {f"{_OURS}bench_open", f"{_OURS}discover"}
-_IDLE = "Nothing to do: it is as asked already."
+_IDLE = "Nothing to do: the host is already in the requested state."
 _CHECKED = "Only checked: nothing was changed."
 _INSTALLING = {
     "ansible.builtin.apt": "name",
@@ -45,7 +45,7 @@ def changes(action: str, name: str, arguments: Mapping[str, Any], result: Mappin
     if action in _INSTALLING:
         return [f"Installed {', '.join(_listed(arguments.get(_INSTALLING[action])))}."]
     if action == f"{_OURS}host":
-        return ["Put back the tuning that an earlier run had left."]
+        return ["Restored the host settings that an earlier run had changed."]
     return [f"{name}."]
 
 

@@ -110,7 +110,7 @@ def test_a_blank_device_under_a_loop_device(machine, refused, impatient):
 def test_a_loop_device_over_a_mounted_disk(machine, refused, home):
     folder = machine.mount(home)
     stacked = sh("losetup", "--find", "--show", home)
-    refused(stacked, f"is another way to {home}, which is mounted on {folder}" + IN_USE)
+    refused(stacked, f"is another path to {home}, which is mounted on {folder}" + IN_USE)
 
 
 def test_a_loop_device_whose_file_is_attached_twice(machine, refused, impatient):
