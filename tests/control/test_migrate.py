@@ -1,4 +1,4 @@
-"""Upgrading stored runs, and where format 1 measured something else."""
+"""Upgrading stored runs, and where an earlier format measured something else."""
 
 import json
 

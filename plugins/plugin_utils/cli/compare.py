@@ -21,14 +21,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="A",
         type=Path,
         nargs="+",
-        help="the baseline run's folder; with several, the spread between them is allowed for",
+        help="the baseline run's folder; with several, the intervals allow for their variation",
     )
     parser.add_argument("b", metavar="B", type=Path, help="the folder of the run to judge; it may be A again")
     parser.add_argument("--hosts", nargs=2, metavar=("A", "B"), help="compare these two hosts")
     parser.add_argument("--targets", nargs=2, metavar=("A", "B"), help="compare these two targets")
     configure_judging(parser, "B is worse")
-    parser.add_argument("--all", action="store_true", help="cut no list short")
-    parser.add_argument("--json", action="store_true", help="print JSON, with no list cut short")
+    parser.add_argument("--all", action="store_true", help="print long lists in full")
+    parser.add_argument("--json", action="store_true", help="print JSON, with all lists in full")
 
 
 def configure_judging(parser: argparse.ArgumentParser, failure: str) -> None:
@@ -43,7 +43,7 @@ def configure_judging(parser: argparse.ArgumentParser, failure: str) -> None:
     parser.add_argument(
         "--fail-on-regression",
         action="store_true",
-        help=f"exit with 1 if {failure}, and with 125 where that cannot be told",
+        help=f"exit with 1 if {failure}, and with 125 if that is undecided",
     )
 
 

@@ -36,7 +36,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     run_options.add_argument("--noise", metavar="FILESYSTEM", help="compare a filesystem with itself")
     run_options.add_argument("--pool", metavar="N", help="the number of hosts that share the rounds")
     host = parser.add_argument_group("the host to assume")
-    host.add_argument("-i", "--inventory", metavar="FILE", help="for its targets, and what else it states")
+    host.add_argument(
+        "-i", "--inventory", metavar="FILE", help="plan for the hosts and targets of this inventory"
+    )
     host.add_argument("--cores", help="cores in a target's NUMA node; by default what the study needs, or 8")
     host.add_argument("--size", help="the size of a target; by default 100g, or enough for the study")
     host.add_argument("--memory", help="the host's memory; by default 16g")

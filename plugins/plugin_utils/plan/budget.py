@@ -12,6 +12,7 @@ from typing import Any, cast
 from ...module_utils.errors import FsrigError
 from ...module_utils.records import Environment
 from ...module_utils.units import format_time, parse_time
+from ...module_utils.words import count
 from ..records.model import ClaimPoints, Request, TargetPlanRecord
 from ..study import variants
 from ..study.matrix import TargetCapacity
@@ -303,10 +304,10 @@ def _too_short(
     least, budget = min(each, default=whole), request.budget or 0
     advice = f"Give {format_time(least)} or more"
     if whole > 1.1 * least:
-        advice += f" ({format_time(whole)} to take in every claim)"
+        advice += f" ({format_time(whole)} to include every claim)"
     _, cuts = fit(study, replace(request, budget=parse_time(format_time(least))), environment, plan)
     return FsrigError(
-        f"bench_budget: {format_time(budget)} is too short for {rounds} round{'s' * (rounds != 1)} of "
+        f"bench_budget: {format_time(budget)} is too short for {count(rounds, 'round')} of "
         f'{"even one claim" if each else "this study"} on target "{plan.target.name}". '
         + "A bare number counts seconds. " * (budget < 60)
         + f"{advice}, or use a smaller scale{' or fewer rounds' * request.fixed_rounds}. "

@@ -34,7 +34,7 @@ def advice(run: Measured, findings: Sequence[Finding], command: str = "") -> tup
     setting = "-e bench_budget=" + (f"{minutes}m" if minutes < 600 else f"{math.ceil(minutes / 60)}h")
     time = f"{'about' if hopeful else 'up to'} {format_time(math.ceil(more))}"
     said = f"The undecided claims need {time} more. The run stops as soon as they are decided."
-    said += " It keeps this run's cuts, and adds none." if run.request.budget else " It shortens no sample."
+    said += " Samples keep their current length." if run.request.budget else " No sample is shortened."
     if command:
         return f"{said} To continue:", f"{command} {setting}"
     name = shlex.quote(f"bench_run={run.request.name}")

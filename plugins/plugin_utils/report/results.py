@@ -137,9 +137,9 @@ class Results:
             yield [label, *values, *last]
             for baseline in self._baselines:
                 # An interval takes two lines, so that the columns stay narrow.
-                ends = (_ends(row.changes.get((side, baseline))) for side in self._sides)
+                changes = (_ends(row.changes.get((side, baseline))) for side in self._sides)
                 names = f"vs {self._names[baseline]}", "95% from", "95% to"
-                for name, cells in zip(names, zip(*ends, strict=True), strict=True):
+                for name, cells in zip(names, zip(*changes, strict=True), strict=True):
                     if any(cells):
                         yield [f"  {name}", *cells, "", ""]
 

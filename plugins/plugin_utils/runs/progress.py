@@ -35,7 +35,7 @@ def describe(run: Run, host: HostRun) -> str:
     about = "at most" if host.plan["stop"]["settles"] else "about"
     left = f"{about} {format_time(round(state['seconds_left']))} left" if done < total else "done"
     parts = [
-        f"{host.name}: {done} of {whose}{total} {'sample' if total == 1 else 'samples'}",
+        f"{host.name}: {done} of {whose}{wording.count(total, 'sample')}",
         now,
         latest and f"last {latest}",
         left,
