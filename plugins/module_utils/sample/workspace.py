@@ -22,6 +22,7 @@ class Workspace:
         self.folder = self._scratch / "sample"
         self.shared = self._scratch / "shared"
         self.is_mounted = True
+        self._has_deleted = False
 
     def prove_mount(self) -> dict[str, object]:
         """The device and the options in effect, if every layer is still the block's."""
@@ -38,13 +39,25 @@ class Workspace:
         return dax
 
     def make_folders(self) -> None:
+        if self._has_deleted:
+            self._finish_deleting()
         self.shared.mkdir(parents=not self.stack.mounts, exist_ok=True)
         self.folder.mkdir(exist_ok=True)
 
     def clear_folder(self) -> None:
         """Remove a sample's files, but only from the block's own filesystem."""
         self.prove_mount()
+        self._has_deleted |= bool(self.stack.mounts) and self.folder.exists() and any(self.folder.iterdir())
         self._remove(self.folder)
+
+    def _finish_deleting(self) -> None:
+        """After a sync, XFS still has metadata to write, and `discard=async` sends discards for minutes."""
+        self.settle()
+        filesystem = self.stack.mounts[0].record
+        if any(option.partition("=")[0] == "discard" for option in filesystem["options"]):
+            # It fails on a device that takes no discards.
+            run(["fstrim", filesystem["path"]], ok=None)
+        self._has_deleted = False
 
     @staticmethod
     def _remove(folder: Path) -> None:
