@@ -3,18 +3,18 @@
 import json
 import random
 import re
+import shutil
 import subprocess
 
 import pytest
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.bisecting import trials
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.bisecting.history import History
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.bisecting.search import Search
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.folder import HostFolder
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import opening
 
 from tests.support import resuming, synthetic
-from tests.support.bisecting import Host, make_history, simulate, state_of
+from tests.support.bisecting import make_history, state_of
+from tests.support.native import ROOT
 from tests.support.reports import fail
 
 STUDY = """
@@ -38,10 +38,12 @@ class Bench:
         self.folder, self.capsys, self.draw = folder, capsys, random.Random(1)
         self.commits = make_history(folder / "linux", 17)
         self.first, self.factor, self.broken, self.plays_left, self.taken = 6, 0.5, (), 1000, []
+        self.second = None  # a commit from which all points change by the factor too
         (folder / "study.yml").write_text(STUDY)
         (folder / "lab").write_text("alpha\n")
         monkeypatch.chdir(folder)
-        real = subprocess.run
+        real, self.told = subprocess.run, []
+        monkeypatch.setattr(trials.Trials, "notify", lambda _, *told: not self.told.append(told))
         monkeypatch.setattr(
             subprocess,
             "run",
@@ -62,10 +64,11 @@ class Bench:
         resuming.carry_on(run, "alpha", self.measure)
 
     def measure(self, sample):
-        number = [trials.short(it) for it in self.commits].index(sample.kernel_name)
+        number = [it[:12] for it in self.commits].index(sample.kernel_name)
         self.taken.append((number, sample.filesystem, sample.workload, sample.point.get("size")))
         is_hit = number >= self.first and (sample.filesystem, sample.point) == ("xfs", {"size": 2})
         sample.metrics = {"rate": 100 * self.draw.gauss(1, 0.005) * (self.factor if is_hit else 1)}
+        sample.metrics["rate"] *= self.factor if self.second and number >= self.second else 1
         if number in self.broken:
             fail(sample, reason=f'Kernel "{sample.kernel_name}" does not build: {self.folder}\nerror: x')
 
@@ -88,7 +91,7 @@ def bench(tmp_path, monkeypatch, capsys):
 
 @pytest.mark.slow
 def test_it_names_the_commit_and_measures_only_what_shows_it_also_when_resumed(bench):
-    bench.broken, bench.plays_left, before = {8}, 4, state_of(bench.folder / "linux")
+    bench.broken, bench.plays_left, before = {8}, 8, state_of(bench.folder / "linux")
     assert "give the same `fsrig bisect` again" in bench.bisect(code=2)
     bench.plays_left = 1000
     said = bench.bisect()
@@ -98,14 +101,15 @@ def test_it_names_the_commit_and_measures_only_what_shows_it_also_when_resumed(b
     assert f"Fixes: {bench.title(6)}" in said and "The regression" in said
     assert f'{bench.title(8)}: skipped. Kernel "{bench.commits[8][:12]}" does not build. ' in said
     assert {it[1:] for it in bench.taken if it[0] not in (0, 16)} == {("xfs", "w", 2)}
-    assert bench.taken.count((16, "xfs", "w", 2)) == 4 and "other" not in {it[2] for it in bench.taken}
+    assert [it[:2] for it in bench.told] == [("failed", ""), ("finished", "found")]
+    assert bench.taken.count((16, "xfs", "w", 2)) == 9 and "other" not in {it[2] for it in bench.taken}
     assert state_of(bench.folder / "linux") == before
     (text,) = bench.folder.glob("results/bisect-*/bisect.txt")
     assert max(len(line) for line in text.read_text().splitlines()) <= 72
     assert not re.search(rf"{bench.folder.name}|alpha|rack9|SN7741Q|/mnt/", "".join(text.read_text().split()))
 
     bench.plays_left = 0
-    assert bench.bisect() == said
+    assert bench.bisect().endswith(said[said.index("The regression") :])
     assert "holds another bisection: margin was 0.05" in bench.bisect("--margin", "2%", code=2)
 
 
@@ -117,7 +121,7 @@ def test_a_bisection_that_format_2_began_goes_on_with_overwrites(bench):
 
     def options_of_the_first_trial():
         assert "same `fsrig bisect` again" in bench.bisect("--metric", "iops", code=2)
-        (path,) = bench.folder.glob("results/*/inputs/ends/study.json")
+        (path,) = bench.folder.glob("results/*/inputs/001-*-ends/study.json")
         return json.loads(path.read_text())["workloads"]["w"]["options"]
 
     assert "prewrite" not in options_of_the_first_trial()
@@ -154,6 +158,24 @@ def test_skipped_commits_beside_the_change_stay_suspects(bench):
     assert 5 not in {it[0] for it in bench.taken}
 
 
+def test_two_steps_are_reported_as_two(bench):
+    bench.second = 12
+    said = bench.bisect("--only", "size=2;filesystem=xfs;workload=w", code=1)
+    assert "comes in 2 steps" in said and "Fixes:" not in said
+    assert all(f"- At {bench.title(number)}, rate in w" in said for number in (6, 12))
+
+
+def test_a_bisection_that_the_last_release_began_keeps_its_boots(bench):
+    """The release measured the ends and its first commit, as this file's Bench makes them up."""
+    shutil.unpack_archive(ROOT / "tests/data/bisection-format-2.tar.xz", bench.folder)
+    (record,) = bench.folder.glob("results/*/bisect.json")
+    record.write_text(record.read_text().replace("/TREE", str(bench.folder / "linux")))
+    before = state_of(record.parent / "runs")
+    assert f"Fixes: {bench.title(6)}" in bench.bisect()
+    assert not {it[0] for it in bench.taken} & {0, 8}
+    assert all(path.lstat().st_mtime_ns == time for path, time in before.items() if path.name != "runs")
+
+
 def test_an_end_that_does_not_boot_is_the_result(bench):
     bench.broken = {16}
     assert "Nothing could be compared" in bench.bisect(code=1)
@@ -166,6 +188,7 @@ def test_an_end_that_does_not_boot_is_the_result(bench):
         (["--good", "v9"], 'no branch, tag or commit "v9"'),
         (["--claim", "alik"], 'Did you mean "alike"'),
         (["--scale", "smoke"], "too short"),
+        (["--skip", "main"], "names one of the ends"),
         (["--kernel", "mine"], "this study has none"),
         (["-i", "a,b"], "Choose one of a, b with --limit"),
         (["-o", "linux"], "holds files but no bisection"),
@@ -174,19 +197,3 @@ def test_an_end_that_does_not_boot_is_the_result(bench):
 def test_bad_input_stops_before_any_boot(bench, words, cause):
     assert cause in bench.bisect(*words, code=2)
     assert not bench.taken
-
-
-def test_a_change_that_its_parent_does_not_show_is_not_named(tmp_path):
-    commits = make_history(tmp_path / "linux", 257)
-    host = Host(random.Random(1), lambda commit: 0.5 ** (commits.index(commit) / 256))
-    assert Search(
-        History(tmp_path / "linux", tmp_path / "git", commits[0], commits[-1]), host, 0.05
-    ).run() == ("unconfirmed")
-
-
-@pytest.mark.slow
-def test_a_step_of_15_percent_among_10000_commits(tmp_path):
-    """benchmarks/bisecting.py has the rates."""
-    commits = make_history(tmp_path / "linux", 10_001)
-    assert simulate(tmp_path / "linux", commits, 0.85, range(3))[0] == {"right": 3}
-    assert simulate(tmp_path / "linux", commits, 1, range(3))[0] == {"no-change": 3}

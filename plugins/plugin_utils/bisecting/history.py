@@ -1,12 +1,14 @@
-"""git's bisection, in a clone that has no files and leaves the user's tree alone."""
+"""The commits between two ends, and which of them each commit contains. The user's tree is only read."""
 
-import shutil
 from pathlib import Path
 
-from ...module_utils.errors import FsrigError
-from ..builds.kernel.sources import commit_of, git, share
+import numpy as np
+from numpy.typing import NDArray
 
-OLD, NEW, SKIP = "old", "new", "skip"
+from ...module_utils.errors import FsrigError
+from ..builds.kernel.sources import commit_of, git
+
+Floats = NDArray[np.float64]
 
 
 def ends(tree: Path, good: str, bad: str) -> tuple[str, str]:
@@ -23,48 +25,54 @@ def ends(tree: Path, good: str, bad: str) -> tuple[str, str]:
     return (one, other) if base == one else (other, one)
 
 
+def short(commit: str) -> str:
+    return commit[:12]
+
+
 class History:
-    """Always starts from the two ends. The same answers lead git to the same commits again."""
+    """`commits` has parents first: the bases of older side branches, the old end, then the range."""
 
-    def __init__(self, tree: Path, clone: Path, old: str, new: str) -> None:
-        self.old, self.new, self._clone = old, new, clone
-        shutil.rmtree(clone, ignore_errors=True)
-        share(tree, clone)
-        self._olds, self._skipped = [old], set[str]()
-        self.latest_new = new
-        self._bisect("start", "--no-checkout", "--term-old", OLD, "--term-new", NEW, new, old)
+    def __init__(self, tree: Path, old: str, new: str) -> None:
+        self.old, self.new, self._tree = old, new, tree
+        listed = git(tree, "rev-list", "--topo-order", "--reverse", "--parents", new, "--not", old)
+        self.parents = {commit: parents for commit, *parents in map(str.split, listed.splitlines())}
+        bases = {it for parents in self.parents.values() for it in parents} - {old, *self.parents}
+        self.commits = [*sorted(bases), old, *self.parents]
+        self.index = {commit: number for number, commit in enumerate(self.commits)}
+        self.first = len(bases) + 1  # the index of the range's first commit
+        # In this order, a commit and its ancestors are a few spans of indexes.
+        self._spans: dict[str, list[tuple[int, int]]] = {base: [(0, 0)] for base in bases}
+        for commit in (old, *self.parents):
+            inherited = [span for parent in self.parents.get(commit, ()) for span in self._spans[parent]]
+            self._spans[commit] = _joined([*inherited, (self.index[commit], self.index[commit] + 1)])
+        each = [self._spans[commit] for commit in self.commits]
+        self._starts, self._stops = np.array([span for spans in each for span in spans]).T.copy()
+        self._offsets = np.cumsum([0, *map(len, each[:-1])])
 
-    def suspects(self) -> list[str]:
-        """The commits that may still be the first new one, the latest first."""
-        return git(self._clone, "rev-list", "--topo-order", self.latest_new, "--not", *self._olds).split()
+    def contained_in(self, commit: str) -> NDArray[np.bool_]:
+        """By index, whether a commit is this one or one of its ancestors."""
+        found = np.zeros(len(self.commits), bool)
+        for start, stop in self._spans[commit]:
+            found[start:stop] = True
+        return found
 
-    def next(self) -> str | None:
-        if set(self.suspects()) <= {self.latest_new, *self._skipped}:
-            return None
-        return git(self._clone, "rev-parse", "BISECT_HEAD")
-
-    def mark(self, commit: str, side: str) -> None:
-        if side == NEW:
-            self.latest_new = commit
-        elif side == OLD:
-            self._olds.append(commit)
-        else:
-            self._skipped.add(commit)
-        self._bisect(side, commit)
-
-    def before(self, suspects: list[str]) -> str:
-        """The nearest ancestor of the first suspect that is not itself a suspect."""
-        commit = suspects[0]
-        while commit in suspects:
-            commit = git(self._clone, "rev-parse", f"{commit}^")
-        return commit
+    def summed(self, weights: Floats) -> Floats:
+        """For each commit, the sum of its own weight and its ancestors' weights."""
+        total = np.concatenate([[0.0], np.cumsum(weights)])
+        return np.add.reduceat(total[self._stops] - total[self._starts], self._offsets)
 
     def title(self, commit: str) -> str:
         """As the kernel's mailing lists cite a commit."""
         return git(
-            self._clone, "log", "-1", "--no-show-signature", "--abbrev=12", '--format=%h ("%s")', commit
+            self._tree, "log", "-1", "--no-show-signature", "--abbrev=12", '--format=%h ("%s")', commit, "--"
         )
 
-    def _bisect(self, *words: str) -> None:
-        # git ends with 2 once only skipped commits are left.
-        git(self._clone, "bisect", *words, ok=(0, 2))
+
+def _joined(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    found: list[tuple[int, int]] = []
+    for start, stop in sorted(spans):
+        if found and start <= found[-1][1]:
+            found[-1] = found[-1][0], max(stop, found[-1][1])
+        elif start < stop:
+            found.append((start, stop))
+    return found

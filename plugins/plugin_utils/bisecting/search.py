@@ -1,162 +1,222 @@
-"""The search: which kernels to compare, for how many rounds, and what follows. It touches no host."""
+"""The search: which commit to boot next, and what the boots show. It touches no host.
+
+Each choice follows from the boots so far alone. So a search resumes from its stored boots.
+"""
 
 import math
-import statistics
-from collections.abc import Callable, Hashable, Mapping
+from collections import Counter
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from ..stats import intervals
-from ..stats.intervals import Mean
-from .history import NEW, OLD, SKIP, History
+import numpy as np
 
-# Two kernels are tested after these rounds, at a level that keeps the total error rate to 1%.
-LOOKS, LEVEL = (4, 8, 12, 24), 0.998
-# A commit is assigned to one end once its interval at this level excludes the other end.
-STEP_LEVEL = 0.9998
-# What a zero on one side counts as, in the logarithm of a ratio.
-FURTHEST = 20.0
-FOUND, AMONG, NO_CHANGE, UNCONFIRMED, UNMEASURED = "found", "among", "no-change", "unconfirmed", "unmeasured"
+from .boots import Boot, Difference
+from .evidence import Evidence, Step, sample_sd
+from .history import Floats, History, short
 
+FOUND, AMONG, SEVERAL = "found", "among", "several"
+NO_CHANGE, UNCONFIRMED, UNMEASURED = "no-change", "unconfirmed", "unmeasured"
+# The purposes of boots. Those that confirm a step have the purpose `check-COMMIT`.
+ENDS, SEARCH, LATER = "ends", "search", "later"
 
-@dataclass(frozen=True)
-class Rounds:
-    """Of one kernel over another: for each point that has them, the logarithm of the ratio in every round."""
-
-    logs: Mapping[Hashable, list[float]]
-    failure: str = ""  # why a point has none
-
-
-# Takes two commits, the point or None for all, and the rounds to have. No round is taken twice.
-Measure = Callable[[str, str, Hashable | None, int], Rounds]
+# A step accounts for the change between the ends if it is this share of it. A smaller one than MINOR is left.
+ACCOUNTS, MINOR = (0.75, 1.33), 0.2
+# The probability that a step is elsewhere: when its confirmation begins, and when it is named.
+TO_CONFIRM, TO_NAME = 0.03, 0.002
+# The odds at which a second step, of this share of the change, counts as ruled out.
+SECOND_STEP, SECOND_ODDS = 0.45, 0.02
+# At most so many boots probe the untested stretches after the culprit that are over this share of the range.
+LATER_BOOTS, LATER_SHARE = 3, 0.1
+FEWEST_SAMPLES, MOST_SAMPLES = 2, 8
+MOST_BOOTS, MOST_SKIPS = 120, 40
 
 
-@dataclass(frozen=True)
-class Step:
+class Order(NamedTuple):
+    """A boot to make."""
+
     commit: str
-    side: str
-    rounds: int = 0
-    ratio: float | None = None  # over the old end
-    reason: str = ""  # why it was skipped
+    purpose: str
+    samples: int
+    point: Hashable = None  # None for every point
 
 
 @dataclass(frozen=True)
-class Difference:
-    """Of a later commit over an earlier one."""
+class Result:
+    """A step, and the fresh boots on both sides of it."""
 
-    earlier: str
-    later: str
-    means: Mapping[Hashable, Mean]
-    level: float
-    margin: float
-    failure: str = ""
+    step: Step
+    check: Difference
+    is_located: bool
 
     @property
-    def shown(self) -> list[Hashable]:
-        """The points that differ by over the margin and whose interval leaves out 1, the clearest first."""
-        large = {point: it for point, it in self.means.items() if abs(it.value) > math.log1p(self.margin)}
-        found = [point for point, mean in large.items() if _excludes(mean, 0, self.level)]
-        return sorted(found, key=lambda point: self.means[point].error / abs(self.means[point].value))
+    def is_confirmed(self) -> bool:
+        agreeing = (self.check.means[point].value * self.step.size > 0 for point in self.check.shown)
+        return self.is_located and any(agreeing)
 
 
 @dataclass
 class Search:
     history: History
-    measure: Measure
+    measure: Callable[[Order], list[Boot]]  # a crash or an interruption makes several boots of one order
     margin: float
     skips: frozenset[str] = frozenset()
-    tell: Callable[[Difference | Step], None] = lambda _: None
+    boots: list[Boot] = field(default_factory=list)
+    tell: Callable[[Boot | Difference], None] = lambda _: None
     ends: Difference = field(init=False)
     point: Hashable = None
-    steps: list[Step] = field(default_factory=list)
-    suspects: list[str] = field(default_factory=list)
-    check: Difference | None = None
-    # By commit, the mean of each pair of rounds. Each pair has its own boot of that commit.
-    _pairs: dict[str, list[float]] = field(default_factory=dict)
+    # The steps that explain the change between the ends, and any others.
+    results: list[Result] = field(default_factory=list)
+    others: list[Step] = field(default_factory=list)
 
     def run(self) -> str:
-        old, new = self.history.old, self.history.new
-        self.ends = self._compare(old, new, self.margin)
-        if not self.ends.means:
-            return UNMEASURED
+        while order := self._next_end():
+            self._boot(order)
+        self.tell(self.ends)
         if not self.ends.shown:
-            return NO_CHANGE
+            return NO_CHANGE if self.ends.means else UNMEASURED
         self.point = self.ends.shown[0]
-        change = self.ends.means[self.point]
-        self._pairs[new] = _in_twos(
-            self.measure(old, new, None, change.rounds).logs[self.point][: change.rounds]
-        )
-        while commit := self.history.next():
-            self.steps.append(step := self._place(commit))
-            self.tell(step)
-            self.history.mark(commit, step.side)
-        self.suspects = self.history.suspects()
-        self.check = self._compare(
-            self.history.before(self.suspects), self.suspects[0], change=self._new_end()[0]
-        )
-        if not self.check.shown or self.check.means[self.point].value * change.value < 0:
+        while (order := self._next()) and len(self._useful()) < self._most_boots():
+            self._boot(order)
+        if not any(result.is_confirmed for result in self.results):
             return UNCONFIRMED
-        return AMONG if self.suspects[1:] else FOUND
+        if self.results[1:]:
+            return SEVERAL
+        if order:
+            return UNCONFIRMED
+        return AMONG if self.results[0].step.suspects[1:] else FOUND
 
-    def _compare(self, earlier: str, later: str, margin: float = 0.0, change: float = 0.0) -> Difference:
-        """Measure until they differ, or are shown to differ by less than the margin or half of a change."""
-        least = math.log1p(margin) + abs(change) / 2
-        for rounds in LOOKS:
-            taken = self.measure(earlier, later, self.point, rounds)
-            means = {
-                point: intervals.of_rounds(_bounded(logs[:rounds]), linked=True)
-                for point, logs in taken.logs.items()
-                if len(logs) >= rounds
-            }
-            level = intervals.corrected(LEVEL, len(means))
-            found = Difference(earlier, later, means, level, margin, taken.failure)
-            if found.shown or all(abs(it.value) + _half_width(it, LEVEL) < least for it in means.values()):
-                break
-        self.tell(found)
+    def skipped(self) -> set[str]:
+        """Those given with --skip, and those that gave no value in most of their boots."""
+        balance = Counter[str]()
+        for boot in self.boots:
+            balance[boot.commit] += 1 if self._has_values(boot) else -1
+        return {*self.skips, *(commit for commit, count in balance.items() if count < 0)}
+
+    def _has_values(self, boot: Boot) -> bool:
+        return bool(boot.logs) if self.point is None else self.point in boot.logs
+
+    def _useful(self) -> list[Boot]:
+        return [boot for boot in self.boots if self._has_values(boot)]
+
+    def _most_boots(self) -> int:
+        """A boot of a single sample, as earlier releases made them, does not count."""
+        return MOST_BOOTS + sum(len(it.logs[self.point]) < FEWEST_SAMPLES for it in self._useful())
+
+    def _boot(self, order: Order) -> None:
+        for boot in self.measure(order):
+            self.boots.append(boot)
+            self.tell(boot)
+
+    def _compared(self, earlier: str, later: str, purpose: str, margin: float = 0.0) -> Difference:
+        boots = [it.at(self.point) for it in self.boots if it.purpose == purpose]
+        return Difference(earlier, later, boots, margin)
+
+    def _next_end(self) -> Order | None:
+        self.ends = ends = self._compared(self.history.old, self.history.new, ENDS, self.margin)
+        if ends.is_settled or self.skipped() & set(ends.sides):
+            return None
+        # With many points, samples take longer than boots. The first boot tells how many points there are.
+        points = max((len(boot.logs) for boot in ends.boots), default=4)
+        return Order(ends.next, ENDS, _within_limits(2 * MOST_SAMPLES / max(points, 1)))
+
+    def _next(self) -> Order | None:
+        change, boots = self.ends.means[self.point].value, self._useful()
+        evidence, skipped = Evidence(self.history, boots, self.point, change), self.skipped()
+        steps = self._sought(evidence.steps, change)
+        usable = self._usable(skipped)
+        splits = [self._split(step.chances, usable) for step in steps]
+        self.others = [it for it in evidence.steps if all(it is not step for step in steps)]
+        self.results = [
+            Result(step, self._check(step, skipped), doubt <= TO_NAME)
+            for step, (_, doubt) in zip(steps, splits, strict=True)
+        ]
+        if not steps:
+            return None
+        # More samples are of little use once their mean's standard error is a ninth of the step.
+        samples = _within_limits((9 * sample_sd(boots, self.point) / min(abs(it.size) for it in steps)) ** 2)
+
+        def order(commit: str, purpose: str = SEARCH) -> Order:
+            return Order(commit, purpose, samples, self.point)
+
+        for commit in (it for it in evidence.references() if it not in skipped):
+            return order(commit)
+        # The widest step first: it may hide another.
+        for _, (commit, doubt) in sorted(zip(steps, splits, strict=True), key=lambda it: it[0].chances.max()):
+            if doubt > TO_CONFIRM:
+                return order(commit)
+        if not steps[1:] and (later := self._later_commit(steps[0], evidence, usable)):
+            return order(later, LATER)
+        for result, (commit, _) in zip(self.results, splits, strict=True):
+            check = result.check
+            if not check.is_settled and not skipped & set(check.sides):
+                return order(check.next, _check_of(check.later))
+            if not result.is_located:
+                return order(commit)
+        if steps[1:] or not self.results[0].is_confirmed:
+            return None
+        further = self._against_a_second_step(self.results[0], evidence, change)
+        return order(further) if further and further not in skipped else None
+
+    def _sought(self, steps: list[Step], change: float) -> list[Step]:
+        """The one step that accounts for the change between the ends, or else all that are not minor."""
+        total = sum(step.size for step in steps)
+        if total / change < MINOR:
+            # Later boots do not bear out that the ends differ.
+            return []
+        accounting = [step for step in steps if ACCOUNTS[0] <= step.size / total <= ACCOUNTS[1]]
+        return accounting if len(accounting) == 1 else [it for it in steps if abs(it.size / total) >= MINOR]
+
+    def _usable(self, skipped: set[str]) -> Floats:
+        """By index, how likely a commit is to give a value. Broken commits often lie side by side."""
+        index = self.history.index
+        known = {index[it]: float(it not in skipped) for it in {*skipped, *(b.commit for b in self.boots)}}
+        places = sorted(known)
+        found = np.interp(np.arange(len(index)), places, [known[it] for it in places])
+        found = np.maximum(found, 0.05 if len(skipped - self.skips) < MOST_SKIPS else 0)
+        found[[index[it] for it in skipped]] = found[: self.history.first - 1] = 0
         return found
 
-    def _place(self, commit: str) -> Step:
-        """Compare a commit with the old end, two rounds at a time, so that drift between steps cancels."""
-        if commit in self.skips:
-            return Step(commit, SKIP, reason="It was given with --skip.")
-        change, known_from = self._new_end()
-        for rounds in range(2, LOOKS[-1] + 1, 2):
-            taken = self.measure(self.history.old, commit, self.point, rounds)
-            if len(logs := taken.logs.get(self.point, [])) < rounds:
-                return Step(commit, SKIP, reason=taken.failure)
-            self._pairs[commit] = pairs = _in_twos(logs[:rounds])
-            value, (sd, df) = statistics.fmean(pairs), self._pooled_sd()
-            is_new = abs(value - change) < abs(value)
-            share = 1 / len(pairs) + (0 if is_new else 1 / known_from)
-            mean = Mean(value, sd * math.sqrt(share), rounds, df)
-            if _excludes(mean, 0 if is_new else change, STEP_LEVEL):
-                return Step(commit, NEW if is_new else OLD, rounds, mean.centre)
-        return Step(commit, SKIP, rounds, mean.centre, "Its rounds vary too much to tell.")
+    def _split(self, chances: Floats, usable: Floats) -> tuple[str, float]:
+        """The commit that best halves the chances, and the largest share that any commit could cut off."""
+        contained = self.history.summed(chances)
+        lesser = np.minimum(contained, 1 - contained)
+        return self.history.commits[(lesser * usable).argmax()], float(lesser[usable > 0].max())
 
-    def _new_end(self) -> tuple[float, int]:
-        """The new end's mean and its count of pairs, over all new commits: early stopping biases its own."""
-        commits = [self.history.new, *(step.commit for step in self.steps if step.side == NEW)]
-        pairs = [pair for commit in commits for pair in self._pairs[commit]]
-        return statistics.fmean(pairs), len(pairs)
+    def _check(self, step: Step, skipped: set[str]) -> Difference:
+        """The last suspect against its nearest first-parent ancestor that is not a suspect."""
+        earlier = later = step.suspects[-1]
+        passed = {*step.suspects, *skipped}
+        while earlier in passed and self.history.parents.get(earlier):
+            earlier = self.history.parents[earlier][0]
+        return self._compared(earlier, later, _check_of(later))
 
-    def _pooled_sd(self) -> tuple[float, int]:
-        """The standard deviation of two rounds' mean, pooled over all commits, and its degrees of freedom."""
-        several = [pairs for pairs in self._pairs.values() if pairs[1:]]
-        df = sum(len(pairs) - 1 for pairs in several)
-        return math.sqrt(sum(len(it) * statistics.pvariance(it) for it in several) / df), df
+    def _later_commit(self, step: Step, evidence: Evidence, usable: Floats) -> str | None:
+        """The step may be a bug that was fixed, with the lasting step after it. Later commits show that."""
+        if sum(boot.purpose == LATER for boot in self.boots) >= LATER_BOOTS:
+            return None
+        is_later = (self.history.summed(step.chances) > 0.5) & (usable > 0)
+        counts = np.bincount(evidence.groups[is_later], minlength=1)
+        if counts.max() <= max(LATER_SHARE * len(self.history.parents), 2):
+            return None
+        return self._split((is_later & (evidence.groups == counts.argmax())) / counts.max(), usable)[0]
 
-
-def _bounded(logs: list[float]) -> list[float]:
-    return [max(-FURTHEST, min(value, FURTHEST)) for value in logs]
-
-
-def _in_twos(logs: list[float]) -> list[float]:
-    logs = _bounded(logs)
-    return [(one + other) / 2 for one, other in zip(logs[::2], logs[1::2], strict=True)]
+    def _against_a_second_step(self, result: Result, evidence: Evidence, change: float) -> str | None:
+        """A commit to boot again, unless the boots rule out that another step has much of the change."""
+        odds = evidence.odds_of_more(result.step, SECOND_STEP * max(change, result.step.size, key=abs))
+        if odds.sum() <= SECOND_ODDS:
+            return None
+        earlier, later = result.check.sides
+        is_before = odds[self.history.contained_in(earlier)].sum() > odds.sum() / 2
+        # The end on that side differs from the step's side if there is such a step, wherever it is.
+        end, side = (self.history.old, earlier) if is_before else (self.history.new, later)
+        recent = [boot.commit for boot in self.boots if boot.commit in (end, side)]
+        return side if recent[-2:] == [end, end] else end
 
 
-def _half_width(mean: Mean, level: float) -> float:
-    return mean.error * intervals.quantile(mean.df, level)
+def _check_of(commit: str) -> str:
+    return f"check-{short(commit)}"
 
 
-def _excludes(mean: Mean, value: float, level: float) -> bool:
-    return abs(mean.value - value) > _half_width(mean, level)
+def _within_limits(samples: float) -> int:
+    return max(FEWEST_SAMPLES, min(math.ceil(samples), MOST_SAMPLES))

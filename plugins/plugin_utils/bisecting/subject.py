@@ -1,7 +1,7 @@
 """What a bisection follows: a claim's ratio or a metric's value, point by point."""
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from ..study.model import Claim, Expect, Kernel, Span, Study, Value
 from ..study.problems import pick
 from ..verdicts import wording
 from ..verdicts.scope import NotTestable, scope_of
-from .search import Rounds
+from .boots import ZERO
 
 
 class TargetPoint(NamedTuple):
@@ -51,9 +51,9 @@ class Subject:
     def claim_at(self, spot: TargetPoint) -> Claim:
         return next(claim for claim in self.claims if claim.workload == spot.workload)
 
-    def trial(self, kernels: dict[str, Kernel], spot: TargetPoint | None) -> Study:
-        """The study for a run of two kernels: at one spot, or wherever a claim looks."""
-        study = self.study.model_copy(update={"kernels": kernels, "claims": {}}, deep=True)
+    def trial(self, name: str, kernel: Kernel, spot: TargetPoint | None) -> Study:
+        """The study for one boot: at one spot, or wherever a claim looks."""
+        study = self.study.model_copy(update={"kernels": {name: kernel}, "claims": {}}, deep=True)
         claims = [self.claim_at(spot)] if spot else self.claims
         study.workloads = {claim.workload: study.workloads[claim.workload] for claim in claims}
         for claim in claims:
@@ -63,37 +63,19 @@ class Subject:
                     workload.filesystems = [str(it) for it in values if it in study.filesystems]
                 elif spot or all(select.allows(workload.matrix[axis], it) for it in values):
                     workload.matrix[axis] = list(values)
-        earlier, later = kernels
-        for claim in claims:
-            study.claims[f"same-{claim.workload}"] = Claim(
-                says=f"{later} measures the same as {earlier}.",
-                workload=claim.workload,
-                metric=claim.metric,
-                each=["filesystem", *study.workloads[claim.workload].matrix],
-                compare={"kernel": (later, earlier)},
-                expect=Expect(kind="same"),
-            )
         return study
 
-    def rounds(self, places: list[Place], spot: TargetPoint | None) -> Rounds:
-        logs: dict[Hashable, list[float]] = {}
-        for place in places:
-            for each in [spot] * (spot.target == place.name) if spot else self._spots(place):
-                earlier, later = (self.by_round(place, each, name) for name in place.run.study.kernels)
-                found = [log_ratio(later[n], earlier[n]) for n in sorted(later.keys() & earlier.keys())]
-                logs[each] = [value for value in found if not math.isnan(value)]
-        reasons = [it.reason for place in places for it in place.samples if it.status != "ok"]
-        return Rounds(logs, reasons[0] if reasons else f"Its samples gave no {self.claims[0].metric}.")
-
-    def by_round(self, place: Place, spot: TargetPoint, kernel: str) -> dict[int, float]:
-        """The metric, or the ratio of the two sides."""
-        metric = self.claim_at(spot).metric
-        first, *others = (
-            place.cells.values(spot.workload, {**dict(side), "kernel": kernel}, metric) for side in spot.sides
-        )
-        for second in others:
-            first = {n: math.exp(log_ratio(first[n], second[n])) for n in first.keys() & second.keys()}
-        return first
+    def logs(self, place: Place, kernel: str) -> Iterator[tuple[TargetPoint, int, float]]:
+        """For each spot and round, the logarithm of the metric, or of the ratio of the two sides."""
+        for spot in self._spots(place):
+            metric = self.claim_at(spot).metric
+            first, *others = (
+                place.cells.values(spot.workload, {**dict(it), "kernel": kernel}, metric) for it in spot.sides
+            )
+            second = others[0] if others else dict.fromkeys(first, 1.0)
+            for number in sorted(first.keys() & second.keys()):
+                if not math.isnan(log := log_ratio(first[number], second[number])):
+                    yield spot, number, math.copysign(ZERO, log) if math.isinf(log) else log
 
     def label(self, spot: TargetPoint) -> str:
         first, *others = map(dict, spot.sides)
@@ -111,7 +93,7 @@ class Subject:
             except NotTestable as error:
                 raise FsrigError(f"The claim cannot be bisected on {place.label}. {error}") from None
             axis = scope.axis or ""
-            pairs = [[{axis: scope.sides[0]}, {axis: rival}] for rival in scope.sides[1:]] or [[{}]]
+            pairs = [[{axis: first}, {axis: second}] for first, second in scope.pairs] or [[{}]]
             for point in select.points(scope.kept):
                 for pair in pairs:
                     yield TargetPoint(

@@ -11,11 +11,14 @@ from ..bisecting.letter import Letter
 from ..bisecting.subject import Subject
 from ..builds.kernel.sources import commit_of
 from ..records import migrate
+from ..redaction import for_terminal
 from ..report.rendering import printable, wrap
 from ..runs import consistency, opening, rerun
 from ..study import values, variables
 from ..study.model import FORMAT, Kernel, Study
 from ..study.problems import pick
+from ..terminal.notifying import FAILED, FINISHED, INTERRUPTED
+from ..terminal.user_commands import NOTIFY
 
 RECORD, RESULT = "bisect.json", "bisect.txt"
 
@@ -52,13 +55,16 @@ def run(args: argparse.Namespace) -> int:
         margin = values.margin(args.margin)
     tree = args.tree.expanduser().resolve()
     old, new = history.ends(tree, args.good, args.bad)
+    commits = history.History(tree, old, new)
     skips = frozenset(commit_of(tree, ref) for ref in args.skip)
+    if skips & {old, new}:
+        raise FsrigError("--skip names one of the ends. Choose another --good or --bad.")
     kernel = _template(study, args.kernel).model_copy(update={"source": str(tree), "optional": False})
     arguments = ["-i", args.inventory, *["-l", args.limit] * bool(args.limit)]
     arguments += [word for given in args.extra_vars for word in ("-e", given)]
     trials.require_one_host(arguments)
 
-    folder = (args.folder or Path(f"results/bisect-{trials.short(old)}-{trials.short(new)}")).absolute()
+    folder = (args.folder or Path(f"results/bisect-{history.short(old)}-{history.short(new)}")).absolute()
     asked = {"old": old, "new": new, "scale": request.scale, "margin": margin}
     asked |= {"claim": claim.model_dump(mode="json"), "kernel": kernel.model_dump(mode="json")}
     folder.mkdir(parents=True, exist_ok=True)
@@ -66,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
         with opened(folder, lock=fcntl.LOCK_EX | fcntl.LOCK_NB):
             _claim(folder, asked, subject.study)
             measure = trials.Trials(folder, subject, kernel, request.scale, arguments)
-            found = search.Search(history.History(tree, folder / "git", old, new), measure, margin, skips)
+            found = search.Search(commits, measure, margin, skips & {*commits.index}, measure.stored())
             return _carry_out(Letter(found, measure), folder)
     except BlockingIOError:
         raise FsrigError(f"Another bisection is running in {folder}.") from None
@@ -104,11 +110,22 @@ def _claim(folder: Path, asked: dict[str, object], study: Study) -> None:
 
 
 def _carry_out(letter: Letter, folder: Path) -> int:
-    commits = len(letter.search.history.suspects())
+    commits = len(letter.search.history.parents)
     print(f"Bisecting {commits:,} commits in {folder}. The same command resumes it.", flush=True)
     letter.search.tell = lambda event: print(printable(wrap(letter.news(event), "", 2)), flush=True)
-    outcome = letter.search.run()
-    text = letter.text(outcome)
-    write_bytes(folder / RESULT, text.encode())
-    print(f"\n{text}\nThis text is {folder / RESULT}")
+    status, outcome, text = FAILED, "", ""
+    try:
+        outcome = letter.search.run()
+        status, text = FINISHED, letter.text(outcome)
+        write_bytes(folder / RESULT, text.encode())
+        print(f"\n{text}\nThis text is {folder / RESULT}")
+    except (FsrigError, OSError) as error:
+        text = for_terminal(f"{error}\n")
+        raise
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+        raise
+    finally:
+        if not letter.trials.notify(status, outcome, f"Bisection {folder.name}: {status}.\n\n{text}"):
+            print(f"{NOTIFY} failed. Its output is not shown, as it may hold a password.")
     return 0 if outcome == search.FOUND else 1
