@@ -138,6 +138,7 @@ def check_yaml(text):
     """A block whose first line is `# NAME.yml` is saved under that name."""
     typed, named = yaml.safe_load(text), re.match(r"# (\S+\.yml)\n", text)
     path = Path(named[1] if named else "unnamed.yml")
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
     if isinstance(typed, list):
         for play in typed:

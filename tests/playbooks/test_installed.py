@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support import manual
+from tests.support import installed, manual
 from tests.support.native import BIN, ROOT, Lab, samples
 
 pytestmark = [pytest.mark.root, pytest.mark.slow]
@@ -88,6 +88,7 @@ def test_a_study_runs_from_an_empty_folder(way, venv):
         head = run("git", "-C", ROOT, "rev-parse", "HEAD").strip()
         assert commit == (head if way in ("wheel", "pip-git") else "")
         assert f"task path: {ROOT}" not in output
+        assert not list(lab.home.glob("galaxy/*/*/*/playbooks/*_vars"))
         assert [sample["status"] for sample in samples(lab.results / "run")] == ["ok"]
         assert "<svg" in (lab.results / "run/report.html").read_text()
 
@@ -97,3 +98,28 @@ def test_the_roles_work_in_someone_elses_playbook():
     with Lab(targets=[]) as lab:
         assert f"{lab.home}/mnt0/scratch" in lab.playbook(lab.write("mine.yml", example)).stdout
         assert run("findmnt", "-no", "FSTYPE", lab.home / "mnt0/scratch") == "ext4\n"
+
+
+@pytest.mark.long
+def test_ansible_runner_reads_the_verdicts_as_data(tmp_path):
+    """Each side prints a number that it is given, so the verdict is known."""
+    workload = {
+        "tool": "command",
+        "run": 'if [ "$(findmnt -no FSTYPE -T .)" = ext4 ]; then echo 200; else echo 100; fi',
+        "metrics": {"n": {"pattern": r"(\d+)", "unit": "1", "better": "higher"}},
+    }
+    claim = {"says": "More.", "workload": "w", "metric": "n", "compare": {"filesystem": ["ext4", "ext2"]}}
+    claims = {"more": {**claim, "expect": "better"}, "less": {**claim, "expect": "worse"}}
+    study = {"rounds": 3, "filesystems": ["ext4", "ext2"], "workloads": {"w": workload}, "claims": claims}
+    with Lab() as lab:
+        lab.env = installed.environment(tmp_path, "ansible-runner")
+        assert not list(tmp_path.glob("venv/lib/*/*/ansible_collections/*/*/playbooks/*_vars"))
+        lab.run(["fsrig", "init", "."])
+        lab.write("group_vars/all.json", json.dumps({**lab.hosts["local"], "bench_disturbed": "ignore"}))
+        lab.write("study.yml", json.dumps(study))
+        output = lab.run(["python", lab.write("verdicts.py", manual.automation_file("verdicts.py"))]).stdout
+        assert output.splitlines()[-3:] == [
+            str(lab.results / "first"),
+            "more localhost scratch holds",
+            "less localhost scratch contradicted",
+        ]

@@ -13,3 +13,9 @@ def blocks(page, language):
 def own_playbook():
     (text,) = (it for it in blocks("docs/how-to/extending.md", "yaml") if it.startswith("- hosts:"))
     return text
+
+
+def automation_file(name):
+    """The block whose first line is a comment with this name."""
+    (text,) = (it for it in blocks("docs/how-to/automation.md", r"\w+") if it.startswith(f"# {name}\n"))
+    return text
