@@ -2,6 +2,7 @@
 requires_ansible: ">=2.19.0"
 plugin_routing:
   modules:
+    cxl_region: {action_plugin: fsrig.testbed.relay}
     filesystem: {action_plugin: fsrig.testbed.relay}
     kernel: {action_plugin: fsrig.testbed.relay}
     memmap: {action_plugin: fsrig.testbed.relay}

@@ -7,7 +7,7 @@
     - name: Choose the steps
       ansible.builtin.import_tasks: tasks/choose.yml
       vars:
-        __fsrig_steps: [preflight, ipmctl, memmap, kernel, ndctl, storage, tools, fio, bench, results]
+        __fsrig_steps: [preflight, ipmctl, memmap, kernel, cxl, ndctl, storage, tools, fio, bench, results]
         __fsrig_needs_all: bench
 
     - name: Name or find the run

@@ -11,7 +11,7 @@
         - name: Choose the steps
           ansible.builtin.import_tasks: tasks/choose.yml
           vars:
-            __fsrig_steps: [preflight, ipmctl, memmap, kernel, ndctl, storage, tools, fio, filesystem]
+            __fsrig_steps: [preflight, ipmctl, memmap, kernel, cxl, ndctl, storage, tools, fio, filesystem]
 
         - name: Check the variables' names
           fsrig.testbed.check_variables:

@@ -11,7 +11,7 @@
         - name: Choose the steps
           ansible.builtin.import_tasks: tasks/choose.yml
           vars:
-            __fsrig_steps: [cpu, filesystem, storage, ndctl, ipmctl, memmap, kernel, fsrig]
+            __fsrig_steps: [cpu, filesystem, storage, cxl, ndctl, ipmctl, memmap, kernel, fsrig]
 
         - name: Check the variables' names
           fsrig.testbed.check_variables:

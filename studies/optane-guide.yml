@@ -115,6 +115,7 @@ claims:
     where: {rw: randwrite}
     compare: {bs: [64, 256]}
     expect: much-worse
+    needs: {optane: true}
   small-stores-need-locality:
     says: Stores of 64 B are slower at random than in sequence, where the module can combine them.
     workload: sizes
@@ -122,6 +123,7 @@ claims:
     where: {bs: 64}
     compare: {rw: [randwrite, write]}
     expect: worse
+    needs: {optane: true}
   non-temporal-wins:
     says: For large writes, non-temporal stores are faster than stores that are then flushed.
     workload: stores
@@ -138,7 +140,7 @@ claims:
     where: {rw: write}
     compare: {numjobs: [max, 4]}
     expect: worse
-    needs: {cores: 16}
+    needs: {optane: true, cores: 16}
   remote-slower:
     says: From the other socket, reads, writes and a mix of them are all slower.
     workload: sockets
@@ -153,3 +155,4 @@ claims:
     where: {place: remote}
     compare: {rw: [randrw, randwrite]}
     expect: worse
+    needs: {optane: true}

@@ -23,6 +23,10 @@
   ansible.builtin.import_role: {name: fsrig.testbed.kernel}
   tags: kernel
 
+- name: Make the CXL regions
+  ansible.builtin.import_role: {name: fsrig.testbed.cxl}
+  tags: cxl
+
 - name: Make the namespaces
   ansible.builtin.import_role: {name: fsrig.testbed.ndctl}
   tags: ndctl

@@ -22,6 +22,14 @@ def read_text(path: str | Path, default: str = "") -> str:
         return default
 
 
+def read_number(path: str | Path) -> int | None:
+    """The decimal or hexadecimal number in a sysfs file, or None."""
+    try:
+        return int(read_text(path), 0)
+    except ValueError:
+        return None
+
+
 def read_json(path: Path, default: Any = None) -> Any:
     """The file's content, or the default if there is no such file."""
     try:

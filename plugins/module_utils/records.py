@@ -20,7 +20,18 @@ class Geometry(TypedDict):
     data_disks: int
 
 
-class Target(TypedDict):
+class CxlFacts(TypedDict):
+    persistent: bool
+    links: list[str]  # of each card, in the order of the interleave
+    granularity: int
+
+
+class _Special(TypedDict, total=False):
+    mode: str  # devdax, for a device that can only be mapped
+    cxl: CxlFacts
+
+
+class Target(_Special):
     """An entry of the fact `storage_devices`. Until it is made, this is a prediction with no device."""
 
     name: str

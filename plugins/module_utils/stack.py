@@ -11,7 +11,7 @@ from .errors import FsrigError, Invalid, refuse
 from .files import make_folder, missing_folders
 from .layers import LAYERS
 from .layers.base import MountLayer
-from .linux import usage
+from .linux import devdax, usage
 from .linux.devices import Device
 from .linux.mounts import has_dax, mounted_at
 from .linux.processes import boot_id
@@ -62,7 +62,7 @@ class Stack:
         for device in devices:
             rule.wipe(device)
             # As mkfs does, so that every side starts from the same state of an SSD.
-            if not has_label:
+            if not has_label and not device.is_devdax:
                 run(["blkdiscard", device.path], ok=None)
 
     def up(self, below: list[str], kind: str, is_new: bool, wants_dax: bool) -> list[LayerRecord]:
@@ -121,11 +121,13 @@ def unwind(name: str, params: Params) -> None:
     fstab.set_line(name, "", stack.records)
     shutil.rmtree(stack.records.work_folder(name), ignore_errors=True)
     made = stack.records.get(name).get("filesystem", {})
-    devices = [it for it in Device.all() if it.identity in made["labels"]] if "unlabelled" in made else []
+    candidates = [*Device.all(), *Device.all_devdax()] if "unlabelled" in made else []
+    devices = [it for it in candidates if it.identity in made["labels"]]
     for device in devices:
         if (finding := rule.assess(name, device.path, params)).owner and finding.is_own:
             # A label that any host can write, and that the safety rule can look into.
-            run(["mkfs.ext2", "-qF", "-L", "fsrig", "-U", made["uuid"], device.path, "1m"])
+            with devdax.as_file(device, write_back=True) as path:
+                run(["mkfs.ext2", "-qF", "-L", "fsrig", "-U", made["uuid"], path, "1m"])
     if devices and all(rule.is_labelled(device, made) for device in devices):
         empty = [content.edges(device) for device in devices]
         stack.records.update(

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: pmem_namespace
-short_description: Give each pmem or memmap target one fsdax namespace
+short_description: Give each pmem, cxl or memmap target one namespace
 description:
   - The host's side of the role C(ndctl). Whatever a change would destroy is first put to fsrig's safety rule.
 author: The fsrig developers (!UNKNOWN)

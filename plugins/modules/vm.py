@@ -17,6 +17,9 @@ options:
   nvdimm_size: {description: Size of each NVDIMM., type: str}
   disks: {description: Number of spare disks., type: int}
   disk_size: {description: Size of each spare disk., type: str}
+  cxl_cards: {description: Number of persistent CXL cards., type: int}
+  cxl_volatile_cards: {description: Number of volatile CXL cards., type: int}
+  cxl_size: {description: Size of each CXL card., type: str}
 """
 
 EXAMPLES = """

@@ -13,7 +13,7 @@ from ansible_collections.fsrig.testbed.plugins.module_utils.targets.pmem.specs i
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
 
 ROOT = Path(__file__).resolve().parents[2]
-KINDS = {"optane": ["pmem", "pmem"], "raid": ["raid"], "nvme": ["disk"], "laptop": ["loop"]}
+KINDS = {"optane": ["pmem", "pmem"], "cxl": ["cxl"], "raid": ["raid"], "nvme": ["disk"], "laptop": ["loop"]}
 
 
 @pytest.fixture(params=KINDS)
@@ -38,7 +38,7 @@ def test_the_targets_in_its_comments_are_valid(example):
     assert lines
     for line in lines:
         (target,) = inventory.parse(yaml.safe_load(line))
-        assert len(namespace_specs([target])) == (target["kind"] in ("pmem", "memmap"))
+        assert len(namespace_specs([target])) == (target["kind"] in ("pmem", "cxl", "memmap"))
 
 
 def test_its_variables_belong_to_roles(example):

@@ -42,5 +42,7 @@ def test_a_made_up_run_is_as_declared(tmp_path):
     host = Run.open(tmp_path).host("alpha")
     assert_declared(host.plan)
     assert host.environment.keys() | {"kernels", "module_seconds"} == Environment.__annotations__.keys()
-    assert host.environment["targets"]["socket0"].keys() == PinnedTarget.__annotations__.keys()
+    assert (
+        host.environment["targets"]["socket0"].keys() | {"mode", "cxl"} == PinnedTarget.__annotations__.keys()
+    )
     assert host.blocks[0].mounted.keys() == Mounted.__annotations__.keys()

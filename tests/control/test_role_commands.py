@@ -12,6 +12,7 @@ CODE = ROOT / "plugins/module_utils"
 FILES = {
     "storage": ["targets/base.py", "targets/loop.py", "targets/raid.py"],
     "ndctl": ["targets/pmem/erase.py", "targets/pmem/fsdax.py"],
+    "cxl": ["targets/cxl/regions.py"],
     "ipmctl": ["targets/pmem/erase.py", "targets/pmem/ipmctl.py", "targets/pmem/layouts.py"],
     "kernel": ["boot/loader.py", "boot/once.py", "boot/staging.py", "boot/kernel.py"],
 }

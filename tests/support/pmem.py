@@ -12,7 +12,7 @@ import uuid
 from pathlib import Path
 
 import pytest
-from ansible_collections.fsrig.testbed.plugins.module_utils.linux import facts, nvdimm, processes
+from ansible_collections.fsrig.testbed.plugins.module_utils.linux import cxl, facts, nvdimm, processes
 from ansible_collections.fsrig.testbed.plugins.module_utils.targets import asked
 from ansible_collections.fsrig.testbed.plugins.module_utils.targets.pmem import (
     erase,
@@ -51,6 +51,7 @@ class Server:
         self.free_dram(192 * GIB)
         self.reboot()
         monkeypatch.setattr(nvdimm, "SYS", self.sys)
+        monkeypatch.setattr(cxl, "SYS", self.sys)
         monkeypatch.setattr(processes, "BOOT_ID", folder / "boot_id")
         monkeypatch.setattr(facts, "MEMINFO", folder / "meminfo")
         monkeypatch.setenv("IPMCTL_STANDIN", str(folder / "ipmctl.json"))
@@ -59,6 +60,16 @@ class Server:
         monkeypatch.setattr(erase, "change", self._ndctl)
         monkeypatch.setattr(fsdax, "change", self._ndctl)
         monkeypatch.setattr(goals.ipmctl, "installed", (folder / "bin/ipmctl").exists)
+
+    def load(self, recording):
+        """Add a part of sysfs from tests/data: links as `name -> place`, then files as `name:content`."""
+        lines = (Path(__file__).parents[1] / "data" / recording).read_text().splitlines()
+        for link, _, place in (line.partition(" -> ") for line in lines if " -> " in line):
+            for folder in (self.sys / place, (self.sys / link).parent):
+                folder.mkdir(parents=True, exist_ok=True)
+            (self.sys / link).symlink_to(self.sys / place)
+        for file, _, value in (line.partition(":") for line in lines if " -> " not in line):
+            write((self.sys / file).parent, **{Path(file).name: value})
 
     def reboot(self):
         write(self.folder, boot_id=uuid.uuid4())

@@ -19,7 +19,7 @@ from typing import Mapping
 
 from ..errors import FsrigError
 from ..files import read_text
-from ..linux import system
+from ..linux import cxl, system
 from ..process import run
 from .loader import Entry
 
@@ -70,6 +70,8 @@ def _require_support() -> None:
         raise FsrigError("fsrig uses kexec only on x86-64")
     if read_text(system.path("/sys/kernel/kexec_loaded")) == "1":
         raise FsrigError("someone else has loaded a kernel for kexec")
+    if any(region.persistent for region in cxl.regions()):
+        raise FsrigError("it would leave a persistent CXL card mapped, and a reboot resets the card")
     version = None
     with contextlib.suppress(FsrigError):
         version = re.match(r"systemd (\d+)", run(["systemctl", "--version"]).stdout)

@@ -36,6 +36,8 @@ class Design:
         return [self.recipe.type, *(layer.name for layer, _ in self.layers if layer.place)]
 
     def obstacle(self, target: Target) -> str | None:
+        if target.get("mode") == "devdax" and self.recipe.on_device and self.layers:
+            return "a devdax device takes no filesystem. Use type: none, with fio's dev-dax engine."
         found = (layer.obstacle(settings, target) for layer, settings in self.layers)
         return next(filter(None, found), None) or self.recipe.obstacle(target["size"] or None, target["dax"])
 

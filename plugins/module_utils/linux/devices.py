@@ -1,4 +1,4 @@
-"""A block device, as sysfs describes it."""
+"""A block device or a devdax device, as sysfs describes it."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Callable, Iterable
 
 from ..errors import FsrigError
-from ..files import read_text
+from ..files import read_number, read_text
 from ..process import run
-from .mounts import block_number
+from . import cxl
+from .mounts import block_number, file_id
 
 # Before these versions of Linux, md and device-mapper count I/O although their `iostats` reads 0.
 _IGNORE_IOSTATS = {"md": (5, 14), "dm": (6, 5)}
@@ -20,7 +21,7 @@ _VIRTUAL_VENDORS = ("QEMU", "VMware", "VBOX", "Msft")
 
 @dataclass(frozen=True)
 class Device:
-    """A block device. Two paths to the same device compare equal."""
+    """Two paths to the same device compare equal."""
 
     sysfs: Path
 
@@ -28,6 +29,8 @@ class Device:
     def at(cls, path: str | Path) -> Device:
         number = block_number(path)
         if number is None:
+            if devdax := next((it for it in cls.all_devdax() if it.number == file_id(path)), None):
+                return devdax
             raise FsrigError("is not a block device" if Path(path).exists() else "does not exist")
         sysfs = Path("/sys/dev/block", number)
         if not sysfs.exists():
@@ -40,6 +43,12 @@ class Device:
         found = (cls(entry.resolve()) for entry in sorted(Path("/sys/class/block").glob(pattern)))
         return [device for device in found if device.read("hidden") != "1"]
 
+    @classmethod
+    def all_devdax(cls) -> list[Device]:
+        """Not those that are disabled, or in use as system RAM."""
+        drivers = sorted(Path("/sys/bus/dax/devices").glob("*/driver"))
+        return [cls(it.parent.resolve()) for it in drivers if it.resolve().name == "device_dax"]
+
     def read(self, attribute: str, default: str = "") -> str:
         return read_text(self.sysfs / attribute, default)
 
@@ -48,12 +57,17 @@ class Device:
         return "/dev/" + self.sysfs.name.replace("!", "/")
 
     @property
+    def is_devdax(self) -> bool:
+        return self.sysfs.name.startswith("dax")
+
+    @property
     def number(self) -> str:
-        return self.read("dev")
+        """As `file_id` gives it. Character devices are numbered apart from block devices."""
+        return "char " * self.is_devdax + self.read("dev")
 
     @property
     def size(self) -> int:
-        return int(self.read("size", "0")) * 512
+        return int(self.read("size", "0")) * (1 if self.is_devdax else 512)
 
     @property
     def disk(self) -> Device:
@@ -87,6 +101,8 @@ class Device:
     def counted_by(self) -> list[Device]:
         """The devices whose `stat` adds up to this one's I/O; none where the kernel does not count it."""
         disk = self.disk
+        if self.is_devdax:
+            return []
         if disk == self and (paths := self.paths):
             # The disk itself counts nothing before Linux 6.3, and never counts flushes.
             return paths if all(path.counted_by for path in paths) else []
@@ -130,6 +146,8 @@ class Device:
             return f"{self.disk._identity(array_uuid)} from sector {self.read('start')}"
         if self.backing_file:
             return f"loop:{self.backing_file.replace(' (deleted)', '')} at {self.read('loop/offset')}"
+        if self.is_devdax:
+            return f"devdax:{self.read('../uuid') or self.read('resource')}"
         uuid = array_uuid(self)
         if uuid:
             return f"md/uuid:{uuid}"
@@ -149,13 +167,20 @@ class Device:
 
     @property
     def dax(self) -> bool:
-        return self.disk.read("queue/dax") == "1"
+        return self.is_devdax or self.disk.read("queue/dax") == "1"
+
+    @property
+    def cxl_region(self) -> cxl.Region | None:
+        address = read_number(self.disk.sysfs / ("resource" if self.is_devdax else "device/resource"))
+        return cxl.region_at(address) if address else None
 
     @property
     def numa_node(self) -> int | None:
         if lower := self.members or self.paths:
             nodes = {each.numa_node for each in lower}
             return nodes.pop() if len(nodes) == 1 else None
+        if region := self.cxl_region:
+            return region.numa_node
         for folder in (self.disk.sysfs / "device", *self.sysfs.parents):
             node = read_text(folder / "numa_node")
             if node.isdigit():

@@ -39,7 +39,8 @@ def memory(key: str) -> int:
 
 
 def is_guest() -> bool:
-    return "hypervisor" in read_text(CPUINFO).split()
+    """A guest with CXL cards has to hide the CPU's flag."""
+    return "hypervisor" in read_text(CPUINFO).split() or "QEMU" in read_text("/sys/class/dmi/id/sys_vendor")
 
 
 def machine_names() -> list[str]:

@@ -47,7 +47,7 @@ def block_number(path: str | Path) -> str | None:
 
 
 def file_id(path: str | Path) -> str | None:
-    """The same text for every name of a file: a block device's number, or else the filesystem and inode.
+    """The same text for every name of a file: a device's number, or else the filesystem and inode.
 
     Unlike stat, this does not ask a network filesystem's server, and so does not hang on a dead one.
     """
@@ -55,6 +55,8 @@ def file_id(path: str | Path) -> str | None:
     if _LIBC.statx(_AT_FDCWD, os.fsencode(path), _AT_STATX_DONT_SYNC, _STATX_TYPE_AND_INODE, result) != 0:
         return None
     _, mode, inode, major, minor, *filesystem = _STATX.unpack(result.raw)
+    if stat.S_ISCHR(mode):
+        return f"char {major}:{minor}"
     return f"{major}:{minor}" if stat.S_ISBLK(mode) else f"inode {inode} on {filesystem}"
 
 

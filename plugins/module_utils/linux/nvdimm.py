@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from ..errors import FsrigError
-from ..files import read_text
-from ..process import run
+from ..files import read_number, read_text
+from . import cxl
 
 SYS = Path("/sys")
 # Intel's JEDEC code, as Optane modules report it. QEMU's NVDIMMs report Intel's PCI code instead.
@@ -29,6 +27,7 @@ class Module:
     handle: int | None
     optane: bool
     locked: bool
+    is_card: bool = False  # a CXL card, which the kernel also lists as an NVDIMM
 
     @property
     def socket(self) -> int | None:
@@ -38,7 +37,7 @@ class Module:
 
 @dataclass(frozen=True)
 class Namespace:
-    """`mode` is ndctl's word for it, or system-ram or disabled. Only some modes have a block device."""
+    """`mode` is ndctl's word for it, or system-ram or disabled. Those two have no device."""
 
     name: str
     mode: str
@@ -89,11 +88,17 @@ def regions() -> list[Region]:
     return [_region(path) for path in _devices("region*") if read_text(path / "devtype") != "nd_blk"]
 
 
+def await_new_devices() -> None:
+    """After a change that makes the kernel probe again."""
+    cxl.await_udev.cache_clear()
+    _await_probe.cache_clear()
+    _await_probe(SYS)
+
+
 @lru_cache(maxsize=None)
 def _await_probe(root: Path) -> None:
     """SSH can be up before udev has loaded the drivers, and they go on probing in the background."""
-    with suppress(FsrigError):  # A host may have no udev.
-        run(["udevadm", "settle"], ok=None)
+    cxl.await_udev(root)
     for flag in root.glob("bus/nd/devices/ndbus*/wait_probe"):
         read_text(flag)  # The read returns when the bus has been probed.
 
@@ -104,42 +109,38 @@ def _devices(pattern: str) -> list[Path]:
     return [path.resolve() for path in sorted(found, key=lambda path: (len(path.name), path.name))]
 
 
-def _number(path: Path) -> int | None:
-    try:
-        return int(read_text(path), 0)
-    except ValueError:
-        return None
-
-
 def _module(path: Path) -> Module:
     return Module(
         name=path.name,
         serial=read_text(path / "nfit/id"),
-        handle=_number(path / "nfit/handle"),
-        optane=_number(path / "nfit/vendor") == OPTANE_VENDOR,
+        handle=read_number(path / "nfit/handle"),
+        optane=read_number(path / "nfit/vendor") == OPTANE_VENDOR,
         locked="lock" in read_text(path / "flags").split() or read_text(path / "security") == "locked",
+        is_card=read_text(path.parent / "provider") == "CXL",
     )
 
 
 def _region(path: Path) -> Region:
     mappings = [
-        read_text(path / f"mapping{index}").split(",") for index in range(_number(path / "mappings") or 0)
+        read_text(path / f"mapping{index}").split(",") for index in range(read_number(path / "mappings") or 0)
     ]
     members = tuple(_module(path.parent / mapping[0]) for mapping in mappings)
-    start, size = _number(path / "resource"), _number(path / "size") or 0
-    cards = _cards(start)
+    start, size = read_number(path / "resource"), read_number(path / "size") or 0
+    # The nmem devices of CXL cards have no NFIT id, and their region's own numa_node is always 0.
+    on_cards = cxl.region_at(start)
+    cards = on_cards.serials if on_cards else ()
     serials = cards or [module.serial for module in members]
     if serials and all(serials):
         place = ",".join(sorted(f"{serial}@{mapping[1]}" for serial, mapping in zip(serials, mappings)))
     else:
         place = read_text(path / "resource", path.name)
-    node = _number(path / "numa_node")
+    node = on_cards.numa_node if on_cards else read_number(path / "numa_node")
     node = None if node == -1 else node
-    has_labels = _number(path / "nstype") != _WITHOUT_LABELS
+    has_labels = read_number(path / "nstype") != _WITHOUT_LABELS
     children = sorted(path.glob("namespace*.*"))
     namespaces = (_namespace(child) for child in children)
     # Without labels the kernel counts all of a region as available, though its namespace fills it.
-    free = (_number(path / "available_size") or 0) if has_labels else 0
+    free = (read_number(path / "available_size") or 0) if has_labels else 0
     return Region(
         name=path.name,
         identity=f"{place}+{size}",
@@ -154,35 +155,18 @@ def _region(path: Path) -> Region:
         persistence_domain=read_text(path / "persistence_domain") or None,
         has_labels=has_labels,
         enabled=(path / "driver").exists(),
-        read_only=bool(_number(path / "read_only")),
+        read_only=bool(read_number(path / "read_only")),
         can_fsdax=bool(read_text(path / "pfn_seed")),
         from_memmap=read_text(path.parent / "provider") == "e820",
-        unseen=size - free - sum(_number(child / "size") or 0 for child in children) if has_labels else 0,
+        unseen=size - free - sum(read_number(child / "size") or 0 for child in children) if has_labels else 0,
         cards=cards,
     )
-
-
-def _cards(start: int | None) -> tuple[str, ...]:
-    """The cards behind the CXL region at an address, in their order. Their nmem devices have no NFIT id."""
-    devices = SYS / "bus/cxl/devices"
-    for region in devices.glob("region*"):
-        if start is not None and _number(region / "resource") == start:
-            targets = (region / f"target{way}" for way in range(_number(region / "interleave_ways") or 0))
-            ports = ((devices / read_text(target)).resolve().parent for target in targets)
-            return tuple(_serial((port / "uport").resolve()) for port in ports)
-    return ()
-
-
-def _serial(card: Path) -> str:
-    """A card without a serial number goes by its PCI address."""
-    serial = _number(card / "serial")
-    return hex(serial) if serial else card.parent.name
 
 
 def _socket_of(node: int | None) -> int | None:
     """The socket of a node's CPUs: with sub-NUMA clustering it is not the node's number."""
     folder = SYS / "devices/system" / ("cpu" if node is None else f"node/node{node}")
-    sockets = {_number(path) for path in folder.glob("cpu[0-9]*/topology/physical_package_id")}
+    sockets = {read_number(path) for path in folder.glob("cpu[0-9]*/topology/physical_package_id")}
     return sockets.pop() if len(sockets) == 1 else None
 
 
@@ -196,14 +180,15 @@ def _namespace(path: Path) -> Namespace:
         mode = "disabled"
     elif any(driver.resolve().name == "kmem" for driver in active.glob("dax*/driver")):
         mode = "system-ram"
-    block = next(active.glob("block/*"), None)
+    mapped = (it.parent for it in active.glob("dax*/driver") if it.resolve().name == "device_dax")
+    device = next(active.glob("block/*"), None) or next(mapped, None)
     # A memmap region is fsdax from the start, with no pfn device and its page map in DRAM.
     page_map = _MAPS.get(read_text(active / "mode")) if holder else "mem"
     return Namespace(
         name=path.name,
         mode=mode,
-        size=(_number(active / "size") if block else None) or _number(path / "size") or 0,
-        device=f"/dev/{block.name}" if block else None,
-        map=page_map if mode == "fsdax" else None,
+        size=(read_number(active / "size") if device else None) or read_number(path / "size") or 0,
+        device=f"/dev/{device.name}" if device else None,
+        map=page_map if mode in ("fsdax", "devdax") else None,
         uuid=read_text(active / "uuid") or None,
     )

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..files import opened
+from ..linux import devdax
 from ..linux.devices import Device
 from ..process import run
 from ..units import GIB, MIB
@@ -41,12 +42,12 @@ class Signature:
 
 def signatures(device: Device) -> list[Signature]:
     """From wipefs, which unlike blkid lists them all and sees a lone backup GPT."""
-    with Path(device.path).open("rb", buffering=0) as stream:
+    with devdax.as_file(device) as path, Path(path).open("rb", buffering=0) as stream:
         # A filesystem writes past the device's cache, which may then be stale.
         os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         # wipefs reports no signature for an unreadable device, so fail on a read error here.
         stream.read(512)
-    output = run(["wipefs", "--no-act", "--json", "--output", "OFFSET,TYPE,UUID,LABEL,USAGE", device.path])
+        output = run(["wipefs", "--no-act", "--json", "--output", "OFFSET,TYPE,UUID,LABEL,USAGE", path])
     rows = json.loads(output.stdout or "{}", strict=False).get("signatures", [])
     return [Signature(**{key: str(value or "") for key, value in row.items()}) for row in rows]
 
@@ -54,7 +55,7 @@ def signatures(device: Device) -> list[Signature]:
 def edges(device: Device) -> str:
     """A digest of the first and last MiB."""
     digest = hashlib.sha256()
-    with Path(device.path).open("rb") as stream:
+    with devdax.as_file(device) as path, Path(path).open("rb") as stream:
         for offset in (0, max(device.size - MIB, 0)):
             stream.seek(offset)
             digest.update(stream.read(MIB))
@@ -67,9 +68,13 @@ def first_data(device: Device) -> int | None:
         return None
     zeros = bytes(MIB)
     size = device.size
+    offsets = range(0, min(size, ZERO_LIMIT), MIB)
+    if device.is_devdax:
+        with devdax.mapped(device) as view:
+            return next((it for it in offsets if view[it : it + MIB] != zeros[: size - it]), None)
     # O_DIRECT leaves the page cache as it is. It needs an aligned buffer, which mmap gives.
     with opened(device.path, os.O_RDONLY | os.O_DIRECT) as descriptor, mmap.mmap(-1, MIB) as buffer:
-        for offset in range(0, min(size, ZERO_LIMIT), MIB):
+        for offset in offsets:
             length = os.readv(descriptor, [buffer])
             if buffer[:length] != zeros[: size - offset]:
                 return offset
@@ -101,7 +106,7 @@ def _describe(device: Device, signature: Signature) -> str:
     if signature.label:
         text += f' labelled "{signature.label}"'
     if signature.type in ("ext2", "ext3", "ext4"):
-        with Path(device.path).open("rb") as stream:
+        with devdax.as_file(device) as path, Path(path).open("rb") as stream:
             folder = os.pread(stream.fileno(), 64, _EXT_LAST_MOUNTED).split(b"\0")[0]
         if folder:
             text += f", last mounted on {folder.decode(errors='replace')}"

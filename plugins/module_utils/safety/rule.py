@@ -15,7 +15,7 @@ from typing import Any, Mapping, Sequence
 from ..errors import FsrigError
 from ..layers import LAYERS
 from ..layers.base import Layer, MountLayer
-from ..linux import usage
+from ..linux import devdax, usage
 from ..linux.devices import Device
 from ..linux.facts import machine_names
 from ..linux.mounts import in_the_way, mounted_at
@@ -64,7 +64,8 @@ def problems(name: str, path: str, params: Params) -> list[str]:
 def wipe(device: Device) -> None:
     """Remove every signature from a device that `stack.release` has passed."""
     # Unforced, wipefs opens the device exclusively, but leaves a table that is nested in a partition.
-    run(["wipefs", "--all", device.path])
+    with devdax.as_file(device, write_back=True) as path:
+        run(["wipefs", "--all", path])
     if device.disk != device and content.signatures(device):
         run(["wipefs", "--all", "--force", device.path])
 
@@ -209,7 +210,9 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
         return Finding(subject, "fsrig's own filesystem, with no other files", owner=unwind, is_own=True)
 
     files = None
-    if owner:
+    if owner and device.is_devdax:
+        holds = "fsrig's label, and data that someone has stored since"
+    elif owner:
         holds = "fsrig's own filesystem"
         try:
             if mount:

@@ -33,7 +33,7 @@ class Workspace:
         return {"device": device or command[-2], "mount_options": self._mounted["options"]}
 
     def prove_dax(self) -> bool:
-        dax = bool(self.stack.mounts) and has_dax(self.folder)
+        dax = has_dax(self.folder) if self.stack.mounts else self._mounted["dax"]
         if self._mounted["wants_dax"] and not dax:
             raise Invalid(f"A file in {self.folder} is not DAX, though the filesystem was mounted for it.")
         return dax

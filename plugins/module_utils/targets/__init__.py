@@ -6,11 +6,12 @@ from typing import Any
 
 from ..safety.rule import Params
 from ..safety.state import Records
-from . import disk, loop, memmap, pmem, raid
+from . import cxl, disk, loop, memmap, pmem, raid
 from .base import Kind, TargetSpec
 
 KINDS: dict[str, type[Kind[Any]]] = {
     "pmem": pmem.Pmem,
+    "cxl": cxl.Cxl,
     "memmap": memmap.Memmap,
     "disk": disk.Disk,
     "raid": raid.Raid,

@@ -7,6 +7,7 @@ import time
 from typing import Callable, ClassVar, Generic, Mapping, Sequence, TypedDict, TypeVar
 
 from ..errors import FsrigError
+from ..linux import cxl
 from ..linux.devices import Device
 from ..process import change
 from ..records import Target
@@ -110,7 +111,7 @@ class Kind(Generic[Spec]):
         return (self.pending() or "").startswith(("build", "replace"))
 
     def bring_up(self) -> Device:
-        """Its block device, made if need be, and ready to be measured."""
+        """Its device, made if need be, and ready to be measured."""
         raise NotImplementedError
 
     def room_problems(self) -> list[str]:
@@ -130,6 +131,24 @@ class Kind(Generic[Spec]):
 
     def remove(self) -> None:
         raise NotImplementedError
+
+
+def with_cards(target: Target, region: cxl.Region | None) -> Target:
+    """The target, with what is known of the CXL cards that it lies on, if any."""
+    if region is None:
+        return target
+    ids = ", ".join(dict.fromkeys(card.pci_id for card in region.cards))
+    return {
+        **target,
+        "model": f"CXL {'persistent' if region.persistent else 'volatile'} memory, PCI ID {ids}",
+        "serial": ",".join(region.serials),
+        "cxl": region.facts,
+        "backing": "pmem" if region.persistent else "ram",
+        # A card belongs to the node of its slot, as a disk does.
+        "numa_node": region.numa_node,
+        "socket": None,
+        "emulated": target["emulated"] or any(card.emulated for card in region.cards),
+    }
 
 
 def is_to_be_removed(name: str, params: Params) -> bool:

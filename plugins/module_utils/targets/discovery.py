@@ -10,14 +10,15 @@ from typing import Dict, List, TypedDict, Union
 
 from ..errors import FsrigError
 from ..filesystems import FILESYSTEMS
-from ..linux import nvdimm, support, usage
+from ..linux import cxl, nvdimm, support, usage
 from ..linux.devices import Device, loops_on
 from ..linux.names import stable_name
 from ..linux.nvdimm import Module, Namespace, Region
 from ..safety import content, rule, startup
 from ..safety.state import Records
-from ..units import MIB
+from ..units import MIB, format_size
 from ..words import count
+from .cxl import layouts
 from .pmem import free_space
 from .pmem.erase import why_hidden
 
@@ -55,7 +56,7 @@ def look(state_dir: str) -> Discovery:
         raise FsrigError("fsrig needs root to look at devices. Connect as root, or set ansible_become=true.")
     records = Records(state_dir)
     return {
-        "storage": [*pmem(records), *disks(Device.all(), records)],
+        "storage": [*pmem(records), *cards(records), *disks(Device.all(), records)],
         "modules": modules(),
         "filesystems": [name for name in FILESYSTEMS if support.has_filesystem(name)],
     }
@@ -174,14 +175,17 @@ def _region(region: Region, regions: list[Region], records: Records) -> Found:
     target = _region_target(region, regions)
     if len(parts) == 1 and parts[0][2]:
         target["name"] = parts[0][2]
+    if [one.mode for one in region.namespaces] == ["devdax"]:
+        target["mode"] = "devdax"
     if [one.map for one in region.namespaces] == ["dev"]:
         target["map"] = "dev"  # or the namespace would be made anew
     is_usable = state != IN_USE and not hidden and not region.read_only
     ways = count(len(region.modules), "module")
     place = "" if region.socket is None else f" on socket {region.socket}"
+    what = "pmem from memmap" if region.from_memmap else f"pmem, {ways}{place}"
     return {
         "name": region.name,
-        "what": "pmem from memmap" if region.from_memmap else f"pmem, {ways}{place}",
+        "what": f"persistent memory on the {cxl.named(region.cards)}" if region.cards else what,
         "size": region.size,
         "state": state,
         "detail": hidden.replace(" Nothing was changed.", "").rstrip(".")
@@ -193,12 +197,14 @@ def _region(region: Region, regions: list[Region], records: Records) -> Found:
         else "",
         "dax": True,
         "numa_node": region.numa_node,
-        "socket": None if region.from_memmap else region.socket,
+        "socket": None if region.from_memmap or region.cards else region.socket,
     }
 
 
 def _region_target(region: Region, regions: list[Region]) -> Entry:
     """By socket where that asks for the layout that is there, since a region's name is not stable."""
+    if region.cards and (on_cards := _cxl_target(region.cards)):
+        return on_cards
     beside = [one for one in regions if one.socket == region.socket and not one.from_memmap]
     fitted = sum(module.socket == region.socket for module in nvdimm.modules() if module.optane)
     if region.socket is not None and not region.from_memmap:
@@ -219,7 +225,7 @@ def _namespace(namespace: Namespace, records: Records) -> tuple[str, str, str | 
     try:
         device = Device.at(namespace.device or "")
     except FsrigError:
-        return UNSEEN, f"{subject} has no block device to probe", None
+        return UNSEEN, f"{subject} has no device to probe", None
     state, detail, owner = state_of(device, records)
     return state, f"{namespace.device} ({namespace.mode}) {detail}", owner
 
@@ -239,15 +245,80 @@ def _without_region(socket: int) -> Found:
     }
 
 
+def cards(records: Records) -> list[Found]:
+    """Volatile CXL regions, and the cards that are in no region. `pmem` lists the persistent regions."""
+    regions = cxl.regions()
+    found = [_volatile(region, records) for region in regions if not region.persistent]
+    taken = {(serial, region.persistent) for region in regions for serial in region.serials}
+    for card in (it for it in cxl.cards() if (it.serial, bool(it.pmem)) not in taken):
+        alone = cxl.Region((card,), bool(card.pmem), card.pmem or card.ram, 0, card.name)
+        if card.mapped_without_region:
+            state, detail = IN_USE, "is mapped, perhaps as system memory, but this kernel shows no region"
+        elif not card.enabled:
+            state, detail = UNSEEN, "is disabled"
+        elif card.pmem:
+            state, detail = UNSEEN, "has no region: a run makes one, and then checks what it holds"
+        else:
+            state, detail = FREE, "has no region"
+        found.append(_on_cards(alone, state, detail, is_usable=card.enabled))
+    return found
+
+
+def _volatile(region: cxl.Region, records: Records) -> Found:
+    if device := layouts.devdax_of(region):
+        state, detail, _ = state_of(Device.at(device), records)
+        return _on_cards(region, state, f"{device} {detail}", is_usable=True)
+    drivers = cxl.dax_drivers(region).values()
+    if not drivers or "kmem" in drivers:
+        return _on_cards(region, IN_USE, "is in use as system memory", is_usable=False)
+    return _on_cards(region, UNSEEN, "is not one devdax device", is_usable=False)
+
+
+def _on_cards(region: cxl.Region, state: str, detail: str, is_usable: bool) -> Found:
+    target = _cxl_target(region.serials) if is_usable and state != IN_USE else None
+    kind = "persistent" if region.persistent else "volatile"
+    return {
+        "name": region.name,
+        "what": f"{kind} memory on the {cxl.named(region.serials)}",
+        "size": region.size,
+        "state": state,
+        "detail": detail,
+        "target": {**target, "mode": "devdax"} if target and not region.persistent else target,
+        "caution": ""
+        if region.persistent
+        else "It takes no filesystem: only fio's dev-dax engine runs on it.",
+        "dax": True,
+        "numa_node": region.numa_node,
+        "socket": None,
+    }
+
+
+def _cxl_target(serials: tuple[str, ...]) -> Entry | None:
+    """None if a card has no serial number."""
+    if not serials or not all(serial.startswith("0x") for serial in serials):
+        return None
+    return {"name": f"cxl-{serials[0][2:]}", "kind": "cxl", "serials": list(serials)}
+
+
 def modules() -> list[str]:
-    """A sentence for each socket's modules."""
+    """A sentence for each socket's modules, and for each CXL card."""
     groups: dict[str, list[Module]] = {}
-    for module in nvdimm.modules():
+    # The kernel also lists each persistent card as a module.
+    for module in (it for it in nvdimm.modules() if not it.is_card):
         kind = f"Optane on socket {module.socket}" if module.optane else "NVDIMMs"
         groups.setdefault(kind, []).append(module)
     if not groups and (nvdimm.SYS / "firmware/acpi/tables/NFIT").exists() and not nvdimm.regions():
         return ["The firmware has a table of NVDIMMs, but the kernel shows none. See `modprobe nfit`."]
-    return [f"{kind}: {', '.join(map(_module, group))}" for kind, group in groups.items()]
+    lines = [f"{kind}: {', '.join(map(_module, group))}" for kind, group in groups.items()]
+    return lines + [_card(card) for card in sorted(cxl.cards(), key=lambda card: card.serial)]
+
+
+def _card(card: cxl.Card) -> str:
+    sizes = {"persistent": card.pmem, "volatile": card.ram}
+    facts = [f"{format_size(size)} {kind}" for kind, size in sizes.items() if size]
+    facts += [f"node {card.numa_node}"] * (card.numa_node is not None)
+    facts += [f"link {card.link}", *["emulated"] * card.emulated]
+    return f"CXL card {card.serial} ({card.name}): {', '.join(facts)}"
 
 
 def _module(module: Module) -> str:

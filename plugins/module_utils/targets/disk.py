@@ -10,7 +10,7 @@ from ..linux.devices import Device
 from ..linux.facts import is_guest
 from ..linux.mounts import mount_of
 from ..records import Geometry, Target
-from .base import Kind, TargetSpec, await_sync, chunk_size, full_path
+from .base import Kind, TargetSpec, await_sync, chunk_size, full_path, with_cards
 from .pmem import namespaces
 
 
@@ -58,7 +58,7 @@ def with_device(target: Target, device: Device) -> Target:
     file = device.disk.backing_file
     in_memory = device.in_memory or (file and mount_of(file)["type"] == "tmpfs")
     disks = [member.disk.path for member in device.members or [device]]
-    return {
+    target = {
         **target,
         "device": device.path,
         "identity": device.identity,
@@ -72,6 +72,9 @@ def with_device(target: Target, device: Device) -> Target:
         "serial": device.serial,
         "geometry": _geometry(device),
     }
+    if device.is_devdax:
+        target["mode"] = "devdax"
+    return with_cards(target, device.cxl_region)
 
 
 def data_disks(level: int, members: int) -> int:

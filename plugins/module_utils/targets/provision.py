@@ -15,6 +15,7 @@ from ..safety.state import Records
 from ..stack import Stack
 from . import asked, inventory, recorded, survey
 from .base import is_to_be_removed
+from .cxl import layouts
 from .pmem import namespaces
 
 
@@ -98,7 +99,11 @@ def _left(params: Params) -> list[str]:
 
     state_dir = Path(params["state_dir"])
     names = {name for name, it in Records(state_dir).all().items() if "mount" in it or recorded(name, params)}
-    names |= {*namespaces.reservations(state_dir), *namespaces.made(state_dir).values()}
+    names |= {
+        *namespaces.reservations(state_dir),
+        *namespaces.made(state_dir).values(),
+        *layouts.records(state_dir),
+    }
     left = [f'target "{name}"' for name in sorted(names) if not is_to_be_removed(name, params)]
     left += [
         f"the pending goal of socket {socket}"

@@ -41,6 +41,7 @@ class Build:
         self.subject = f'target "{self.name}"' + (f" ({', '.join(self.devices)})" if self.devices else "")
         self.folder = survey.mount_folder(self.name, params)
         self.erased = self.devices if self.recipe.on_device else []
+        self.is_devdax = target.get("mode") == "devdax"
         self.findings: list[rule.Finding] = []
         self.diff: dict[str, str] = {}  # for --diff, once it is carried out
 
@@ -151,7 +152,8 @@ class Build:
             "type": self.recipe.type,
             "uuid": new_uuid,
             "options": base.get("options", list(self.recipe.mount)),
-            "dax": self.recipe.wants_dax or bool(new.mounts and not check_mode and has_dax(scratch)),
+            "dax": self.recipe.wants_dax
+            or (not check_mode and has_dax(scratch) if new.mounts else self.is_devdax),
             "wants_dax": self.recipe.wants_dax,
             "commands": commands,
             "mount_command": base.get("mount_command", []),
@@ -264,7 +266,7 @@ def bring_up(params: Params, check_mode: bool) -> dict[str, Any]:
             problems += build.problems(check_mode)
             notes += filter(None, [build.recipe.notice(build.target["size"] or None)])
             builds.append(build)
-        elif params["skip_unsupported"]:
+        elif params["skip_unsupported"] or (build.is_devdax and not chosen):
             mounted[build.name] = {"unsupported": obstacle}
             notes.append(f"{build.subject} is left as it is: {obstacle}")
         else:
@@ -376,7 +378,8 @@ def _claim_others(chosen: Build, params: Params) -> list[str]:
     for name, target in params["devices"].items():
         if params["target"] in ("", name) or "cleared" not in chosen.records.get(name):
             continue
-        build = Build(target, {"type": chosen.recipe.type, "align": False}, params)
+        kind = "none" if target.get("mode") == "devdax" else chosen.recipe.type
+        build = Build(target, {"type": kind, "align": False}, params)
         is_new = all(rule.is_just_created(path, params) for path in build.devices)
         if is_new and not build.design.obstacle(target) and not build.problems(False):
             with contextlib.suppress(Unmountable):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import cast
 
-from ...module_utils.records import BootedKernel, Environment, PinnedTarget, Processor
+from ...module_utils.records import BootedKernel, CxlFacts, Environment, PinnedTarget, Processor
 from ...module_utils.units import format_size
 from ..records.model import Block
 from ..study.schema import Source
@@ -84,7 +84,7 @@ def mixed_boots(environment: Environment) -> str:
 
 
 def target_facts(target: PinnedTarget) -> dict[str, str]:
-    geometry = target.get("geometry")
+    geometry, cxl = target.get("geometry"), target.get("cxl")
     return _as_text(
         {
             "kind": target.get("kind"),
@@ -92,6 +92,9 @@ def target_facts(target: PinnedTarget) -> dict[str, str]:
             "size": target.get("size") and format_size(target["size"]),
             "model": target.get("model"),
             "serial": target.get("serial"),
+            "CXL link": cxl and ", ".join(dict.fromkeys(cxl["links"])),
+            "CXL interleave": cxl and interleave(cxl),
+            "mode": target.get("mode"),
             "backing": target.get("backing"),
             "emulated": target.get("emulated"),
             "DAX": target.get("dax"),
@@ -102,6 +105,11 @@ def target_facts(target: PinnedTarget) -> dict[str, str]:
             "pinned to CPUs": target.get("cpus"),
         }
     )
+
+
+def interleave(cxl: CxlFacts) -> str:
+    ways = len(cxl["links"])
+    return f"{ways}-way by {format_size(cxl['granularity'])}" if ways > 1 else "1-way"
 
 
 def mkfs_facts(blocks: Sequence[Block]) -> dict[str, str]:

@@ -100,6 +100,7 @@ class PlannedHost:
                 "cpus": list(range(cores)),
                 "size": parse_size(target.get("size", size)),
                 "dax": KINDS[target["kind"]].dax,
+                "mode": target.get("mode"),
                 "backing": target.get("backing", KINDS[target["kind"]].backing),
             }
             for target in targets

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypedDict, cast
+from typing import Any, NotRequired, TypedDict, cast
 
 from ...module_utils.errors import FsrigError
 from ...module_utils.linux import topology
@@ -11,7 +11,7 @@ from ...module_utils.records import Environment, HostFacts
 from ...module_utils.targets import KINDS
 from ...module_utils.targets.discovery import HOLDS, Discovery, Entry, Found
 from ...module_utils.targets.disk import data_disks
-from ...module_utils.targets.pmem.specs import namespace_spec
+from ...module_utils.targets.pmem.specs import namespace_spec, serial_numbers
 from ...module_utils.units import format_size, parse_size
 
 LOOP: Entry = {"name": "scratch", "kind": "loop", "size": "2g"}
@@ -19,6 +19,7 @@ _FEWEST_FOR_RAID_10 = 4
 
 
 class Capacity(TypedDict):
+    mode: NotRequired[str]  # devdax, where discovery found or needs that
     size: int
     dax: bool
     cores: dict[str, int]  # for each choice of a workload's `cpus`
@@ -69,6 +70,9 @@ class Host:
             }
             for target, it in self.usable
         }
+        for target, _ in self.usable:
+            if "mode" in target:
+                storage[key_of(target)]["mode"] = str(target["mode"])
         return {"memory": self.facts["memory"], "cores": self._cores(None, None), "storage": storage}
 
     def _cores(self, node: int | None, socket: int | None) -> dict[str, int]:
@@ -82,7 +86,9 @@ class Host:
 
 
 def key_of(target: Mapping[str, Any]) -> str:
-    """A key for the storage behind a disk or pmem target, independent of the target's name."""
+    """A key for the storage behind a disk, pmem or cxl target, independent of the target's name."""
+    if target["kind"] == "cxl":
+        return ",".join(sorted(serial_numbers(target["serials"])))
     if target["kind"] != "pmem":
         return str(target["device"])
     spec = namespace_spec(target)
@@ -102,6 +108,7 @@ def environment(record: Record, targets: Sequence[Mapping[str, Any]]) -> Environ
             "backing": target.get("backing", kind.backing),
             "cpus": cpus.pop("local"),
             "other_cpus": cpus,
+            "mode": target.get("mode"),
         }
     return cast(Environment, {"memory": parse_size(record["memory"]), "targets": described})
 
@@ -114,12 +121,16 @@ def _capacity(record: Record, target: Mapping[str, Any]) -> Capacity:
             "cores": record["cores"],
         }
     keys = target.get("devices") or [key_of(target)]
+    if target["kind"] == "cxl" and keys[0] not in record["storage"]:
+        keys = keys[0].split(",")  # The cards have no region yet.
     for key in (key for key in keys if key not in record["storage"]):
         raise FsrigError(
             f'target "{target["name"]}" is on {key}, which discovery did not find, or found in use. '
             "Take the name that discovery wrote, or discover the host again."
         )
     parts = [record["storage"][key] for key in keys]
+    if target["kind"] == "cxl":
+        return {**parts[0], "size": len(parts) * min(part["size"] for part in parts)}
     if "devices" not in target:
         return parts[0]
     size = min(part["size"] for part in parts) * data_disks(target["level"], len(parts))
@@ -131,6 +142,10 @@ def likeliest(record: Record, dax: bool) -> Entry | None:
     """The target to assume while none is chosen. Persistent memory is left to the studies that need it."""
     fitting = [key for key, capacity in record["storage"].items() if capacity["dax"] or not dax]
     for key in sorted(fitting, key=lambda key: record["storage"][key]["dax"]):
+        if "mode" in record["storage"][key]:
+            continue  # devdax takes no filesystem.
+        if key.startswith("0x"):
+            return {"name": "cxl", "kind": "cxl", "serials": key.split(",")}
         if key.startswith("/"):
             return {"name": key.rpartition("/")[2], "kind": "disk", "device": key}
         return {"name": key, "kind": "pmem", "region": key}

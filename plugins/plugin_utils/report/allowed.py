@@ -121,7 +121,7 @@ ENVIRONMENT = {
     "kernels": {"*": {**_KERNEL, "built": _TOOL, "failure": _instead(LEFT_OUT)}},
     "targets": {
         "*": {
-            **_fields(whole, "name kind model backing persistence_domain"),
+            **_fields(whole, "name kind model backing persistence_domain mode cxl"),
             **_fields(numbers, "size emulated dax numa_node socket geometry cpus other_cpus"),
         }
     },

@@ -70,9 +70,10 @@ def _kernels(place: Place) -> Iterator[str]:
 
 
 def _storage(place: Place) -> str:
-    names = ("kind", "{}"), ("model", "{}"), ("size", "{}"), ("geometry", "{}")
+    names = ("kind", "{}"), ("model", "{}"), ("size", "{}"), ("geometry", "{}"), ("mode", "{}")
+    cxl = ("CXL link", "link {}"), ("CXL interleave", "interleave {}")
     extra = ["DAX"] * bool(place.target.get("dax")) + ["in RAM"] * (place.target.get("backing") == "ram")
-    return ", ".join([_joined(place.facts, *names), *extra])
+    return ", ".join([_joined(place.facts, *names, *cxl), *extra])
 
 
 def _recipe(name: str, recipe: Filesystem) -> str:

@@ -69,7 +69,7 @@ def defining(study: Study) -> object:
         del workload["kinds"]
         workload["files"] = {name: it["sha256"] for name, it in workload["files"].items()}
     for claim in parts["claims"].values():
-        del claim["since"]
+        del claim["since"], claim["needs"]["optane"]
     return parts
 
 
@@ -154,7 +154,7 @@ def _as_on_one_kernel(old: Environment, new: Environment) -> Environment:
 def _essentials(environment: Environment) -> dict[str, Any]:
     """What must stay the same on a host. Device names can change at a reboot, and are left out."""
     tool = ("version", "sha256", "patches")
-    target = ("kind", "size", "model", "serial", "backing", "geometry", "cpus")
+    target = ("kind", "size", "model", "serial", "backing", "mode", "geometry", "cpus")
     return {
         **_only(environment, "kernel", "kernel_build", "cmdline", "packages", "tuning"),
         "cpu": _only(environment["cpu"], "model", "microcode", "mitigations"),

@@ -179,6 +179,8 @@ class Requirements(Section):
 
     dax: Truth = False
     """A study that needs DAX refuses a target without it."""
+    optane: Truth = False
+    """For a claim about Optane's own design. On a CXL card it is `not-testable`."""
     cores: Count = 1
     """With fewer cores, the target is measured, and the claims are `not-testable`."""
     kinds: Annotated[

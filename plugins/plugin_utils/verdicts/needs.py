@@ -12,12 +12,16 @@ def obstacle(study: Study, claim: Claim, target: PinnedTarget) -> str | None:
     for needs in (claim.needs, study.needs):
         if needs.dax and not target.get("dax"):
             return "The claim needs persistent memory with DAX, which this target does not have."
+        if needs.optane and (target.get("cxl") or target.get("kind") == "cxl"):
+            return "It needs Optane, and this target is CXL memory."
         if needs.kinds and target.get("kind") not in needs.kinds:
             return (
                 f"The claim needs a {' or '.join(needs.kinds)} target, and this one is {target.get('kind')}."
             )
         if reason := too_few_cores(needs.cores, cores_of(target, workload)):
             return reason
+    if target.get("mode") == "devdax" and _needs_filesystem(study, claim):
+        return "It needs a filesystem, and a devdax target takes none."
     if workload and cpus.other_cores(target).get("remote") == 0 and _needs_remote(claim, workload):
         return "The claim needs cpus: remote, and this target has no remote socket."
     return None
@@ -29,6 +33,13 @@ def too_few_cores(needed: int, cores: int) -> str | None:
 
 def cores_of(target: PinnedTarget, workload: Workload | None) -> int:
     return cpus.cores_for(workload, len(target.get("cpus") or [0]), cpus.other_cores(target))
+
+
+def _needs_filesystem(study: Study, claim: Claim) -> bool:
+    """Whether it names a stack with a filesystem on the device, or the study has no other."""
+    with_one = {name for name, it in study.filesystems.items() if it.type not in ("none", "tmpfs")}
+    named = {*claim.compare.get("filesystem", ()), *claim.where.get("filesystem", ())}
+    return bool(with_one & named) or with_one == set(study.filesystems)
 
 
 def _needs_remote(claim: Claim, workload: Workload) -> bool:

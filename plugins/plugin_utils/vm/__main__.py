@@ -39,7 +39,9 @@ def _parser() -> argparse.ArgumentParser:
             action.add_argument("--labels", action=argparse.BooleanOptionalAction, help="label the NVDIMMs")
             action.add_argument("--cores", type=int, help="on each NUMA node")
             action.add_argument("--disks", type=int, help="number of spare disks")
-            for size in ("--memory", "--nvdimm-size", "--disk-size"):
+            action.add_argument("--cxl-cards", type=int, help="number of persistent CXL cards")
+            action.add_argument("--cxl-volatile-cards", type=int, help="number of volatile ones")
+            for size in ("--memory", "--nvdimm-size", "--disk-size", "--cxl-size"):
                 action.add_argument(size, metavar="SIZE")
         if name in ("ssh", "inventory"):
             action.add_argument("--user", choices=("root", "lab"), default="root", help="lab has sudo")

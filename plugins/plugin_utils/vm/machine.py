@@ -7,6 +7,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 import uuid
 from collections.abc import Callable
@@ -22,7 +23,9 @@ from . import image, qemu
 from .settings import NODES, Settings, checked_name
 
 # As on delivered Optane modules, a region with labels starts with no namespace.
-_INIT_LABELS = "ndctl disable-region all && ndctl init-labels -f all && ndctl enable-region all"
+_INIT_LABELS = " && ".join(
+    f"ndctl {step} -b ACPI.NFIT all" for step in ("disable-region", "init-labels -f", "enable-region")
+)
 
 
 class Machine:
@@ -129,6 +132,8 @@ class Machine:
         while (tried := run(self.ssh("true", connect_timeout=patience), ok=None)).returncode:
             # QEMU takes a connection before the guest is there, but a starved guest is slow to answer too.
             patience = min(patience + 5, 60)
+            if self.pid is None and self.settings.cards:
+                time.sleep(5)  # QEMU may be starting anew after a reboot.
             if self.pid is None or time.monotonic() > deadline:
                 what = f"took no login within {timeout:g} s" if self.pid else "has stopped"
                 raise FsrigError(
@@ -184,6 +189,11 @@ class Machine:
     def _create(self, settings: Settings) -> None:
         if settings.server and not qemu.OVMF.exists():
             raise FsrigError(f'The VM "{self.name}" boots by UEFI, and {qemu.OVMF} is missing. Install ovmf.')
+        if settings.cxl_volatile_cards and not qemu.has_volatile_cards():
+            raise FsrigError(
+                f'The VM "{self.name}" has a volatile CXL card, which this QEMU cannot emulate. Put QEMU 8.1 '
+                "or later first on PATH."
+            )
         base = image.prepare(self.cache, settings, self.say)
         if self.folder.exists():
             shutil.rmtree(self.folder)
@@ -195,6 +205,8 @@ class Machine:
         run(["qemu-img", "create", *overlay])
         sizes = dict.fromkeys(qemu.spares(settings), settings.disk_size)
         sizes |= {f"nvdimm{node}": settings.nvdimm_size + qemu.LABEL_SIZE for node in range(NODES)}
+        for card in range(1, settings.cxl_cards + 1):
+            sizes |= {f"cxl{card}": settings.cxl_size, f"labels{card}": qemu.LABEL_SIZE}
         if settings.server:
             sizes["nvme"] = settings.disk_size
             shutil.copyfile(qemu.OVMF / "OVMF_VARS_4M.fd", self.folder / "uefi-variables.raw")
@@ -207,19 +219,34 @@ class Machine:
     def _start(self) -> None:
         """Keep the port from one start to the next, so that a playbook can wait for a killed guest."""
         state = self.state
-        obstacle = qemu.why_not_kvm(self.cache, Path(state["image"]) / "vmlinuz")
+        obstacle = "KVM cannot run programs on QEMU's CXL cards" if self.settings.cards else ""
+        obstacle = obstacle or qemu.why_not_kvm(self.cache, Path(state["image"]) / "vmlinuz")
         kvm, port = not obstacle, state["port"]
         how = "on KVM" if kvm else f"in software emulation: {obstacle}"
         self.say(f'Starting the VM "{self.name}" {how}.')
         for _ in range(5):
             self._update(port=port, kvm=kvm)
-            done = run(qemu.command(self.folder, self.settings, port, kvm, state["uuid"]), ok=None)
+            command = qemu.command(self.folder, self.settings, port, kvm, state["uuid"])
+            done = run(command, ok=None)
             if done.returncode == 0:
+                if self.settings.cards:
+                    self._restart_at_reboots(command)
                 return
             if "host forwarding rule" not in done.stderr:
                 break
             port = _free_port()
         raise FsrigError(f'QEMU could not start the VM "{self.name}": {done.stderr.strip()}')
+
+    def _restart_at_reboots(self, command: list[str]) -> None:
+        argv = [
+            sys.executable,
+            "-I",
+            Path(__file__).with_name("restart.py"),
+            self.folder / "monitor",
+            *command,
+        ]
+        quiet = subprocess.DEVNULL
+        subprocess.run(["setsid", "--fork", *argv], stdin=quiet, stdout=quiet, stderr=quiet, check=True)
 
     def _await_exit(self, timeout: float) -> None:
         deadline = time.monotonic() + timeout

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ...module_utils.files import read_json, write_json
 from ...module_utils.linux import facts, processes
-from ...module_utils.units import MIB
+from ...module_utils.process import run
+from ...module_utils.units import GIB, MIB
 from .settings import NODES, Settings
 
 QEMU = "qemu-system-x86_64"
@@ -83,8 +84,41 @@ def command(folder: Path, settings: Settings, port: int, kvm: bool, uuid: str) -
         ]
     if settings.server:
         options += _server(here)
-    words = [word for option in options for word in option]
-    return [QEMU, *_HEADLESS, *(KVM if kvm else EMULATED), *words, "-daemonize"]
+    words = [*(KVM if kvm else EMULATED), *(word for option in options for word in option)]
+    if settings.cards:
+        # From 6.2 on, Linux makes no CXL region if the CPU has this flag.
+        words[words.index("-cpu") + 1] += ",-hypervisor"
+        # restart.py follows the monitor, and turns each reboot into a new start.
+        words += ["-no-reboot", "-qmp", f"unix:{here}/monitor,server=on,wait=off"]
+        words += [word for option in _cxl(here, settings) for word in option]
+    return [QEMU, *_HEADLESS, *words, "-daemonize"]
+
+
+def has_volatile_cards() -> bool:
+    return "volatile-memdev" in run([QEMU, "-device", "cxl-type3,help"], ok=None).stdout
+
+
+def _cxl(here: str, settings: Settings) -> list[tuple[str, str]]:
+    """A host bridge on node 1, and cards with the serial numbers 1, 2 and so on, persistent first."""
+    size, window = settings.cxl_size, max(4 * GIB, settings.cards * settings.cxl_size)
+    options = [
+        ("-M", f"cxl=on,cxl-fmw.0.targets.0=cxl,cxl-fmw.0.size={window}"),
+        ("-device", "pxb-cxl,id=cxl,bus=pcie.0,bus_nr=64,numa_node=1"),
+    ]
+    # With a single root port, QEMU 7.2 drops the guest's writes.
+    for card in range(1, max(2, settings.cards) + 1):
+        options.append(("-device", f"cxl-rp,id=slot{card},bus=cxl,port={card - 1},chassis=0,slot={card + 1}"))
+    for card in range(1, settings.cards + 1):
+        device = f"cxl-type3,id=card{card},bus=slot{card},sn={card}"
+        if card <= settings.cxl_cards:
+            for name, length in ((f"cxl{card}", size), (f"labels{card}", LABEL_SIZE)):
+                backing = f"mem-path={here}/{name}.raw,size={length},share=on"
+                options.append(("-object", f"memory-backend-file,id={name},{backing}"))
+            options.append(("-device", f"{device},memdev=cxl{card},lsa=labels{card}"))
+        else:
+            options.append(("-object", f"memory-backend-ram,id=cxl{card},size={size}"))
+            options.append(("-device", f"{device},volatile-memdev=cxl{card}"))
+    return options
 
 
 def _server(here: str) -> list[tuple[str, str]]:

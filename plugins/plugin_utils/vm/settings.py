@@ -12,8 +12,14 @@ from ...module_utils.units import GIB, MIB, format_size, parse_size
 
 RELEASES = ("bullseye", "bookworm", "trixie")
 NODES = 2
-_SIZES = {"memory": GIB, "nvdimm_size": 128 * MIB, "disk_size": 16 * MIB}
-_COUNTS = {"cores": range(1, 65), "disks": range(17)}
+# The least of each size, and what it must be a multiple of.
+_SIZES = {
+    "memory": (GIB, 16 * MIB),
+    "nvdimm_size": (128 * MIB, 16 * MIB),
+    "disk_size": (16 * MIB, 16 * MIB),
+    "cxl_size": (256 * MIB, 256 * MIB),
+}
+_COUNTS = {"cores": range(1, 65), "disks": range(17), "cxl_cards": range(5), "cxl_volatile_cards": range(5)}
 
 
 @dataclass(frozen=True)
@@ -29,18 +35,25 @@ class Settings:
     labels: bool = True
     disks: int = 6
     disk_size: int = GIB
+    cxl_cards: int = 0
+    cxl_volatile_cards: int = 0
+    cxl_size: int = GIB
+
+    @property
+    def cards(self) -> int:
+        return self.cxl_cards + self.cxl_volatile_cards
 
     @classmethod
     def parse(cls, typed: Mapping[str, Any]) -> Settings:
         """Settings from the values that a user gave; None stands for the default."""
         values = {field.name: typed[field.name] for field in fields(cls) if typed.get(field.name) is not None}
-        for name, least in _SIZES.items():
+        for name, (least, unit) in _SIZES.items():
             if name in values:
                 values[name] = size = parse_size(values[name])
-                if size < least or size % (16 * MIB):
+                if size < least or size % unit:
                     raise FsrigError(
                         f'The VM\'s {name} is "{typed[name]}". '
-                        f"It must be a multiple of 16 MiB, and at least {format_size(least)}."
+                        f"It must be a multiple of {format_size(unit)}, and at least {format_size(least)}."
                     )
         for name, allowed in _COUNTS.items():
             if name in values and values[name] not in allowed:
@@ -49,6 +62,12 @@ class Settings:
             raise FsrigError(f'"{values["release"]}" is no release of the VM. Use {", ".join(RELEASES)}.')
         if values.get("server") and values.get("bare"):
             raise FsrigError("The VM cannot be both bare and a server, whose root needs the LVM tools.")
+        if values.get("cxl_cards") and values.get("release") == "bullseye":
+            raise FsrigError(
+                "The kernel of Debian 11 has no CXL. Give the VM the release bookworm or trixie."
+            )
+        if values.get("cxl_volatile_cards") and values.get("release") != "trixie":
+            raise FsrigError("A volatile CXL card needs Linux 6.3 or later. Give the VM the release trixie.")
         return cls(**values)
 
 

@@ -25,7 +25,7 @@
 - name: Bring the targets back, as the host may have rebooted
   ansible.builtin.include_role:
     name: fsrig.testbed.{{ __bench_role }}
-  loop: "{{ ['ndctl', 'storage'] if __bench_kinds | intersect(['pmem', 'memmap']) else ['storage'] }}"
+  loop: "{{ __bench_kinds | intersect(['cxl']) + (['ndctl'] if __bench_has_namespaces else []) + ['storage'] }}"
   loop_control:
     loop_var: __bench_role
   when: __bench_next is not skipped

@@ -15,10 +15,15 @@
     name: fsrig.testbed.kernel
   when: not __bench_kernel_stays
 
+- name: Make the CXL regions
+  ansible.builtin.include_role:
+    name: fsrig.testbed.cxl
+  when: "'cxl' in __bench_kinds"
+
 - name: Make the namespaces
   ansible.builtin.include_role:
     name: fsrig.testbed.ndctl
-  when: "'pmem' in __bench_kinds or 'memmap' in __bench_kinds"
+  when: __bench_has_namespaces
 
 - name: Bring up the targets
   ansible.builtin.import_role:

@@ -3,6 +3,8 @@
 fsrig_packages:
   nvdimm: []
   ndctl: [ndctl]
+  cxl: [ndctl]
+  daxctl: [daxctl]
   ipmctl: [ipmctl]
   mdadm: [mdadm]
   compiler: [gcc, make, libc6-dev]

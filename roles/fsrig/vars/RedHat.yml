@@ -7,6 +7,8 @@ fsrig_packages:
   f2fs: []
   nvdimm: []
   ndctl: [ndctl]
+  cxl: [cxl-cli]
+  daxctl: [daxctl]
   ipmctl: [ipmctl]
   mdadm: [mdadm]
   compiler: [gcc, make, glibc-devel, tar, gzip]

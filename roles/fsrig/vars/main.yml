@@ -14,4 +14,4 @@ __fsrig_missing: >-
 __fsrig_may_lack_drivers: >-
   {{ ['nvdimm'] | fsrig.testbed.packages(fsrig_host, fsrig_packages, __fsrig_distribution)
   is not subset(fsrig_host.packages | list)
-  and storage_targets | default([]) | fsrig.testbed.kinds(strict=false) | intersect(['pmem', 'memmap']) is truthy }}
+  and storage_targets | default([]) | fsrig.testbed.kinds(strict=false) | intersect(['pmem', 'cxl', 'memmap']) is truthy }}

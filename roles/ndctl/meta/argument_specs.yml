@@ -1,7 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Make each pmem or memmap target's region one fsdax namespace
+    short_description: Make each pmem, cxl or memmap target's region one namespace
     description:
       - A namespace that already fills its region as asked is kept. Any other is replaced, if the safety rule
         lets it be erased. A region keeps its labels, or stays without.
@@ -18,6 +18,7 @@ argument_specs:
         description:
           - The host's targets. A C(pmem) target has C(socket) or C(region). With C(socket), C(module) chooses
             among several regions.
+          - C(mode) is C(fsdax) (the default) for filesystems, or C(devdax) for a device that is only mapped.
           - C(map) is C(mem) (the default) to keep the page map in DRAM, at 16 GiB for each TiB, or C(dev) to keep
             it on the device.
         type: raw

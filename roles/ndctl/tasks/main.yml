@@ -1,6 +1,6 @@
 ---
 - name: Provide the namespaces
-  when: "'pmem' in __ndctl_kinds or 'memmap' in __ndctl_kinds"
+  when: __ndctl_kinds | intersect(['pmem', 'cxl', 'memmap']) is truthy
   block:
     - name: Install ndctl
       ansible.builtin.import_role:
@@ -9,7 +9,7 @@
       vars:
         fsrig_needs: [ndctl]
 
-    - name: Make each region one fsdax namespace
+    - name: Make each region one namespace
       fsrig.testbed.pmem_namespace:
         targets: "{{ storage_targets }}"
         erase: "{{ storage_erase | default([]) }}"

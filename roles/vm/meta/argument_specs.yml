@@ -65,6 +65,18 @@ argument_specs:
         description: Size of each spare disk.
         type: str
         default: 1g
+      vm_cxl_cards:
+        description: Number of persistent CXL cards, up to 4. They are on node 1, with the serial numbers 0x1, 0x2 and so on.
+        type: int
+        default: 0
+      vm_cxl_volatile_cards:
+        description: Number of volatile CXL cards, numbered after those. They need QEMU 8.1 and the release trixie.
+        type: int
+        default: 0
+      vm_cxl_size:
+        description: Size of each CXL card.
+        type: str
+        default: 1g
       vm_boot_timeout:
         description: Seconds to wait for SSH.
         type: int

@@ -14,6 +14,9 @@
     nvdimm_size: "{{ vm_nvdimm_size }}"
     disks: "{{ vm_disks }}"
     disk_size: "{{ vm_disk_size }}"
+    cxl_cards: "{{ vm_cxl_cards }}"
+    cxl_volatile_cards: "{{ vm_cxl_volatile_cards }}"
+    cxl_size: "{{ vm_cxl_size }}"
   register: __vm
 
 - name: Note whether the VM can be reached

@@ -89,13 +89,7 @@ def test_a_goal_takes_a_token_and_the_region_that_it_makes_takes_none(server, mo
 @pytest.fixture
 def card(server):
     """sysfs as recorded on Linux 6.1 with QEMU's CXL cards. The first has an ext4, and blank labels."""
-    lines = (Path(__file__).parents[2] / "data/cxl/sysfs.txt").read_text().splitlines()
-    for link, _, place in (line.partition(" -> ") for line in lines if " -> " in line):
-        for folder in (server.sys / place, (server.sys / link).parent):
-            folder.mkdir(parents=True, exist_ok=True)
-        (server.sys / link).symlink_to(server.sys / place)
-    for file, _, value in (line.partition(":") for line in lines if " -> " not in line):
-        (server.sys / file).write_text(f"{value}\n")
+    server.load("cxl/sysfs.txt")
     return pmem(region="region0")
 
 

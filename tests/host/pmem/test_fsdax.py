@@ -81,12 +81,12 @@ def test_each_namespace_with_data_needs_its_own_token_before_any_region_changes(
 @pytest.mark.parametrize(
     ("mode", "words"),
     [
-        ("devdax", "ndctl destroy-namespace --force namespace0.0"),
+        ("devdax", "(/dev/dax0.0) does not exist"),
         ("disabled", "ndctl enable-namespace namespace0.0"),
         ("system-ram", "in use as system memory"),
     ],
 )
-def test_a_namespace_without_a_block_device_is_refused_with_no_token(server, mode, words):
+def test_a_namespace_that_cannot_be_probed_is_refused_with_no_token(server, mode, words):
     server.namespace(server.region(0, modules=[1]), mode)
     message = refusal(server)
     assert words in message

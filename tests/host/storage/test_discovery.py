@@ -106,9 +106,12 @@ def test_a_target_asks_for_the_layout_that_is_there(server):
     assert found["socket1"] == ("unseen", {"name": "socket1", "kind": "pmem", "socket": 1})
 
 
-@pytest.mark.parametrize(
-    ("mode", "state"), [("devdax", "unseen"), ("disabled", "unseen"), ("system-ram", "in use")]
-)
+def test_a_devdax_namespace_is_offered_in_its_mode(server):
+    server.namespace(server.region(0, modules=[1]), "devdax")
+    assert regions(server)["region0"][1] == {"name": "socket0", "kind": "pmem", "socket": 0, "mode": "devdax"}
+
+
+@pytest.mark.parametrize(("mode", "state"), [("disabled", "unseen"), ("system-ram", "in use")])
 def test_a_namespace_that_cannot_be_probed_is_not_offered(server, mode, state):
     server.namespace(server.region(0, modules=[1]), mode)
     assert regions(server) == {"region0": (state, None)}

@@ -8,10 +8,10 @@ from ...records import Target
 from ...safety.rule import Params
 from ...units import parse_size
 from ..base import TargetSpec
-from ..pmem import Fsdax
+from ..pmem import Namespaced
 
 
-class Memmap(Fsdax):
+class Memmap(Namespaced):
     keys: ClassVar = {"size": parse_size, "start": None, "node": None, "map": None}
     required = ("size",)
     backing = "ram"

@@ -1,4 +1,4 @@
-"""Pmem targets: a region of persistent memory, as one fsdax namespace."""
+"""Pmem targets: a region of persistent memory, as one fsdax or devdax namespace."""
 
 from __future__ import annotations
 
@@ -6,19 +6,20 @@ from pathlib import Path
 from typing import Sequence
 
 from ...errors import FsrigError
+from ...linux import cxl
 from ...linux.devices import Device
 from ...linux.facts import is_guest
 from ...records import Target
 from ...safety.rule import Params
-from ..base import Kind, TargetSpec
+from ..base import Kind, TargetSpec, with_cards
 from . import namespaces
 from .specs import namespace_spec, namespace_specs, pmem_targets
 
 
-class Fsdax(Kind[TargetSpec]):
+class Namespaced(Kind[TargetSpec]):
     """A target whose device is a namespace, which `roles` make and remove."""
 
-    drivers = ("libnvdimm", "nfit", "nd_e820", "nd_pmem", "nd_btt")
+    drivers = ("libnvdimm", "nfit", "nd_e820", "nd_pmem", "nd_btt", "dax_pmem", "device_dax")
     dax = True
     roles = "ndctl role"
 
@@ -32,12 +33,14 @@ class Fsdax(Kind[TargetSpec]):
     def describe(self) -> Target:
         target: Target = {**super().describe(), "backing": "pmem", "emulated": is_guest()}
         spec = namespace_spec(self.spec)
+        if spec.mode == "devdax":
+            target["mode"] = spec.mode
         matching = namespaces.candidates(spec, self.records.state_dir)
         if len(matching) != 1:
             return target
         region = matching[0]
         namespace = namespaces.ready(spec, region)
-        return {
+        target = {
             **target,
             "device": namespace.device if namespace else None,
             "identity": region.identity,
@@ -48,22 +51,23 @@ class Fsdax(Kind[TargetSpec]):
             "persistence_domain": region.persistence_domain,
             "emulated": target["emulated"] or region.from_memmap,
         }
+        return with_cards(target, cxl.region_at(region.start))
 
     def bring_up(self) -> Device:
         path = self.describe()["device"]
         if path is None:
-            raise FsrigError(f"{self.subject} has no fsdax namespace yet. Run the {self.roles} first.")
+            raise FsrigError(f"{self.subject} has no device yet. Run the {self.roles} first.")
         return Device.at(path)
 
 
-class Pmem(Fsdax):
-    keys = dict.fromkeys(("socket", "region", "map", "module", "interleaved", "memory_mode"))
+class Pmem(Namespaced):
+    keys = dict.fromkeys(("socket", "region", "mode", "map", "module", "interleaved", "memory_mode"))
     backing = "pmem"
     is_up_at_boot = True
 
     @staticmethod
     def role_problems(targets: Sequence[TargetSpec], params: Params) -> list[str]:
-        """Covers the namespaces of memmap targets too. Needs no tool, but finds more with ipmctl."""
+        """Covers the namespaces of memmap and cxl targets too. Needs no tool, but finds more with ipmctl."""
         found, specs = [], []
         for target in pmem_targets(targets):
             try:

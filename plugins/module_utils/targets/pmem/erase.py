@@ -118,6 +118,13 @@ def why_hidden(region: Region) -> str | None:
             "is disabled, so what it holds cannot be checked. Nothing was changed. "
             f"Enable it with `ndctl enable-region {region.name}`."
         )
+    if region.cards and region.unseen > region.size // 100:
+        return (
+            f"has {format_size(region.unseen)} in a namespace that was made in another interleave of cards, "
+            "so it may hold data. Nothing was changed. To reach it, name those cards in their former order. "
+            f"If its data can go, run `ndctl disable-region {region.name}`, `ndctl zero-labels "
+            f"{' '.join(module.name for module in region.modules)}` and `ndctl enable-region {region.name}`."
+        )
     # Alignment loses a little.
     if region.unseen > min(GIB, region.size // 2):
         return (
@@ -140,6 +147,6 @@ def _finding(name: str, namespace: Namespace, params: Params) -> Finding:
         step = f"If its data can go, run `ndctl destroy-namespace --force {namespace.name}`."
     return Finding(
         subject,
-        refusal=f"{subject} is a {namespace.mode} namespace: it may hold data, and has no block device to "
+        refusal=f"{subject} is a {namespace.mode} namespace: it may hold data, and has no device to "
         f"probe. Nothing was changed. {step}",
     )

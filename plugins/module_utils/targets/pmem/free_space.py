@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from ... import journal
+from ...linux import cxl
 from ...linux.facts import machine_names
 from ...linux.nvdimm import Region
 from ...safety import rule
@@ -26,7 +27,7 @@ def can_be_read(region: Region) -> bool:
 
 
 def describe(region: Region) -> str:
-    cards = f" on the CXL card {' and '.join(region.cards)}" if region.cards else ""
+    cards = f" on the {cxl.named(region.cards)}" if region.cards else ""
     return f"{format_size(region.free)} outside any namespace{cards}, which may hold data"
 
 

@@ -1,4 +1,4 @@
-"""Making each target's region one fsdax namespace, and removing those that fsrig made."""
+"""Making each target's region one fsdax or devdax namespace, and removing those that fsrig made."""
 
 from __future__ import annotations
 
@@ -34,7 +34,9 @@ def provide(specs: list[NamespaceSpec], params: Params, check_mode: bool) -> Nam
     erase.require(found, seen.problems)
     changes = [finding.erasure for finding in found] if check_mode else []
     changes += [f"{spec}: {' '.join(_create_command(spec, one))}" for spec, one in seen.remade.items()]
-    changes += [f"{spec} will get its namespace when its region exists." for spec in seen.awaited]
+    for spec in seen.awaited:
+        checked = ", if the safety rule then passes what its cards hold" * bool(spec.serials)
+        changes.append(f"{spec} will get its namespace when its region exists{checked}.")
     if not check_mode:
         erase.probe(seen.to_erase, params)
         for spec, region in seen.kept.items():
@@ -84,7 +86,7 @@ def _reconfigure(region: Region) -> list[str]:
 
 def _create_command(spec: NamespaceSpec, region: Region) -> list[str]:
     place = [f"--region={region.name}"] if region.has_labels else _reconfigure(region)
-    return ["ndctl", "create-namespace", "-m", "fsdax", "-M", spec.map, *place]
+    return ["ndctl", "create-namespace", "-m", spec.mode, "-M", spec.map, *place]
 
 
 def _remake(spec: NamespaceSpec, region: Region, params: Params) -> None:
@@ -92,10 +94,12 @@ def _remake(spec: NamespaceSpec, region: Region, params: Params) -> None:
     rule.forget(spec.name, params)
     command = _create_command(spec, region)
     change(command)
+    if spec.mode == "devdax":
+        nvdimm.await_new_devices()
     namespace = namespaces.ready(spec, erase.reread(region))
     if namespace is None:
         raise FsrigError(
-            f"{spec}: `{' '.join(command)}` did not fill {region.name} with one fsdax namespace. "
+            f"{spec}: `{' '.join(command)}` did not fill {region.name} with one {spec.mode} namespace. "
             f"See `ndctl list -RNi -r {region.name}`."
         )
     _remember(spec, region, Path(params["state_dir"]), {"made": namespace.uuid})

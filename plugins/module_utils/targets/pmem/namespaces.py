@@ -7,7 +7,7 @@ from typing import Collection, TypedDict
 
 from ... import journal
 from ...errors import FsrigError
-from ...linux import nvdimm
+from ...linux import cxl, nvdimm
 from ...linux.nvdimm import Namespace, Region
 from ...linux.ranges import Range
 from ...units import format_size
@@ -33,12 +33,19 @@ def socket_under(devices: Collection[str]) -> int | None:
 
 
 def ready(spec: NamespaceSpec, region: Region) -> Namespace | None:
-    """The namespace, if the region is one fsdax namespace with its page map in the right place."""
+    """The namespace, if the region is one namespace of the target's mode, with its page map as asked."""
     # Alignment can leave a sliver of a full region free.
     if len(region.namespaces) != 1 or region.free > region.size // 100:
         return None
     namespace = region.namespaces[0]
-    return namespace if namespace.device and namespace.map == spec.map else None
+    return (
+        namespace if namespace.device and (namespace.mode, namespace.map) == (spec.mode, spec.map) else None
+    )
+
+
+def is_volatile(spec: NamespaceSpec) -> bool:
+    """Whether a target is on CXL cards without persistent memory, which have no namespace."""
+    return bool(spec.serials) and any(card.serial in spec.serials and not card.pmem for card in cxl.cards())
 
 
 def record_path(state_dir: Path, name: str) -> Path:
@@ -75,6 +82,8 @@ def candidates(spec: NamespaceSpec, state_dir: Path) -> list[Region]:
     if spec.kind == "memmap":
         one = reservations(state_dir).get(spec.name)
         return [region for region in regions if one and (region.start, region.size) == (one.start, one.size)]
+    if spec.kind == "cxl":
+        return [region for region in regions if set(region.cards) == set(spec.serials)]
     if spec.region:
         # Region names can change at a reboot, so use the region that had this name on fsrig's first run.
         record: NamespaceRecord = journal.read(record_path(state_dir, spec.name), {})
@@ -95,6 +104,11 @@ def region_of(spec: NamespaceSpec, state_dir: Path) -> Region:
     matching = candidates(spec, state_dir)
     if len(matching) == 1:
         return matching[0]
+    if spec.kind == "cxl":
+        raise FsrigError(
+            f"{spec} needs one region of its cards, and this boot has {len(matching) or 'none'}. Run the cxl "
+            "role first. If you have, see `modprobe cxl_pmem`."
+        )
     if matching:
         raise FsrigError(
             f"{spec} could be any of {_listing(matching)}. Choose one with module, or with region in "
@@ -123,6 +137,7 @@ def _listing(regions: list[Region]) -> str:
             facts.append("from memmap")
         elif region.socket is not None:
             facts.append(f"socket {region.socket}")
+        facts += [cxl.named(region.cards)] * bool(region.cards)
         if len(region.modules) == 1 and region.modules[0].handle is not None:
             facts.append(f"module {region.modules[0].handle:#06x}")
         return f"{region.name} ({', '.join(facts)})"

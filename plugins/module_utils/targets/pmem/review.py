@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Collection
 
 from ...errors import FsrigError
-from ...linux import nvdimm
+from ...linux import cxl, nvdimm
 from ...linux.facts import memory
 from ...linux.nvdimm import Region
 from ...units import format_size
 from . import goals, ipmctl, namespaces
-from .erase import RegionToErase
+from .erase import RegionToErase, why_hidden
 from .specs import NamespaceSpec
 
 # The kernel keeps 64 bytes for each page of 4096.
@@ -34,11 +34,11 @@ class Review:
 
 
 def review(specs: list[NamespaceSpec], state_dir: Path, coming: dict[NamespaceSpec, int]) -> Review:
-    """`coming` has the targets whose regions a reboot will bring, each with its size, or 0 if unknown."""
+    """`coming` has the targets whose regions are yet to be made, each with its size, or 0 if unknown."""
     result = Review(awaited=list(coming))
     taken: dict[str, NamespaceSpec] = {}
     for spec in specs:
-        if spec in coming:
+        if spec in coming or namespaces.is_volatile(spec):
             continue
         try:
             region = namespaces.region_of(spec, state_dir)
@@ -67,6 +67,10 @@ def foresee(specs: list[NamespaceSpec], state_dir: Path) -> tuple[goals.Plan, di
     for spec in specs:
         if spec.kind == "memmap" and not namespaces.candidates(spec, state_dir):
             coming[spec] = 0
+        elif spec.kind == "cxl" and not namespaces.candidates(spec, state_dir):
+            if not namespaces.is_volatile(spec):
+                sizes = [card.pmem for card in cxl.cards() if card.serial in spec.serials]
+                coming[spec] = len(sizes) * min(sizes, default=0)
         elif spec.socket is not None and spec.socket in plan.replaced:
             socket = plan.sockets.get(spec.socket)
             share = socket.capacity // (1 if spec.interleaved else len(socket.dimms)) if socket else 0
@@ -77,7 +81,7 @@ def foresee(specs: list[NamespaceSpec], state_dir: Path) -> tuple[goals.Plan, di
 def lost_to_goals(specs: list[NamespaceSpec], sockets: Collection[int]) -> list[RegionToErase]:
     """The regions that new goals replace, each under the name of the first target on its socket."""
     names = {spec.socket: spec.name for spec in reversed(specs)}
-    regions = [region for region in nvdimm.regions() if not region.from_memmap]
+    regions = [region for region in nvdimm.regions() if not region.from_memmap and not region.cards]
     # Where sysfs tells Optane from other NVDIMMs, those are spared. A region of unknown socket may be on any.
     if any(module.optane for module in nvdimm.modules()):
         regions = [region for region in regions if region.optane]
@@ -90,14 +94,14 @@ def lost_to_goals(specs: list[NamespaceSpec], sockets: Collection[int]) -> list[
 
 def _check_usable(spec: NamespaceSpec, region: Region) -> None:
     subject = f"{spec} ({region.name})"
-    if not region.enabled or any(module.locked for module in region.modules):
+    if not region.enabled or any(it.locked for it in region.modules) or (region.cards and why_hidden(region)):
         return  # The safety check refuses these, and says what to do.
     if region.read_only:
         raise FsrigError(
             f"{subject} is read-only, as when a module cannot keep writes through a power cut. "
             "See `ndctl list --dimms --health`."
         )
-    if not region.can_fsdax:
+    if spec.mode == "fsdax" and not region.can_fsdax:
         raise FsrigError(
             f"{subject} cannot be made fsdax by this kernel. Boot one with CONFIG_NVDIMM_PFN, "
             "CONFIG_ZONE_DEVICE and CONFIG_FS_DAX."

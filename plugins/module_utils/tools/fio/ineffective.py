@@ -12,6 +12,10 @@ from .queueing import can_queue
 def of_job_file(file: JobFile, dax: bool = False) -> dict[str, str]:
     """What can be told before the job runs."""
     for job in file.jobs:
+        for name in filter(job.on, ("fsync", "fdatasync") if job.engine == "dev-dax" else ()):
+            return {
+                name: f"{name} has no effect: the dev-dax engine flushes every write, and ignores a sync."
+            }
         if (depth := job.options.get("iodepth", "1")) == "1":
             continue
         if not can_queue(job):

@@ -107,13 +107,15 @@ def _operation(job: Job, overwrites: bool, from_steps: bool) -> str:
 def _path(job: Job) -> str:
     if job.engine == "libpmem":
         return "mapped persistent memory"
+    if job.engine == "dev-dax":
+        return "mapped devdax"
     if job.engine == "mmap":
         return "mapped" + ", with an msync after each write" * (job.direct and job.writes)
     return "direct" if job.direct else "buffered"
 
 
 def uses_cache(job: Job) -> bool:
-    return job.engine == "mmap" or (job.engine != "libpmem" and not job.direct)
+    return job.engine == "mmap" or (job.engine not in MAPPING_ENGINES and not job.direct)
 
 
 def _cache(job: Job, asked: str, from_steps: bool) -> str:

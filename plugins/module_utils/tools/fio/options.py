@@ -98,7 +98,7 @@ CHOICES = {
     "zonemode": "none strided zbd",
 }
 
-MAPPING_ENGINES = ("mmap", "libpmem")
+MAPPING_ENGINES = ("mmap", "libpmem", "dev-dax")
 DATA_ENGINES = (
     *("sync", "psync", "vsync", "pvsync", "pvsync2", "aio", "libaio", "io_uring", "posixaio", "splice"),
     *MAPPING_ENGINES,

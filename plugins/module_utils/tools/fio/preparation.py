@@ -6,6 +6,7 @@ import contextlib
 from pathlib import Path
 
 from ...errors import FsrigError
+from ...files import read_number
 from ...linux import caches, mapping
 from ...linux.devices import Device
 from ...linux.topology import parse_list
@@ -46,7 +47,7 @@ class FioPreparation(Tool):
 
     @classmethod
     def needs(cls, workload: WorkloadRecord, settings: Settings) -> Needs:
-        libpmem = any(job.engine == "libpmem" for job in compose(workload, settings).jobs)
+        libpmem = any(job.engine in ("libpmem", "dev-dax") for job in compose(workload, settings).jobs)
         return Needs(tools=frozenset(["fio-libpmem" if libpmem else "fio"]))
 
     @classmethod
@@ -78,6 +79,7 @@ class FioPreparation(Tool):
             raise SampleError(" ".join(refusals))
         self.layout = datafiles.layout_for(self.file, context.settings)
         self.on_device: list[str] = []  # fio's arguments, where the stack has no filesystem
+        self.alignment: int | None = None  # of a devdax device
         if not context.filesystem.has_files:
             self._take_device()
         self._skip_if_impossible()
@@ -109,6 +111,8 @@ class FioPreparation(Tool):
         if named:
             raise Skipped(f"fio's {named[0]} needs a filesystem, and this stack has none.")
         device = Device.at(self.context.mounted["device"])
+        if device.is_devdax:
+            self.alignment = read_number(device.sysfs / "align") or mapping.HUGE_PAGE
         reach = datafiles.reach(self.file) or device.size
         if reach > device.size:
             raise Skipped(
@@ -124,7 +128,8 @@ class FioPreparation(Tool):
     def _write_device(self) -> None:
         context, size = self.context, self.filled
         argv = [context.tools["fio"]["path"], "--name=prewrite", *self.on_device, f"--size={size}"]
-        argv += ["--rw=write", "--bs=64k" if size % MIB else "--bs=1m", "--direct=1", "--refill_buffers"]
+        argv += ["--rw=write", "--bs=64k" if size % MIB else "--bs=1m"]
+        argv += ["--ioengine=dev-dax" if self.alignment else "--direct=1", "--refill_buffers"]
         if size > context.memo.get("filled", 0):
             with time_to_write(size):
                 context.run(argv)
@@ -173,6 +178,8 @@ class FioPreparation(Tool):
             if why := parser.lacks(context.tools["fio"]["path"], engine):
                 raise Skipped(why)
         for job in self.file.jobs:
+            if why := rules.devdax_obstacle(job, self.alignment):
+                raise Skipped(why)
             for obstacle in rules.obstacles(job, dax, sector, forced):
                 raise Skipped(obstacle)
             if job.on("cpus_allowed"):

@@ -11,6 +11,7 @@ from typing import Iterator
 
 from ...linux.mapping import PAGE
 from ...records import WorkloadRecord
+from ...units import format_size
 from ..base import Settings
 from . import datafiles
 from .composition import given_options
@@ -124,6 +125,10 @@ def _contradictions(job: Job, file: JobFile) -> Iterator[str]:
         yield f"has io_submit_mode=offload, which fails or hangs with {job.engine}. Remove it, or use psync"
     if job.on("file_append") and job.engine in MAPPING_ENGINES:
         yield f"appends, which the {job.engine} engine cannot. Remove file_append"
+    if job.engine == "dev-dax" and job.direct:
+        yield "has direct=1, but a devdax device cannot be opened that way. Remove it: every access is direct"
+    if job.engine == "dev-dax" and (job.on("offset") or job.on("offset_increment")):
+        yield "has an offset, but the dev-dax engine always maps the start of the device. Remove it"
     if job.options.get("zonemode") == "strided" and not job.on("zonesize"):
         yield "has zonemode=strided and no zonesize. Add one"
 
@@ -191,7 +196,9 @@ def misused_settings(workload: WorkloadRecord, settings: Settings, file: JobFile
                 f'The job file sets {option} itself, so "{name}" has no effect. '
                 f"Write {option}=${{{name}}} there."
             )
-    if settings.get("huge_pages") is not None and not any(job.engine in MAPPING_ENGINES for job in file.jobs):
+    if settings.get("huge_pages") is not None and not any(
+        it.engine in ("mmap", "libpmem") for it in file.jobs
+    ):
         found.append("huge_pages needs an engine that maps its files: mmap or libpmem.")
     return found
 
@@ -211,6 +218,19 @@ def obstacles(job: Job, dax: bool, sector: int, forced_pmem: bool) -> Iterator[s
                 yield f"fio's mmap engine cannot msync blocks of {size} B, which are not whole pages."
     if not dax and (what := misaligned(job, sector)):
         yield f"Without DAX, direct I/O here needs whole sectors of {sector} B, not {what}."
+
+
+def devdax_obstacle(job: Job, alignment: int | None) -> str | None:
+    """Why a job cannot work with or without a devdax device. `alignment` is None where there is none."""
+    if alignment is None:
+        needs = "fio's dev-dax engine needs a target with mode: devdax, and type: none."
+        return needs if job.engine == "dev-dax" else None
+    if job.engine != "dev-dax":
+        return f"A devdax device can only be mapped, so it needs ioengine=dev-dax, not {job.engine}."
+    with contextlib.suppress(Unknowable):
+        if job.size("size") % alignment:
+            return f"This devdax device is mapped in units of {format_size(alignment)}. Make size a multiple."
+    return None
 
 
 def misaligned(job: Job, sector: int) -> str:

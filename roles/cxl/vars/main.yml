@@ -1,0 +1,2 @@
+---
+__cxl_kinds: "{{ storage_targets | default([]) | fsrig.testbed.kinds }}"
