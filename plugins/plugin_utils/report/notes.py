@@ -52,7 +52,7 @@ class Notes:
             where = [f"{it.workload} on {it.variant}{f' ({it.host})' * hosts}" for it in troubles]
             many = count(sum(it.reasons.total() for it in troubles), "sample")
             cut = reason if len(reason) <= LONGEST else f"{reason[:LONGEST]}..."
-            yield f'No value from {many} with the status "{kind}", in {listed(where, NAMED)}. {cut}'
+            yield f"{many} of {listed(where, NAMED)} gave no value ({kind}): {cut}"
 
 
 def _remarks(entry: Entry) -> list[str]:
