@@ -14,6 +14,8 @@ from ansible_collections.fsrig.testbed.plugins.plugin_utils.vm.settings import S
         ({"memory": "512m"}, "at least 1 GiB"),
         ({"nvdimm_size": "2050m"}, "multiple of 16 MiB"),
         ({"cores": 0}, "from 1 to 64"),
+        ({"cxl_size": "384m"}, "multiple of 256 MiB"),
+        ({"cxl_volatile_cards": 1}, "release trixie"),
         ({"release": "sid"}, "bullseye, bookworm, trixie"),
     ],
 )

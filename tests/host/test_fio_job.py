@@ -47,7 +47,7 @@ def problems(job=None, settings=None, **workload):
         "opendir=.",
         "exec_prerun=true",
         "ioengine=exec",
-        "ioengine=dev-dax",
+        "ioengine=sg",
         "ioengine=external:engine.so",
         "iomem=mmaphuge:/tmp/pages",
         "buffer_pattern='pattern'",
@@ -184,6 +184,12 @@ def test_files_are_shared_across_patterns_and_thread_counts_but_not_page_sizes()
 
 def fio(*words, **more):
     return subprocess.run([installed("fio")["fio"]["path"], *words], text=True, capture_output=True, **more)
+
+
+@pytest.mark.parametrize("option", ["direct", "offset", "offset_increment"])
+def test_what_the_dev_dax_engine_cannot_do_is_refused(option):
+    assert problems(None, {"ioengine": "dev-dax", "size": 2**21}) == ""
+    assert option[:6] in problems(None, {"ioengine": "dev-dax", "size": 2**21, option: 1})
 
 
 def test_every_option_of_the_deployed_fio_is_known():
