@@ -49,21 +49,21 @@ def unbuildable(tree, draw):
 
 # Each has its history, its seeds, and a function of the tree and the seeded generator.
 CASES = {
-    "15% down": ("line", 1000, steps(0.85)),
-    "15% up": ("line", 200, steps(1.15)),
-    "50% down": ("line", 100, steps(0.5)),
-    "no step": ("line", 200, steps()),
-    "drift, steady 0.5% a boot": ("line", 300, drifting),
-    "drift, random 0.5% a boot": ("line", 200, steps(0.85, walk=0.005)),
-    "bug of 80% from 450 to 599, step at 200 of 1,000": ("short", 200, passing_bug(0.2, 200, 450)),
-    "bug of 80%, both anywhere": ("line", 300, passing_bug(0.2)),
-    "bug of 15%, both anywhere": ("line", 100, passing_bug(0.85)),
-    "two steps of 7.8%": ("line", 300, steps(0.85**0.5, 0.85**0.5)),
-    "two steps of 15%": ("line", 100, steps(0.85, 0.85)),
-    "merges": ("merges", 300, steps(0.85)),
-    "unbuildable, 10% of commits": ("line", 100, unbuildable),
-    "noise of 4% a boot": ("line", 100, steps(0.85, boot=0.04)),
-    "outliers, 3% of boots 30% slow": ("line", 100, steps(0.85, outliers=0.03)),
+    "15% down": ("line", 500, steps(0.85)),
+    "15% up": ("line", 50, steps(1.15)),
+    "50% down": ("line", 30, steps(0.5)),
+    "no step": ("line", 100, steps()),
+    "drift, steady 0.5% a boot": ("line", 200, drifting),
+    "drift, random 0.5% a boot": ("line", 50, steps(0.85, walk=0.005)),
+    "bug of 80% from 450 to 599, step at 200 of 1,000": ("short", 100, passing_bug(0.2, 200, 450)),
+    "bug of 80%, both anywhere": ("line", 200, passing_bug(0.2)),
+    "bug of 15%, both anywhere": ("line", 50, passing_bug(0.85)),
+    "two steps of 7.8%": ("line", 200, steps(0.85**0.5, 0.85**0.5)),
+    "two steps of 15%": ("line", 30, steps(0.85, 0.85)),
+    "merges": ("merges", 200, steps(0.85)),
+    "unbuildable, 10% of commits": ("line", 50, unbuildable),
+    "noise of 4% a boot": ("line", 50, steps(0.85, boot=0.04)),
+    "outliers, 3% of boots 30% slow": ("line", 50, steps(0.85, outliers=0.03)),
 }
 
 

@@ -1,6 +1,7 @@
 """kexec on a made-up host, with a stand-in for the system call. tests/vm has the real one."""
 
 import errno
+import fcntl
 import os
 from pathlib import Path
 
@@ -18,6 +19,8 @@ def host(tmp_path, monkeypatch):
     host.loaded, host.error = None, 0
 
     def call(kernel, initrd, line, flags):
+        if any(it >= 0 and fcntl.fcntl(it, fcntl.F_GETFL) & os.O_ACCMODE for it in (kernel, initrd)):
+            return errno.ETXTBSY
         files = [os.pread(it, 9999, 0) for it in (kernel, initrd) if it >= 0]
         host.loaded = None if flags == 1 or host.error else (*files, line.decode())
         return host.error

@@ -139,9 +139,9 @@ def test_bisect_names_the_slow_commit_also_when_interrupted(vm, tmp_path):
     argv += ["--tree", tree, "--good", commits[0], "--bad", "main", "-e", "fsrig_allow_reboot=true"]
     with subprocess.Popen(argv, cwd=CHECKOUT, start_new_session=True) as first:
         try:
-            # In the middle of the second step.
+            # After the six boots of the ends, in the middle of the second step.
             wait_until(
-                lambda: first.poll() is not None or len(list(folder.glob("runs/*/*/*/samples.jsonl"))) > 2,
+                lambda: first.poll() is not None or len(list(folder.glob("runs/*/*/*/samples.jsonl"))) > 7,
                 HOURS,
             )
         finally:

@@ -44,13 +44,14 @@ def load(entry: Entry, variables: Mapping[str, str], words: list[str]) -> None:
     _require_support()
     image, *initrds = map(_file, _expanded([entry.kernel, *entry.initrds], variables))
     line = os.fsencode(" ".join(words)) + b"\0"
-    with image.open("rb") as kernel, tempfile.TemporaryFile() as initrd:
-        # kexec takes one initrd. The kernel unpacks archives that follow each other at multiples of 4 bytes.
-        for content in map(Path.read_bytes, initrds):
-            initrd.write(content + bytes(-len(content) % 4))
-        initrd.flush()
+    with tempfile.TemporaryDirectory(prefix="fsrig-") as folder:
+        # kexec takes one initrd, which must not be open for writing. Its archives begin at multiples of 4.
+        joined = Path(folder, "initrd")
+        joined.write_bytes(b"".join(it + bytes(-len(it) % 4) for it in map(Path.read_bytes, initrds)))
         system.path(_MARKER).touch()
-        if code := _call(kernel.fileno(), initrd.fileno(), line, 0 if initrds else _NO_INITRAMFS):
+        with image.open("rb") as kernel, joined.open("rb") as initrd:
+            code = _call(kernel.fileno(), initrd.fileno(), line, 0 if initrds else _NO_INITRAMFS)
+        if code:
             system.path(_MARKER).unlink()
             raise FsrigError(f"the running kernel refuses, as {_CAUSES.get(code, repr(os.strerror(code)))}")
 

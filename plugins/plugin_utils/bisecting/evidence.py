@@ -24,6 +24,8 @@ BEFORE_OLD_END = 0.1
 # drifts, each as a random walk's standard deviation, a steady slope's, and a prior probability.
 NOISES = (0.01, 0.03, 0.07, 0.12, 0.2, 0.33, 0.55)
 DRIFTS = ((0.0, 0.0, 0.6), (0.03, 0.03, 0.3), (0.08, 0.05, 0.1))
+# A fit with more noise than this may have missed some steps.
+USUAL_NOISE = 0.22
 
 Effects = tuple[int, ...]  # columns of the design matrix
 Indexes = NDArray[np.intp]
@@ -186,9 +188,12 @@ class Evidence:
 
     def _most_probable(self) -> Effects:
         effects = self._climb(self._plus_best(()))
-        # A bug and its fix explain nothing alone, so try two steps at once, in place of outliers and shifts.
+        # A bug and its fix explain nothing alone. Try two steps at once in place of outliers, shifts or noise.
         while True:
             steps = tuple(it for it in effects if it < self._steps)
+            noise = self._solve(effects).weights @ np.tile(NOISES, len(DRIFTS))
+            if steps == effects and noise < USUAL_NOISE:
+                return effects
             other = self._climb(self._plus_best(self._plus_best(steps)))
             if self._solve(other).score <= self._solve(effects).score:
                 return effects
