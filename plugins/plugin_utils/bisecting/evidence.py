@@ -188,7 +188,7 @@ class Evidence:
 
     def _most_probable(self) -> Effects:
         effects = self._climb(self._plus_best(()))
-        # A bug and its fix explain nothing alone. Try two steps at once in place of outliers, shifts or noise.
+        # Neither a bug nor its fix explains much alone. Try two steps in place of outliers, shifts or noise.
         while True:
             steps = tuple(it for it in effects if it < self._steps)
             noise = self._solve(effects).weights @ np.tile(NOISES, len(DRIFTS))
