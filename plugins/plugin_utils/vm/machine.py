@@ -238,13 +238,8 @@ class Machine:
         raise FsrigError(f'QEMU could not start the VM "{self.name}": {done.stderr.strip()}')
 
     def _restart_at_reboots(self, command: list[str]) -> None:
-        argv = [
-            sys.executable,
-            "-I",
-            Path(__file__).with_name("restart.py"),
-            self.folder / "monitor",
-            *command,
-        ]
+        script, monitor = Path(__file__).with_name("restart.py"), self.folder / "monitor"
+        argv = [sys.executable, "-I", str(script), str(monitor), *command]
         quiet = subprocess.DEVNULL
         subprocess.run(["setsid", "--fork", *argv], stdin=quiet, stdout=quiet, stderr=quiet, check=True)
 

@@ -14,6 +14,7 @@ from ...errors import FsrigError, refuse
 from ...linux import cxl, nvdimm, usage
 from ...linux.cxl import Region
 from ...linux.devices import Device
+from ...linux.facts import is_guest
 from ...linux.processes import boot_id
 from ...process import change, note
 from ...safety import rule
@@ -104,9 +105,9 @@ def _make(spec: NamespaceSpec, layout: Layout, params: Params) -> None:
         except FsrigError as error:
             if not layouts.own_region(record):
                 journal.write(path, before) if before else path.unlink()
+            hint = " From Linux 6.2 on, a guest makes no region if its CPU has the hypervisor flag."
             raise FsrigError(
-                f"{spec} did not get its region: {error}\nThe cause is in dmesg. From Linux 6.2 on, a guest "
-                "makes no region while its CPU has the hypervisor flag."
+                f"{spec} did not get its region: {error}\nSee dmesg.{hint * is_guest()}"
             ) from None
         finally:
             nvdimm.await_new_devices()

@@ -178,8 +178,8 @@ class FioPreparation(Tool):
             if why := parser.lacks(context.tools["fio"]["path"], engine):
                 raise Skipped(why)
         for job in self.file.jobs:
-            if why := rules.devdax_obstacle(job, self.alignment):
-                raise Skipped(why)
+            if reason := rules.devdax_obstacle(job, self.alignment):
+                raise Skipped(reason)
             for obstacle in rules.obstacles(job, dax, sector, forced):
                 raise Skipped(obstacle)
             if job.on("cpus_allowed"):
