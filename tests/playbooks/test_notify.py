@@ -39,6 +39,7 @@ def test_a_study_that_is_refused_is_told_of():
     assert "bench_notify_command ended with exit code 4" in done.stdout and "hunter2" not in done.stdout
 
 
+@pytest.mark.long
 def test_ctrl_c_and_the_end_of_the_resumed_run_are_told_of():
     with Lab() as lab:
         given = {"bench_study": lab.write("study.yml", STUDY), "bench_run": "night"}

@@ -19,6 +19,7 @@ FOUND, AMONG, SEVERAL = "found", "among", "several"
 NO_CHANGE, UNCONFIRMED, UNMEASURED = "no-change", "unconfirmed", "unmeasured"
 # The purposes of boots. Those that confirm a step have the purpose `check-COMMIT`.
 ENDS, SEARCH, LATER = "ends", "search", "later"
+IMPORTED = "imported"  # a boot of an earlier release's search, with one or two samples
 
 # A step accounts for the change between the ends if it is this share of it. A smaller one than MINOR is left.
 ACCOUNTS, MINOR = (0.75, 1.33), 0.2
@@ -76,7 +77,7 @@ class Search:
         if not self.ends.shown:
             return NO_CHANGE if self.ends.means else UNMEASURED
         self.point = self.ends.shown[0]
-        while (order := self._next()) and len(self._useful()) < self._most_boots():
+        while (order := self._next()) and not self._is_spent():
             self._boot(order)
         if not any(result.is_confirmed for result in self.results):
             return UNCONFIRMED
@@ -99,9 +100,8 @@ class Search:
     def _useful(self) -> list[Boot]:
         return [boot for boot in self.boots if self._has_values(boot)]
 
-    def _most_boots(self) -> int:
-        """A boot of a single sample, as earlier releases made them, does not count."""
-        return MOST_BOOTS + sum(len(it.logs[self.point]) < FEWEST_SAMPLES for it in self._useful())
+    def _is_spent(self) -> bool:
+        return sum(boot.purpose != IMPORTED for boot in self._useful()) >= MOST_BOOTS
 
     def _boot(self, order: Order) -> None:
         for boot in self.measure(order):

@@ -20,7 +20,7 @@ from ..study.model import Kernel, Study
 from ..terminal.user_commands import NOTIFY
 from .boots import Boot
 from .history import short
-from .search import ENDS, SEARCH, Order
+from .search import ENDS, IMPORTED, Order
 from .subject import Subject, TargetPoint
 
 PLAYBOOK = Path(__file__).resolve().parents[3] / "playbooks/bench.yml"
@@ -89,7 +89,7 @@ class Trials:
                 f"fsrig has since corrected what {run.path} measured, in {reason} Choose another --folder."
             )
         host, named = places[0].host, _RUN_NAME.fullmatch(run.path.name)
-        purpose = named[2] if named else ENDS if run.path.name == ENDS else SEARCH
+        purpose = named[2] if named else ENDS if run.path.name == ENDS else IMPORTED
         ids = {block.id: block.boot_id for block in host.blocks}
         boot_of = {(it.kernel_name, it.round): (it.kernel_name, ids[it.block]) for it in host.counted}
         logs: dict[tuple[str, str], dict[Hashable, list[float]]] = {
