@@ -120,6 +120,16 @@ def test_a_disturbed_first_night_does_not_stay_the_baseline(nights):
     assert [nights.add(0.5, disturbed(0.5)).add(1).gate(), nights.add(0.5).gate()] == [0, 1]
 
 
+def test_busy_or_noisy_nights_do_not_blunt_the_gate(nights):
+    def noisy(sample):
+        sample.metrics["rate"] *= (0.8, 1, 1.25)[sample.round - 1]
+
+    for level in USUAL:
+        nights.add(level).add(level * 0.93, lambda sample: (noisy(sample), disturbed(0.3)(sample)))
+    assert [nights.add(0.8, then).gate() for then in (None, noisy, None, None)] == [0, 0, 0, 1]
+    assert nights.steps == [("worse", "night10")]
+
+
 def test_a_point_that_stops_working_fails_until_it_works(nights):
     nights.usual()
     assert [nights.add(1, then).gate() for then in (fail, fail, None)] == [1, 1, 0]

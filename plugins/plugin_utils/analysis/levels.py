@@ -26,11 +26,13 @@ STREAK = 3
 NIGHTLY_RISK = 0.01 / 60
 SINGLE_RISK = 0.025
 # The weights, in runs, of the other results' variance and of the assumed one.
-POOL_WEIGHT, ASSUMED_WEIGHT = 20, 3
+POOL_WEIGHT, ASSUMED_WEIGHT = 50, 3
 # With few results the variance is poorly known. Counting them as this many makes up for that.
 FEWEST_RESULTS = 10
 # An outlier that joins the baseline counts as at most this many standard deviations.
 CLIP = 5
+# A run that other processes slowed by this much more than a level's runs never joins them.
+BUSIER = 0.1
 _ZERO = math.log(1e-300)
 
 
@@ -115,7 +117,7 @@ def pooled_variance(tracks: Sequence["Track"]) -> float:
     variances = [it.squares / it.df for it in tracks if it.squares]
     if not variances:
         return 0.0
-    most = 10 * statistics.median_low(variances)
+    most = 20 * statistics.median_low(variances)
     return sum(min(it, most) for it in variances) / len(variances)
 
 
@@ -192,20 +194,22 @@ class Track:
             self.state = FIRST
             return
         change, limit = reading.value - level.value, self.limit(level, reading, rule, STREAK)
-        self.change = change
-        if abs(change) <= limit:
-            self._join([*self.held, reading], rule)
-            self.state = SAME
-        elif abs(self.undisturbed(level, reading)) > limit:
-            if self.held and (self.held[-1].value - level.value) * change < 0:
+        certain, gap = self.undisturbed(level, reading), reading.slowed - level.slowed
+        pending = self.held[0].value - level.value if self.held else 0.0
+        self.change, self.state = change, SAME
+        # A noisy run that is nearer to the held runs than to the level must not pull them into the level.
+        if abs(certain) > limit or (pending and certain / pending > 0.5):
+            if pending * change < 0:
                 self._join(self.held, rule)
             self.held.append(reading)
             self.state = SUSPECT
             self._look_for_step(change, rule)
-        elif reading.slowed < level.slowed and not self.is_worse(change):
-            # The baseline was disturbed, and would hide a regression. The quieter run replaces it.
-            self.level, self.held, self.squares, self.df, self.state = Level.of([reading]), [], 0.0, 0, SAME
-        else:
+        elif abs(change) <= limit and abs(gap) < BUSIER:
+            self._join([*self.held, reading], rule)
+        elif gap < 0 and (abs(change) <= limit or not self.is_worse(change)):
+            # The level was disturbed, and would hide a regression. The quieter run replaces it.
+            self.level, self.held, self.squares, self.df = Level.of([reading]), [], 0.0, 0
+        elif abs(change) > limit:
             self.state = DISTURBED
 
     def judge_once(self, reading: Reading, rule: Rule) -> str:
