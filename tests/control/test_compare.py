@@ -52,7 +52,7 @@ def test_the_environment_comes_first_then_changes_then_lone_points(compare):
     code, text = compare(steady(0.5), study=study, hosts={"beta": environment(kernel="6.12.0")})
     assert code == 0
     parts = ["kernel: 6.1.0-test -> 6.12.0", "mount: noatime", "a spread of 3% between runs"]
-    parts += ["0.500 (0.458 to 0.546), 100 op/s -> 50 op/s"]
+    parts += ["0.500 (0.459 to 0.545), 100 op/s -> 50 op/s"]
     parts += ["Only in A", "xfs w bs=64k threads=2", "Only in B", "xfs w threads=4 bs=4k", "Regression"]
     positions = [text.index(part) for part in parts]
     assert positions == sorted(positions)

@@ -95,6 +95,12 @@ def test_one_slow_night_is_no_step_and_a_lost_gain_is_one(nights):
     assert (nights.gate(), nights.steps) == (1, [("better", "night07"), ("worse", "night10")])
 
 
+def test_a_step_is_dated_from_a_first_night_that_did_not_stand_out(nights):
+    for level in (1, 1, 1, 1, 1, 0.953, 0.92, 0.92, 0.92):
+        nights.add(level)
+    assert (nights.gate(), nights.steps) == (1, [("worse", "night05")])
+
+
 def test_accepting_is_remembered_and_changes_no_run(nights):
     nights.usual().add(0.5).add(0.5)
     before = {path: path.read_bytes() for path in nights.folder.glob("night*/**/*") if path.is_file()}

@@ -182,7 +182,7 @@ class History:
         else:
             remark = next(filter(None, (it.reason or it.absent(result.name) for it in samples)), "")
         level = place.cells.level(*at, result.name)
-        result.entries.append(Entry(run, level and level.centre, track.outcome, track.state, remark))
+        result.entries.append(Entry(run, level.centre if level else None, track.outcome, track.state, remark))
 
     def _add_claim(self, finding: Finding, places: list[Place]) -> None:
         claim, targets = finding.claim, finding.target.split("+")

@@ -7,6 +7,7 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import NamedTuple
 
 from ...module_utils.records import Point
@@ -119,6 +120,12 @@ def pooled_variance(tracks: Sequence["Track"]) -> float:
         return 0.0
     most = 20 * statistics.median_low(variances)
     return sum(min(it, most) for it in variances) / len(variances)
+
+
+def _start(runs: Sequence[Reading], latest: int, halfway: float, change: float) -> int:
+    """Where a step most likely began. Its first runs may have been too near the old level to stand out."""
+    beyond = [0.0, *accumulate((it.value - halfway) * change for it in reversed(runs[1:latest]))]
+    return latest - beyond.index(max(beyond))
 
 
 class Track:
@@ -263,13 +270,13 @@ class Track:
         for streak in range(1 if self.is_worse(change) else STREAK, min(len(held), STREAK) + 1):
             last = held[-streak:]
             if all(abs(self.undisturbed(level, it)) > self.limit(level, it, rule, streak) for it in last):
-                # A run that was merely slow may come just before a far larger step.
-                size = min(abs(it.value - level.value) for it in last)
-                first = next(n for n, it in enumerate(held) if abs(it.value - level.value) > size / 2)
-                self._join(held[:first], rule)
-                self._mark(self.kind_of(change), level, held[first:])
-                self.good = self.good or (level if self.is_worse(change) else None)
-                self.level, self.state = Level.of(held[first:]), SAME
+                runs = [*level.readings, *held]
+                first = _start(runs, len(runs) - streak, (level.value + Level.of(last).value) / 2, change)
+                self._join(runs[len(level.readings) : first], rule)
+                before = Level.of(level.readings[:first])
+                self._mark(self.kind_of(change), before, runs[first:])
+                self.good = self.good or (before if self.is_worse(change) else None)
+                self.level, self.state = Level.of(runs[first:]), SAME
                 return
 
     def _is_back(self, good: Level, reading: Reading, rule: Rule) -> bool:

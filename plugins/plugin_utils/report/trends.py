@@ -45,7 +45,10 @@ def of_result(result: Result, nights: Sequence[Night]) -> Picture | None:
         }
         for it in result.track.steps
     ]
-    data = {"line": [{"x": it.run, "y": value / divisor} for it, value in entries], "dots": dots}
+    data: dict[str, list[Spec]] = {
+        "line": [{"x": it.run, "y": value / divisor} for it, value in entries],
+        "dots": dots,
+    }
     line = marks("line", "line", x=_X, y=_Y, stroke=COLOURS[0], strokeWidth=0.6)
     return _draw(data | {"steps": steps}, [line], [value / divisor for _, value in entries], unit, nights)
 
