@@ -48,7 +48,7 @@ def commands(text):
         line = re.sub(r"\$\([^)]*\)", "VALUE", line)
         words = shlex.shlex(line, posix=True, punctuation_chars="|&")
         words.whitespace_split = True
-        for command in re.split(r" (?:'&&'|'\|\|?') ", shlex.join(words)):
+        for command in re.split(r" (?:'&&'|'\|\|?') ?", shlex.join(words)):
             if command:
                 yield shlex.split(command.partition(" '>")[0])
 
@@ -75,9 +75,10 @@ def make_runs(words):
     for word in words:
         is_run = word.startswith("results/")
         expanded += [word.replace("*", str(it)) for it in range(5)] if is_run and "*" in word else [word]
-    for path in map(Path, expanded):
-        if path.parent.name == "results" and not path.exists():
-            number = len(list(path.parent.iterdir()))
+    # The deepest first, so that a folder of runs is not taken for a run.
+    for path in sorted(map(Path, expanded), key=lambda path: -len(path.parts)):
+        if Path("results") in path.parents and not path.suffix and not path.exists():
+            number = len(list(Path("results").rglob("run.json")))
             created = f"2025-01-{number + 1:02}T00:00:00+0000"
             make_run(path, load_study("study.yml"), rounds=3, id=str(number), seed=number, created=created)
     return expanded
@@ -191,6 +192,7 @@ def test_a_pages_studies_and_commands_work(folder, page, extent, monkeypatch):
         check_yaml(text)
     found = list(shown(page))
     assert found
+    make_runs([word for words in found for word in words])
     for words in found:
         print("$", shlex.join(words))
         check(words)
