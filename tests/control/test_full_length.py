@@ -11,11 +11,13 @@ from ansible_collections.fsrig.testbed.plugins.module_utils.units import parse_t
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.analysis.findings import findings_of, places_of
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import counted
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.anonymous import anonymous
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.handover import export
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import progress
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts import full_length
 
 from tests.support import resuming, synthetic
+from tests.support.reports import report_again
 from tests.support.studies import PaperRun, load, target
 
 HOUR = 3600
@@ -158,6 +160,9 @@ def test_short_samples_that_disagree_give_nothing_and_are_measured_no_further(tm
 def test_a_full_sample_that_failed_gives_no_verdict_until_it_is_taken_again(tmp_path):
     run, found, _ = carried_out(tmp_path / "run", study_of(tmp_path, DIRECT_WRITES), with_cache(1, "failed"))
     assert found["c"].result.verdict == "not-testable" and "has the status failed" in found["c"].reason
+    assert report_again(run.path)[0]["reason"] == found["c"].reason
+    shared = Run.open(export(Run.open(run.path), tmp_path / "shared.tar.gz", True)[0]).measured()
+    assert findings_of(shared, places_of(shared))[0].reason == found["c"].reason
     resuming.carry_on(resuming.reopen(run.path, run.study, ["alpha"]), "alpha", with_cache(1), seconds=10)
     run = Run.open(run.path).measured()
     assert findings_of(run, places_of(run))[0].result.verdict == "holds"

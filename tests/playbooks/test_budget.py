@@ -61,16 +61,16 @@ def test_a_study_of_half_an_hour_ends_within_three_minutes(lab):
     assert "runtime cut from 60 s" in " ".join((run / "report.txt").read_text().split())
 
 
-# Both write 64 blocks a second. After 8 s, `falling` stalls for the rest of its runtime.
+# Both write 64 blocks a second. After 12 s, `falling` stalls for the rest of its runtime.
 FALLING = """
 filesystems: [xfs, ext4]
 workloads:
   steady:
     tool: fio
-    options: &job {rw: randwrite, bs: 64k, size: 32m, direct: 1, prewrite: true, rate: 4m, runtime: 20}
+    options: &job {rw: randwrite, bs: 64k, size: 32m, direct: 1, prewrite: true, rate: 4m, runtime: 30}
   falling:
     tool: fio
-    options: {<<: *job, thinktime_blocks: 512, thinktime: 12s}
+    options: {<<: *job, thinktime_blocks: 768, thinktime: 18s}
 claims:
   steady: {workload: steady, metric: bandwidth, compare: {filesystem: [xfs, ext4]}, expect: same}
   falling: {workload: falling, metric: bandwidth, compare: {filesystem: [xfs, ext4]}, expect: same}
@@ -78,14 +78,14 @@ claims:
 
 
 def test_a_rate_that_falls_after_the_first_seconds_is_caught(lab):
-    run = lab.bench(lab.write("falling.yml", FALLING), "falling", bench_rounds=3, bench_budget=230)
+    run = lab.bench(lab.write("falling.yml", FALLING), "falling", bench_rounds=3, bench_budget=370)
     rates = {}
     for it in samples(run):
         rates.setdefault((it["workload"], bool(it["point"])), []).append(it["metrics"]["bandwidth"] / 2**20)
     print(rates)
     assert rates["falling", False] + rates["steady", True] == pytest.approx([4] * 8, rel=0.05)
-    assert rates["falling", True] == pytest.approx([4 * 8 / 20] * 2, rel=0.1)
+    assert rates["falling", True] == pytest.approx([4 * 12 / 30] * 2, rel=0.1)
     claims = {it["id"]: it for it in json.loads((run / "claims.json").read_text())["claims"]}
     assert (claims["steady"]["verdict"], claims["falling"]["verdict"]) == ("holds", "not-testable")
-    assert "over the full 20 s" in claims["falling"]["reason"]
+    assert "over the full 30 s" in claims["falling"]["reason"]
     assert claims["falling"]["reason"] in " ".join((run / "report.txt").read_text().split())
