@@ -174,7 +174,9 @@ def fit(
         raise _too_short(study, request, environment, written, fewest(whole), needs)
     is_tight = start.seconds(study, goal) > seconds
     kept = [it for it in plan.points if is_tight and lengths.length_of(study, it) > SHORTEST]
-    notes = _cut_notes(study, written, replace(whole, full_length=plan.full_length))
+    measured = {point.workload for point in plan.points}
+    cut_points = [point for point in whole.points if point.workload in measured]
+    notes = _cut_notes(study, written, replace(plan, points=cut_points))
     for name in dict.fromkeys(it.workload for it in kept if dependence(it.number) == Dependence.YES):
         notes.append(f"{name} is not shortened where its result depends on the length of a sample.")
     if dropped := [name for name in claims if name not in plan.claims]:
@@ -321,7 +323,7 @@ def _cut_notes(study: Study, written: TargetPlan, plan: TargetPlan) -> list[str]
     for name, workload in study.workloads.items():
         for axis in workload.matrix:
             values, kept = _axis(written, name, axis), _axis(plan, name, axis)
-            if len(kept) < len(values):
+            if 0 < len(kept) < len(values):
                 notes.append(f"{name} measures {axis} {in_short(kept)}, out of {in_short(values)}.")
         changes = {
             f"{setting} cut from {before[point.number].settings[setting]:g} s to {value:g} s": None
