@@ -11,6 +11,8 @@ import pytest
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli import bisect
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report import trends
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.model import Kernel
 
 from tests.support.nights import alarms, created
@@ -181,6 +183,27 @@ def test_a_damaged_or_unfinished_run_is_named_and_left_out(nights, file):
     assert (nights.add(1).gate(), "night02: " in nights.text, nights.steps) == (0, True, [])
 
 
+def test_points_that_an_earlier_fsrig_measured_otherwise_are_not_joined(nights, tmp_path):
+    options = "{ioengine: filecreate, nrfiles: 100, filesize: 4k, openfiles: 1, runtime: 5}"
+    typed = f"title: T\nfilesystems: [xfs]\nworkloads:\n  w: {{tool: fio, options: {options}}}\n"
+    (tmp_path / "s.yml").write_text(typed)
+    for night, written_as in enumerate((2, 2, 3)):
+        run = {"rounds": 3, "format": written_as, "created": created(night)}
+        make_run(nights.folder / str(night), load_study(tmp_path / "s.yml"), **run)
+    assert (nights.gate(), "differ in: what an earlier fsrig measured" in nights.text) == (125, True)
+    assert [len(it["values"]) for it in nights.json["results"]] == [2, 1]
+
+
+def test_no_file_of_a_history_has_a_secret(nights):
+    study = study_of(workload={"env": {"DB_PASSWORD": "correct-horse-9"}})
+    for level, token in ((1, "first-token-1234"), (0.5, "second-token-5678")):
+        nights.add(level, study=study, host=environment(cmdline=f"ro api_token={token} n={level}"))
+    assert nights.gate() == 1
+    files = [*nights.folder.glob("history.*"), *nights.folder.glob("history-steps/*")]
+    written = nights.text + "".join(path.read_text() for path in files)
+    assert (len(files), "correct-horse" in written, "-token-" in written) == (4, False, False)
+
+
 def test_runs_go_by_their_time_and_a_copy_counts_once(nights):
     nights.add(0.5, created="2025-01-01T01:30:00+0000").add(1, created="2025-01-01T02:00:00+0100")
     shutil.copytree(nights.paths[1], nights.folder / "zz-copy")
@@ -246,6 +269,25 @@ def test_the_commands_beside_a_step_run_its_point_on_both_kernels(
     assert main(shlex.split(step["bisect"])[1:]) == 0, capsys.readouterr().err
     (record,) = (json.loads(path.read_text()) for path in Path("results").glob("*/bisect.json"))
     assert [record["old"], record["new"]] == commits
+
+
+def test_a_kernel_from_the_roles_variables_is_built_again(nights, tree):
+    source, commits = tree
+    for level, commit in zip((1, 0.5), commits, strict=True):
+        nights.add(level, host=environment(kernel=f"6.8.0-fsrig-{commit[:8]}"))
+        settings = {
+            "kernel_source": source,
+            "kernel_ref": commit,
+            "kernel_config": {"HZ": 100},
+            "kernel_file": "",
+        }
+        Run.open(nights.paths[-1]).host("alpha").save_settings(settings)
+    nights.gate()
+    (step,) = nights.json["steps"]
+    words = shlex.split(step["bisect"])
+    kernels = json.loads(Path(words[2]).read_text())["kernels"].values()
+    assert [(it["ref"], it["config"]) for it in kernels] == [(it, {"HZ": "100"}) for it in commits]
+    assert [words[words.index(it) + 1] for it in ("--tree", "--good", "--bad")] == [source, *commits]
 
 
 def test_the_page_has_a_trend_for_each_result_and_claim(nights):
