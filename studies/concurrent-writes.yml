@@ -66,12 +66,22 @@ scales:
         options: *smoke
 
 figures:
-  - {title: Creating the file, workload: create, metric: bandwidth}
+  - title: Creating the file
+    workload: create
+    metric: bandwidth
+    published:
+      - {filesystem: xfs, bandwidth: 3.7 GB/s}
+      - {filesystem: ext4, bandwidth: 3.7 GB/s}
   - title: Overwriting it in 64 KiB writes
     workload: overwrite
     metric: bandwidth
     x: writers
     series: filesystem
+    published:
+      - {filesystem: xfs, writers: 1, bandwidth: 1.4 GB/s}
+      - {filesystem: xfs, writers: 2, bandwidth: 2.4 GB/s}
+      - {filesystem: ext4, writers: 1, bandwidth: 1.4 GB/s}
+      - {filesystem: ext4, writers: 2, bandwidth: 1048 MB/s}
 
 claims:
   creation-alike:

@@ -64,6 +64,12 @@ figures:
     x: threads
     series: filesystem
     panels: [io]
+    published:
+      - {filesystem: ext4, io: sync, threads: 1, write_bandwidth: 87 MiB/s}
+      - {filesystem: ext4, io: sync, threads: 4, write_bandwidth: 74 MiB/s}
+      - {filesystem: xfs, io: sync, threads: 4, write_bandwidth: 97 MiB/s}
+      - {filesystem: ext4, io: async, threads: 4, write_bandwidth: 120 MiB/s}
+      - {filesystem: xfs, io: async, threads: 4, write_bandwidth: 97 MiB/s}
 
 x-claim: &claim
   metric: write_bandwidth

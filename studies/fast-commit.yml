@@ -72,9 +72,23 @@ scales:
         options: {runtime: 2}
 
 figures:
-  - {title: "fs_mark, 8 threads", workload: fs_mark, metric: file_rate}
+  - title: fs_mark, 8 threads
+    workload: fs_mark
+    metric: file_rate
+    published:
+      - {filesystem: fast, file_rate: 4309.8}
+      - {filesystem: full, file_rate: 1475.1}
   - {title: What fs_mark wrote to the device, workload: fs_mark, metric: device_written}
-  - {title: dbench, workload: dbench, metric: bandwidth, x: clients, series: filesystem}
+  - title: dbench
+    workload: dbench
+    metric: bandwidth
+    x: clients
+    series: filesystem
+    published:
+      - {filesystem: fast, clients: 2, bandwidth: 70.87 MB/s}
+      - {filesystem: full, clients: 2, bandwidth: 33.32 MB/s}
+      - {filesystem: fast, clients: 10, bandwidth: 110.12 MB/s}
+      - {filesystem: full, clients: 10, bandwidth: 90.48 MB/s}
 
 x-fs_mark: &fs_mark
   workload: fs_mark

@@ -169,6 +169,8 @@ figures:
   - title: bonnie++ files created and deleted
     workload: files
     metrics: &file-rates [create_rate, delete_rate, random_create_rate, random_delete_rate]
+    # The text of the article gives only this value, as "~2500".
+    published: [{filesystem: xfs, create_rate: 2500}]
   - {title: bonnie++ files created and deleted synchronously, workload: sync-files, metrics: *file-rates}
   - title: sysbench sequential speed, 2 MiB blocks
     workload: sequential

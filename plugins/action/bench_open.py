@@ -4,17 +4,18 @@ import shlex
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ansible import constants
 
 from ..module_utils.errors import FsrigError
 from ..plugin_utils.actions import internals, vaulted
-from ..plugin_utils.actions.base import Action, Arguments, Result, Variables, pack
+from ..plugin_utils.actions.base import Action, Arguments, Result, Variables, pack, plain
 from ..plugin_utils.plan.needs import study_needs
 from ..plugin_utils.redaction import KNOWN, PLACEHOLDER, PREFIX, placeholder
-from ..plugin_utils.runs import opening, playbook_id, rerun
+from ..plugin_utils.runs import given, opening, playbook_id, rerun
 from ..plugin_utils.runs.batches import Batches
+from ..plugin_utils.runs.run import Run
 from ..plugin_utils.study import named_recipes
 from ..plugin_utils.terminal import user_commands
 
@@ -59,7 +60,9 @@ class ActionModule(Action):
         arguments |= {"run": batches.run_to_join() or arguments["run"]}
         run = opening.open_run({**arguments, "scale_is_default": is_default}, hosts, staging)
         batches.note(run.request.name)
+        inherited = self._inherit(run, str(arguments["study"]), variables)
         opened = {
+            "inherited": inherited,
             **pack(run),
             "staging": str(staging),
             "playbook": playbook_id.playbook(),
@@ -73,7 +76,28 @@ class ActionModule(Action):
         )
         if run.request.rerun_of:
             self.say(rerun.describe(run.request))
+            for sentence in dict.fromkeys(filter(None, map(given.describe, inherited.values()))):
+                self.say(sentence)
         return {"ansible_facts": {"bench_opened": opened}}
+
+    def _inherit(self, run: Run, study: str, variables: Variables) -> dict[str, given.Inherited]:
+        """What each host takes from the original's host of its name, or else from the original's first."""
+        with rerun.earlier_run(study) as earlier:
+            originals = earlier.hosts if earlier else {}
+            if not originals:
+                return {}
+            names = [
+                name for name in ("tarball", "sha256", "git_url", "patches") if f"fio_{name}" in variables
+            ]
+            own = {name: plain(self._templar.template(variables[f"fio_{name}"])) for name in names}
+            tools = cast(list[str], study_needs(run.study)["tools"])
+            uses_fio, typed = {"fio", "fio-libpmem"} & {*tools}, internals.command_line_names(self._task)
+            chosen = {it: it if it in originals else next(iter(originals)) for it in run.request.hosts}
+            found = {}
+            for name in set(chosen.values()):
+                folder = Path(tempfile.mkdtemp(dir=constants.DEFAULT_LOCAL_TMP))
+                found[name] = given.inherit(originals[name], folder, own if uses_fio else None, typed)
+        return {host: found[name] for host, name in chosen.items()}
 
     def _require_agreement(self, hosts: list[str], names: list[str], hostvars: Any) -> None:
         first = hostvars[hosts[0]] if hosts[1:] else {}

@@ -1,5 +1,8 @@
 """Choose the CPUs for each target, and tune or restore the CPUs. Planning needs only the host's facts."""
 
+import contextlib
+from typing import cast
+
 from ..module_utils.errors import FsrigError
 from ..module_utils.linux import topology, tuning
 from ..module_utils.records import Tuning
@@ -18,6 +21,11 @@ class ActionModule(Action):
             return self.on_host("cpu_tuning", state_dir=arguments["state_dir"])
         cpu, control_node = plain(variables["fsrig_host"]["cpu"]), variables["fsrig_host"]["control_node"]
         wanted = Tuning(governor=arguments["governor"], turbo=arguments["turbo"], smt=arguments["smt"])
+        for name, value in arguments["inherited"].items():
+            # What this host cannot take is listed later, as a difference from the original.
+            with contextlib.suppress(FsrigError):
+                tuning.resolve(cpu["tuning"], candidate := cast(Tuning, {name: value}), control_node)
+                wanted |= candidate
         settings = tuning.resolve(cpu["tuning"], wanted, control_node)
         online = [each for each in cpu["cpus"] if wanted["smt"] is not False or each["cpu"] == each["core"]]
         cpus = arguments["cpus"] if isinstance(arguments["cpus"], list) else [arguments["cpus"]]

@@ -31,10 +31,14 @@ class ActionModule(Deploying):
         found = deployment.survey()
         missing = [name for name in deployment.items if name not in found]
         others = {name: record for name, record in before.items() if name not in missing}
+        items = deployment.items.values()
+        files = [] if self._task.check_mode else [item.given() for item in items]
         return {
             "changed": self.has_changed_host,
             "actions": [f"Link {arguments['prefix']}/bin/fio to this fio."] * self.has_changed_host,
             "missing": missing,
+            "runtime": deployment.packages([]),
+            "given": {name: str(path.absolute()) for each in files for name, path in each.items()},
             "packages": deployment.packages(missing),
             "ansible_facts": {"tools_installed": {**others, **found}},
         }

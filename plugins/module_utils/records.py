@@ -208,11 +208,12 @@ class BootedKernel(RunningKernel, total=False):
     playbook: str  # the process that last tried it
 
 
-class _Kernels(TypedDict, total=False):
+class _Optional(TypedDict, total=False):
+    software: dict[str, str]  # the version of every package that the run uses, libraries included
     kernels: dict[str, BootedKernel]  # by the study's names
 
 
-class Environment(HostFacts, _Kernels):
+class Environment(HostFacts, _Optional):
     """`environment.json`. Of the packages, it has only those that the study uses."""
 
     targets: dict[str, PinnedTarget]

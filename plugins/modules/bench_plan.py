@@ -3,7 +3,7 @@ module: bench_plan
 short_description: Record a host's environment and plan its samples
 description:
   - A step of the role C(bench). It needs the run that M(fsrig.testbed.bench_open) has opened.
-  - It runs on the control node.
+  - It asks the host for the versions of its software. In a rerun, it lists what differs from the original.
 author: The fsrig developers (!UNKNOWN)
 options:
   facts: {description: The fact C(fsrig_host)., type: dict, required: true}
@@ -12,6 +12,8 @@ options:
   tools: {description: The fact C(tools_installed)., type: dict, default: {}}
   packages: {description: The packages whose versions are recorded., type: list, elements: str, default: []}
   kernels: {description: What M(fsrig.testbed.bench_kernels) returned., type: dict, default: {}}
+  given: {description: "The user's files to keep in the run, by checksum.", type: dict, default: {}}
+  same: {description: Whether a rerun stops at a difference in software., type: bool, default: false}
   disturbed:
     description: What becomes of a sample that others have disturbed.
     type: str

@@ -16,6 +16,10 @@ options:
   cpus: {description: "The CPUs to use in place of a target's node, such as V(0-3,8), or a list.", type: raw}
   governor: {description: The cpufreq governor. By default it is left alone., type: str}
   turbo: {description: Turbo on or off. By default it is left alone., type: bool}
+  inherited:
+    description: An earlier run's O(governor), O(turbo) and O(smt), each used if the host allows it.
+    type: dict
+    default: {}
   smt: {description: Sibling threads on or off. By default they are left alone., type: bool}
 """
 

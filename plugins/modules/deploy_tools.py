@@ -23,6 +23,7 @@ options:
       sha256: {description: The tarball's checksum., type: str}
       git_url: {description: A git repository of fio's sources., type: str}
       git_ref: {description: "Its branch, tag or commit.", type: str}
+      commit: {description: The commit that the tarball was made from., type: str}
       patches: {description: Patch files on the control node., type: list, elements: path}
       keep_files: {description: Whether to patch the libpmem engine., type: bool}
       keep_files_patch: {description: That patch., type: str}
@@ -51,6 +52,8 @@ packages:
   type: list
   elements: str
   returned: without O(install)
+runtime: {description: Those needed to run them., type: list, elements: str, returned: without O(install)}
+given: {description: "The user's own files, by checksum.", type: dict, returned: without O(install)}
 ansible_facts:
   description: The facts that are set.
   type: dict

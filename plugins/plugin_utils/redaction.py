@@ -122,7 +122,7 @@ def _found_in(text: str) -> Iterator[tuple[str, int, int]]:
 
 def _is_structure(parent: str, key: object, value: object) -> bool:
     if isinstance(value, Mapping):
-        return key in ("kinds", "metrics", "packages") and parent != "workloads"
+        return key in ("kinds", "metrics", "packages", "software") and parent != "workloads"
     if parent in ("where", "compare") and key in ("filesystem", "kernel", "backing"):
         return True
     return key in _STRUCTURE and parent not in _USERS

@@ -41,7 +41,10 @@ def test_a_made_up_run_is_as_declared(tmp_path):
     make_run(tmp_path, small_study(), rounds=1)
     host = Run.open(tmp_path).host("alpha")
     assert_declared(host.plan)
-    assert host.environment.keys() | {"kernels", "module_seconds"} == Environment.__annotations__.keys()
+    assert (
+        host.environment.keys() | {"kernels", "software", "module_seconds"}
+        == Environment.__annotations__.keys()
+    )
     assert (
         host.environment["targets"]["socket0"].keys() | {"mode", "cxl"} == PinnedTarget.__annotations__.keys()
     )

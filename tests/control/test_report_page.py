@@ -255,7 +255,7 @@ def test_charts_side_by_side_share_a_scale_and_fill_the_page_and_no_word_is_brok
     figures.append({"title": "both", "workload": "w", "metrics": ["small", "large"]})
     workload = {"matrix": {}, "kinds": {}, "metrics": {name: {"unit": "B/s"} for name in sizes}}
     study = small_study(workload=workload, claims={}, figures=figures)
-    host = environment(cmdline="BOOT_IMAGE=/boot/vmlinuz-6.1.0-18-amd64 transparent_hugepage=madvise " * 3)
+    host = environment(cmdline="mitigations=auto,no_guest_host,no_guest_guest,no_cross_thread ")
     reported(tmp_path, study, steady(then=lambda it: it.metrics.update(sizes)), hosts={"h": host}, rounds=2)
     page = visit(tmp_path / "report.html")
     small, large, vast, both = page.locator("#figures figure").all()

@@ -79,7 +79,7 @@ def test_a_contradicted_claim_without_a_gap_or_without_timings_says_so(tmp_path)
 def test_a_why_without_samples_to_show_still_gets_its_page(tmp_path):
     make_run(tmp_path, small_study(), costly(xfs=1.0))
     write_report(tmp_path)
-    assert "Why:" in (tmp_path / "report.html").read_text()
+    assert '<div class="why"><p>' in (tmp_path / "report.html").read_text()
 
 
 def test_a_gap_that_no_claim_is_about_gets_a_why_too(tmp_path):

@@ -15,6 +15,7 @@ MARK = "fsrig.kernel="
 # A kernel or initramfs that fails must reboot, and so reach the host's own kernel.
 _RECOVERY = ["rd.shell=0", "rd.emergency=reboot"]
 _PANIC = "panic=30"
+FOR_RECOVERY = (_PANIC, *_RECOVERY)
 
 
 def running_marks() -> list[str]:
@@ -59,7 +60,7 @@ def build(base: list[str], add: list[str], remove: list[str], marks: list[str]) 
 
 def left_over(add: list[str], remove: list[str]) -> list[str]:
     """What the running kernel has on its command line, although it was to be removed."""
-    ours = {_plain(word) for word in (*add, _PANIC, *_RECOVERY)}
+    ours = {_plain(word) for word in (*add, *FOR_RECOVERY)}
     running = [*system.command_line(), "--"]
     return [it for it in running[: running.index("--")] if _is_named(it, remove) and _plain(it) not in ours]
 

@@ -40,6 +40,7 @@ class Kind(Generic[Spec]):
     keys: ClassVar[Mapping[str, Callable[[object], object] | None]]
     required: tuple[str, ...] = ()
     drivers: tuple[str, ...] = ()  # the modules that a kernel is built with
+    programs: tuple[str, ...] = ()  # those that make it, whose versions a run records
     record_key = ""
     dax = False
     backing = "disk"

@@ -37,6 +37,7 @@ class LoopSpec(TargetSpec, total=False):
 class Loop(Kind[LoopSpec]):
     keys: ClassVar = {"size": parse_size, "backing": one_of("disk", "ram"), "folder": full_path}
     drivers = ("loop",)
+    programs = ("losetup",)
     required = ("size",)
     record_key = "loop"
 

@@ -46,6 +46,7 @@ def _paths(value: object) -> list[str]:
 class Raid(Kind[RaidSpec]):
     keys: ClassVar = {"level": _level, "devices": _paths, "chunk": chunk_size}
     drivers = ("md_mod", "raid0", "raid1", "raid10", "raid456")
+    programs = ("mdadm",)
     required = ("level", "devices")
     record_key = "array"
     is_up_at_boot = True  # udev assembles it

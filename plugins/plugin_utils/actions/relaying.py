@@ -20,7 +20,7 @@ from .connected import Connected
 Values = dict[str, Any]
 _RELAY = "fsrig.testbed.relay"
 # These may run twice, even at once. Any other module is sent again only through the relay.
-_REPEATABLE = ("host_state", "storage_survey", "fio_parse")
+_REPEATABLE = ("host_state", "storage_survey", "fio_parse", "software")
 _PLUGINS, _PACKAGE = Path(__file__).parents[2], PurePath("ansible_collections/fsrig/testbed/plugins")
 # All the code that runs on hosts. The playbook's process reads it once, and its workers inherit it.
 _CODE = {

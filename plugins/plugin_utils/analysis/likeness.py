@@ -103,7 +103,9 @@ def _environment(place: Place) -> Facts:
 def _chosen(old: Sequence[Place], new: Place) -> list[Difference]:
     """Differences in host settings, mkfs features and kernel config, where every run recorded them."""
     *before, after = (
-        it.settings | {f"mkfs of {name}: {key}": own[key] for name, own in it.features.items() for key in own}
+        it.settings
+        | {f"mkfs of {name}: {key}": own[key] for name, own in it.features.items() for key in own}
+        | machine.other_software(it.host.environment)
         for it in (*old, new)
     )
     found = [it for it in differences(before, after) if all(it[0] in facts for facts in (*before, after))]

@@ -45,6 +45,12 @@ def host_facts(environment: Environment) -> dict[str, str]:
     return _as_text(facts)
 
 
+def other_software(environment: Environment) -> dict[str, str]:
+    """The programs and libraries that `host_facts` does not list."""
+    versions = environment.get("software", {})
+    return {f"package {name}": it for name, it in versions.items() if name not in environment["packages"]}
+
+
 def _kernels(environment: Environment) -> dict[str, object]:
     """Facts of the host's kernel, or of each of the study's kernels."""
     facts: dict[str, object] = {}

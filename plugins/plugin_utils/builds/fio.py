@@ -4,6 +4,7 @@ import re
 import urllib.parse
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from ansible.module_utils.common.yaml import yaml_load
@@ -18,6 +19,8 @@ from .items import ROLES, Build, Item
 
 _DEFAULTS = yaml_load((ROLES / "fio/defaults/main.yml").read_text())
 FIRST_FENCED, FIRST_REFILLING = (3, 23), (3, 26)
+# With a commit's id, this names a tarball of that commit.
+COMMIT = "commit-"
 
 # One build serves every host of a platform, so it may depend neither on the builder's processor nor on
 # the libraries that happen to be there. Each switch is passed only to a configure that knows it.
@@ -39,6 +42,7 @@ class Source:
     sha256: str = ""
     git_url: str = ""
     git_ref: str = "HEAD"
+    commit: str = ""  # no variable: the commit that `tarball` was made from, in a rerun
     patches: tuple[Path, ...] = ()
     keep_files: bool = True
     system: bool = False
@@ -56,6 +60,7 @@ class _Origin:
     identity: str
     description: str
     archive: Callable[[Path], Path]  # given a folder to work in
+    given: Callable[[], dict[str, Path]] = dict  # for a source that only the control node has
 
 
 def item(source: Source, platform: str, cache: Cache, mirror: str, check_mode: bool = False) -> Item:
@@ -77,7 +82,13 @@ def item(source: Source, platform: str, cache: Cache, mirror: str, check_mode: b
     patches = [sha256_of(patch) for patch in source.patches]
     own = source.keep_files and sha256_of(source.own_patch)
     key = key_of(origin.identity, patches, own, COMMAND, platform)
-    return Item("fio", "fio", key, ["fio-runtime"], ["fio-build"], lambda work: _build(source, origin, work))
+
+    def given() -> dict[str, Path]:
+        files = dict(zip(patches, source.patches, strict=True)) | origin.given()
+        return files | {own: source.own_patch} if own and source.own_patch != Source().own_patch else files
+
+    build = partial(_build, source, origin)
+    return Item("fio", "fio", key, ["fio-runtime"], ["fio-build"], build, given=given)
 
 
 def _public(address: str) -> str:
@@ -93,7 +104,8 @@ def _from_tarball(source: Source, cache: Cache, mirror: str) -> _Origin:
         found = sha256_of(path)
         if source.sha256 and found != source.sha256.lower():
             raise FsrigError(f"The SHA-256 of {path} is {found}, but fio_sha256 is {source.sha256}.")
-        return _Origin(found, path.name, lambda work: path)
+        name = COMMIT + source.commit if source.commit else found
+        return _Origin(source.commit or found, path.name, lambda work: path, lambda: {name: path})
     if source.tarball and not re.fullmatch(r"[0-9a-fA-F]{64}", source.sha256):
         raise FsrigError("fio_tarball is a URL, so set fio_sha256 to the tarball's SHA-256.")
     # Downloads are cached by checksum, so the old checksum would give the old version under the new name.
@@ -136,10 +148,15 @@ def _from_git(source: Source, cache: Cache, check_mode: bool) -> _Origin:
         )
 
     def archive(work: Path) -> Path:
-        run([*git, "archive", "--prefix=fio/", "-o", work / "fio.tar", commit])
-        return work / "fio.tar"
+        run([*git, "archive", "--prefix=fio/", "-o", work / "fio.tar.gz", commit])
+        return work / "fio.tar.gz"
 
-    return _Origin(commit, f"{_public(source.git_url)} at {commit}", archive)
+    def given() -> dict[str, Path]:
+        if not Path(source.git_url.removeprefix("file://")).is_dir():
+            return {}
+        return {COMMIT + commit: cache.get(COMMIT + commit, lambda work: (archive(work), {})).path}
+
+    return _Origin(commit, f"{_public(source.git_url)} at {commit}", archive, given)
 
 
 def _build(source: Source, origin: _Origin, work: Path) -> Build:

@@ -40,6 +40,8 @@ class Item:
     build: Callable[[Path], Build] | None = None  # lays out the sources in an empty folder
     fetch: Maker | None = None
     strip: int = 0
+    # Gives the user's own files that it is built from, by checksum. A run keeps them for its reruns.
+    given: Callable[[], dict[str, Path]] = dict
 
     @property
     def folder(self) -> str:

@@ -1,16 +1,25 @@
 """What a study needs of a host, before any host is known."""
 
+import re
+from collections.abc import Iterable
+
 from ...module_utils import layers
 from ...module_utils.monitors import MONITORS
+from ...module_utils.records import STEPS
+from ...module_utils.targets import KINDS
 from ...module_utils.tools import TOOLS
 from ...module_utils.tools.base import Needs
 from ...module_utils.units import GIB
+from ..redaction import Secrets
 from ..study.dependencies import BY_NAME
 from ..study.matrix import TargetCapacity, record_of, settings_of
 from ..study.model import Span, Study
 from . import costs
 from .order import batches_of
 from .points import PlannedPoint, points_on
+
+# fsrig runs these on any host, and has no need to install them.
+_BASE_PROGRAMS = ("sh", "dd", "tar", "mount", "wipefs")
 
 
 def study_needs(study: Study) -> dict[str, object]:
@@ -34,6 +43,20 @@ def study_needs(study: Study) -> dict[str, object]:
         "kernels": bool(study.kernels),
         "space": space_for(study, smallest),
     }
+
+
+def programs(study: Study, kinds: Iterable[str], secrets: Secrets) -> list[str]:
+    """The words that may name a program which makes the storage or takes a sample. The host checks them."""
+    words = {*_BASE_PROGRAMS, *(name for kind in kinds for name in KINDS[kind].programs)}
+    words |= {f"mkfs.{it.type}" for it in study.filesystems.values()}
+    for workload in study.workloads.values():
+        scripts = [getattr(workload, key) or "" for key in ("run", *STEPS)]
+        shipped = (file.read() for file in workload.files.values())
+        scripts += [text.decode(errors="replace") for text in shipped if re.match(rb"#!.*sh\b", text)]
+        # Comments and the names of variables and options are not programs.
+        code = re.sub(r"(?m)(^|\s)#.*", "", secrets.hide("\n".join(scripts)))
+        words.update(re.findall(r"(?<![\w$={.+-])[A-Za-z][\w.+-]*+(?![=/])", code, re.ASCII))
+    return sorted(words)
 
 
 def space_for(study: Study, points: list[PlannedPoint]) -> int:

@@ -64,6 +64,11 @@ class HostFolder:
         """Empty if there is no such file yet."""
         return cast(Environment, reading.read(self.path / "environment.json", _environment) or {})
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The variables that were in force. Empty if the file is missing or damaged."""
+        return self._read("settings.json", dict) or {}
+
     @cached_property
     def plan(self) -> Plan:
         return reading.read(self.path / "plan.json", _plan) or {}

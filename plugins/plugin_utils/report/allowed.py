@@ -108,7 +108,7 @@ REQUEST = _fields(
 )
 ENVIRONMENT = {
     **_KERNEL,
-    **_fields(whole, "arch python packages"),
+    **_fields(whole, "arch python packages software"),
     **_fields(numbers, "control_node virtual memory numa module_seconds"),
     "os": _fields(whole, "id version family name"),
     "cpu": {

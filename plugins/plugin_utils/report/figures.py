@@ -4,6 +4,7 @@ import itertools
 import math
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 from ..analysis.findings import Place
 from ..records.model import Sample
@@ -57,7 +58,7 @@ def plot_of(place: Place, figure: Figure) -> tuple[Caption, Plot] | None:
     panels = []
     for (name, metric), where in itertools.product(metrics.items(), points({a: axes[a] for a in split})):
         marks = [
-            mark
+            _with_published(place, figure, fixed | where | line | x, name, mark)
             for (row, line), (column, x) in itertools.product(enumerate(lines), enumerate(columns))
             if (mark := _mark(place, workload, fixed | where | line | x, name, column, row))
         ]
@@ -79,6 +80,8 @@ def plot_of(place: Place, figure: Figure) -> tuple[Caption, Plot] | None:
         figure.log,
     )
     how = _how(plot, len(panels), wording.point_label(study, workload, fixed))
+    if left_out := len(figure.published) - sum(bool(it.references) for panel in panels for it in panel.marks):
+        how += f" Not drawn: {wording.count(left_out, 'published value')} where this run has no sample."
     if len(directions := {metric.better for metric in metrics.values()}) == 1 and None not in directions:
         how += f" {str(directions.pop()).capitalize()} is better."
     mechanism = all(metric.mechanism for metric in metrics.values())
@@ -211,6 +214,26 @@ def _mark(
     if high == math.inf:  # cannot be plotted; the tooltip gives the interval
         low = high = None
     return Mark(x, series, level.centre, low, high, tip, mean, rounds)
+
+
+def _with_published(place: Place, figure: Figure, point: dict[str, Value], metric: str, mark: Mark) -> Mark:
+    """Add the publication's value at this point and, unless that is a mean, ours by the same statistic."""
+    matching = (it for it in figure.published if it.metric == metric and it.point.items() <= point.items())
+    if not (published := next(matching, None)):
+        return mark
+    study = place.run.study
+    if not (source := study.source) or source.statistic == "mean":
+        return replace(mark, references={"published": published.value})
+    taken = 1 if source.statistic == "single" else source.repeats
+    summary = "one run" if taken == 1 else f"best of {taken}" if taken else "best run"
+    references = {f"published ({summary})": published.value}
+    last = max(sample.round for sample in place.samples)
+    rounds = [mark.rounds.get(number) for number in range(1, min(taken or last, last) + 1)]
+    if len(values := [value for value in rounds if value is not None]) == len(rounds):
+        is_lower_better = study.workloads[figure.workload].metrics[metric].better == "lower"
+        name = "our first round" if taken == 1 else f"our best of {len(values)}"
+        references[name] = min(values) if is_lower_better else max(values)
+    return replace(mark, references=references)
 
 
 def _how(plot: Plot, panels: int, fixed: str) -> str:

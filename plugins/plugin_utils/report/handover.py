@@ -7,7 +7,7 @@ from pathlib import Path
 from ...module_utils.errors import FsrigError
 from ..records import archive
 from ..records.folder import MEASURED
-from ..runs import opening
+from ..runs import given, opening
 from ..runs.run import Run
 from ..study import withheld
 from . import shared_copy
@@ -44,8 +44,12 @@ def export(run: Run, output: Path | None, anonymous: bool) -> tuple[Path, list[s
         shared_copy.require_same_samples(run, copy)
         needed = withheld.needed(copy.study)
         notes += [withheld.describe(needed)] * bool(needed)
+        lacking = list(dict.fromkeys(it for host in copy.hosts.values() for it in given.lacking(host)))
+        notes += [f"A rerun needs {it} for fio, which the archive does not contain." for it in lacking]
         file = shlex.quote(name + archive.SUFFIX)
-        page = render("rerun.txt.j2", run=copy, file=file, anonymous=anonymous, needed=needed)
+        page = render(
+            "rerun.txt.j2", run=copy, file=file, anonymous=anonymous, needed=needed, lacking=lacking
+        )
         (folder / PAGE).write_text(page, "utf-8", "replace")
         write_report(folder)
         archive.pack(folder, path)

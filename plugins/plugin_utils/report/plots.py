@@ -33,6 +33,10 @@ def lay_out(caption: Caption, plot: Plot, row: Sequence[Plot]) -> Layout:
         columns, height, most = 2, 72, 8
     own = _scaled(plot, [plot])
     sheets = [_sheet(plot, own[at : at + most], COLUMN, columns, height) for at in range(0, count, most)]
+    fits_phone = plot.marks_across <= (2 * CROWD if count == 1 else CROWD)
+    if fits_phone and len(sheets) >= PAGE // COLUMN:
+        # These sheets fill the page's width by themselves.
+        return Layout(caption, sheets)
     # A small figure that is alone in its row has its caption beside it.
     width = min(PAGE // len(row), 2 * COLUMN) if plot.is_small else PAGE
     wide = _sheet(plot, _scaled(plot, row), width, plot.columns, 120 if count == 1 else 100)
@@ -42,7 +46,6 @@ def lay_out(caption: Caption, plot: Plot, row: Sequence[Plot]) -> Layout:
         wide["marks"][0]["marks"].append(
             {"type": "rule", "encode": {"enter": {"y": {"value": -vega.LINE - 1}}}}
         )
-    fits_phone = plot.marks_across <= (2 * CROWD if count == 1 else CROWD)
     return Layout(caption, sheets, wide, width, len(row), fits_phone)
 
 
@@ -83,7 +86,7 @@ def _legend(plot: Plot, width: int) -> Spec:
         for name, choices in (("colour", COLOURS), ("shape", SHAPES), ("dash", DASHES))
     }
     shown = dict(enumerate(plot.series)) if any(plot.series) else {}
-    outlines = [
+    outlines: list[tuple[str, str, object]] = [
         (name, shape, DASHES[0]) for name, shape in zip(plot.references, REFERENCE_SHAPES, strict=False)
     ]
     if plot.linear and plot.x_numbers:

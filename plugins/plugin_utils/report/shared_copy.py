@@ -11,6 +11,7 @@ from ...module_utils.errors import FsrigError
 from ..records import archive, checksums, migrate
 from ..records.folder import MEASURED, TYPED, HostFolder, save_run
 from ..redaction import Secrets
+from ..runs import given
 from ..runs.run import HostRun, Run
 from ..study import withheld
 from ..study.typed import copy_file
@@ -37,7 +38,8 @@ def without_secrets(run: Run, folder: Path) -> list[str]:
     for name in names:
         source, content = run.path / name, None
         # Locks, half-written files, and this export or an earlier one.
-        is_temporary = "/." in f"/{name}" or name.endswith(archive.SUFFIX) or name == archive.CHECKSUMS
+        is_export = name.endswith(archive.SUFFIX) and f"/{given.FOLDER}/" not in name
+        is_temporary = "/." in f"/{name}" or is_export or name == archive.CHECKSUMS
         if name in shipped:
             content = withheld.file_without(secrets, shipped[name], source.read_bytes())
         elif is_temporary or _DERIVED.fullmatch(name):

@@ -17,9 +17,9 @@ from ..redaction import KNOWN
 from ..study.model import Study
 
 _SHOWN = 6
-_MEMORY_ALIKE = 0.02
+MEMORY_ALIKE = 0.02
 # The kernel's arguments that name a machine's own disks or addresses.
-_NAMES_A_MACHINE = re.compile(r"(?<!\S)(root|resume\w*|BOOT_IMAGE|BOOTIF|ip|rd\.(lvm|md|luks)\.\w+)=\S*")
+NAMES_A_MACHINE = re.compile(r"(?<!\S)(root|resume\w*|BOOT_IMAGE|BOOTIF|ip|rd\.(lvm|md|luks)\.\w+)=\S*")
 
 
 def _differences(old: Any, new: Any, where: str = "", lead: str = "") -> Iterator[str]:
@@ -68,6 +68,8 @@ def defining(study: Study) -> object:
         }
         del workload["kinds"]
         workload["files"] = {name: it["sha256"] for name, it in workload["files"].items()}
+    for figure in parts["figures"]:
+        del figure["published"]
     for claim in parts["claims"].values():
         del claim["since"], claim["needs"]["optane"]
     return parts
@@ -123,7 +125,7 @@ def require_alike(lead: str, theirs: Environment, own: Environment) -> None:
         _alike(it) for it in (theirs, _as_on_one_kernel(theirs, own) if "kernels" in theirs else own)
     )
     # Sizes that depend on memory are computed from the lead host's memory.
-    if not math.isclose(theirs["memory"], own["memory"], rel_tol=_MEMORY_ALIKE):
+    if not math.isclose(theirs["memory"], own["memory"], rel_tol=MEMORY_ALIKE):
         first["memory"], second["memory"] = format_size(theirs["memory"]), format_size(own["memory"])
     if found := list(_differences(first, second, lead=lead)):
         raise FsrigError(
@@ -134,7 +136,7 @@ def require_alike(lead: str, theirs: Environment, own: Environment) -> None:
 
 def _alike(environment: Environment) -> dict[str, Any]:
     found = _essentials(environment)
-    found["cmdline"] = " ".join(_NAMES_A_MACHINE.sub("", found["cmdline"] or "").split())
+    found["cmdline"] = " ".join(NAMES_A_MACHINE.sub("", found["cmdline"] or "").split())
     for target in found["targets"].values():
         del target["serial"]
     return found

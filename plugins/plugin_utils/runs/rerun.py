@@ -11,7 +11,7 @@ from ...module_utils.errors import FsrigError
 from ...module_utils.files import read_json
 from ...module_utils.units import format_time
 from ..records import archive, migrate
-from ..records.folder import TYPED, read_run
+from ..records.folder import TYPED, HostFolder, read_run
 from ..records.model import Request
 from ..study import narrow, stored, variables
 from ..study.load import load_study, study_path
@@ -34,6 +34,12 @@ class Earlier:
         """The study's file as it was typed, where the run has kept it."""
         name = self.request.typed if self.request else ""
         return path if name and (path := self.folder / TYPED / name).is_file() else None
+
+    @property
+    def hosts(self) -> dict[str, HostFolder]:
+        """The hosts that got as far as being recorded."""
+        folders = (HostFolder(self.folder, name) for name in (self.request.hosts if self.request else ()))
+        return {host.name: host for host in folders if host.environment}
 
     def inherit(self, asked: Asked) -> Asked:
         """The variables, with the run's own value for each that is not given."""

@@ -13,7 +13,7 @@ from ...module_utils.errors import FsrigError
 from ...module_utils.filesystems import FILESYSTEMS, recipes
 from ...module_utils.monitors import MONITORS
 from ...module_utils.words import quote, suggest
-from . import claims, kernels, named_recipes, narrow, schema, values, variables, workloads
+from . import claims, kernels, named_recipes, narrow, published, schema, values, variables, workloads
 from .document import Table, is_null, overlay, parse, read_text
 from .model import SCALES, USUAL_ROUNDS, Filesystem, Study
 from .problems import Problems, pick
@@ -266,6 +266,9 @@ def _add_claims(drafts: list[_Draft]) -> None:
         for index, typed in enumerate(draft.typed.figures):
             if figure := claims.build_figure(index, typed, subjects, draft.problems):
                 draft.study.figures.append(figure)
+                subject, folder = subjects[figure.workload], Path(draft.problems.file).parent
+                with draft.problems.at("figures", index, "published"):
+                    figure.published = published.read(typed.published, figure, subject, folder)
         draft.problems.stop()
     for workload in drafts[0].study.workloads.values():
         workloads.expand_ranges(workload)

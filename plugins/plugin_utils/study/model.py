@@ -96,8 +96,17 @@ class Claim(schema.Claim):
         return any(None in sides for sides in self.compare.values())
 
 
+class Published(Model):
+    """A publication's value, in the metric's unit. `point` has the axes that vary in its figure."""
+
+    point: dict[str, Value]
+    metric: str
+    value: float
+
+
 class Figure(schema.Figure):
     workload: str
+    published: list[Published] = []
     where: dict[str, list[Value | Span]] = {}
 
 

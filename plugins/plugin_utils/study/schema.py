@@ -424,6 +424,9 @@ class Figure(Section):
     panels: Texts = []
     """At most two axes: rows, then columns."""
     where: dict[str, Choices] = {}
+    published: Annotated[Any, WithJsonSchema({"type": ["string", "array"], "items": {"type": "object"}})] = []
+    """The publication's values, drawn beside ours: rows such as `{filesystem: xfs, bandwidth: 2.4 GB/s}`, or
+    the path of a CSV file with such columns."""
     linear: Truth = False
     """Also draws perfect scaling."""
     log: Truth = False

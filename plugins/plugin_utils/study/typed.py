@@ -8,6 +8,7 @@ from .document import read_text
 from .jobs import job_path, kept_path, read_job
 from .kernels import patch_files
 from .load import at_each_scale
+from .published import csv_path
 from .withheld import file_placeholder
 
 
@@ -22,6 +23,7 @@ def copy(path: Path, into: Path) -> str:
         # A patch outside the study's folder would add its parent folders. study.json has its text.
         patches = [it for kernel in typed.kernels.values() for it in patch_files(kernel, path.parent)]
         files |= {each: each for each in (*shipped, *(it for it in patches if path.parent in it.parents))}
+        files |= {it: it for figure in typed.figures if (it := csv_path(figure.published, path.parent))}
         for workload in typed.workloads.values():
             if workload.job is not None:
                 files |= _job_files(workload.job, path.parent)

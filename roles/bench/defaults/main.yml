@@ -11,6 +11,7 @@ bench_monitors: []
 bench_noise: ""
 bench_pool: false
 bench_anonymous: false
+bench_same: false
 bench_disturbed: retake
 bench_cpuset: true
 bench_unbuilt: stop

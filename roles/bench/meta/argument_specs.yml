@@ -77,6 +77,12 @@ argument_specs:
         description: Reports only the study, the numbers and listed facts of the machine.
         type: bool
         default: false
+      bench_same:
+        description: >-
+          A rerun stops before its first sample if the host's software differs from the original's, and prints
+          the commands that would remove the difference.
+        type: bool
+        default: false
       bench_disturbed:
         description: >-
           When other processes or the hypervisor disturb a sample, flag it and retake it once, only flag it, or

@@ -44,6 +44,7 @@
     name: fsrig.testbed.tools
   vars:
     tools_wanted: "{{ bench_opened.needs.tools }}"
+    __fio_inherited: "{{ __bench_inherited.fio | default({}) }}"
 
 - name: Ship the study's files
   fsrig.testbed.bench_supply:
@@ -63,14 +64,17 @@
     name: fsrig.testbed.cpu
   vars:
     cpu_state: planned
+    __cpu_inherited: "{{ __bench_inherited.cpu | default({}) }}"
 
-- name: Record the host and plan its samples
+- name: Record the host, compare it with a rerun's original, and plan its samples
   fsrig.testbed.bench_plan:
     facts: "{{ fsrig_host }}"
     targets: "{{ storage_devices }}"
     cpu: "{{ cpu_settings }}"
     tools: "{{ tools_installed | default({}) }}"
-    packages: "{{ bench_opened.needs.packages | fsrig.testbed.packages(fsrig_host, fsrig_packages, __fsrig_distribution) }}"
+    packages: "{{ __bench_packages | fsrig.testbed.packages(fsrig_host, fsrig_packages, __fsrig_distribution) }}"
     kernels: "{{ __bench_kernels.kernels if bench_opened.needs.kernels else {} }}"
+    given: "{{ __tools_survey.given }}"
+    same: "{{ bench_same }}"
     disturbed: "{{ bench_disturbed }}"
   register: __bench_plan

@@ -8,3 +8,4 @@
     governor: "{{ cpu_governor }}"
     turbo: "{{ cpu_turbo }}"
     smt: "{{ cpu_smt }}"
+    inherited: "{{ __cpu_inherited | default({}) }}"

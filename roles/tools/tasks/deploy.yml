@@ -2,7 +2,7 @@
 - name: Look for the tools
   fsrig.testbed.deploy_tools: &arguments
     wanted: "{{ __tools_names }}"
-    fio: "{{ __fio_source }}"
+    fio: "{{ __fio_source | combine(__fio_inherited | default({})) }}"
     prefix: "{{ fsrig_prefix }}"
     state_dir: "{{ fsrig_state_dir }}"
     cache_dir: "{{ fsrig_cache_dir }}"

@@ -19,6 +19,7 @@ class Cxl(Namespaced):
     keys: ClassVar = {"serials": serial_numbers, "mode": None, "map": None}
     required = ("serials",)
     drivers = ("cxl_acpi", "cxl_pci", "cxl_mem", "cxl_pmem", "dax_cxl")
+    programs = ("cxl", "daxctl", "ndctl")
     backing = "pmem"
     roles = "cxl and ndctl roles"
 
