@@ -17,4 +17,14 @@ provisioner:
               - /dev/disk/by-id/virtio-spare2
               - /dev/disk/by-id/virtio-spare3
 scenario:
-  test_sequence: [destroy, create, check, converge, side_effect reboot.yml, idempotence, verify, side_effect, destroy]
+  test_sequence:
+    - destroy
+    - create
+    - check
+    - converge
+    - side_effect reboot.yml
+    - idempotence
+    - verify
+    - side_effect bench.yml
+    - side_effect
+    - destroy

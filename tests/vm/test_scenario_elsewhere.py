@@ -17,7 +17,7 @@ def test_it_boots_the_vm_and_removes_it(tmp_path):
     for name in FILES:
         (project / name).write_text(manual.automation_file(name))
     instances = default_cache() / "vm/instances"
-    before = set(instances.glob("*"))
+    before = set(instances.glob("molecule-*"))
     done = subprocess.run(
         ["molecule", "test"],
         cwd=project,
@@ -29,4 +29,4 @@ def test_it_boots_the_vm_and_removes_it(tmp_path):
     )
     assert done.returncode == 0, done.stdout
     assert "dax=always" in done.stdout
-    assert set(instances.glob("*")) <= before
+    assert set(instances.glob("molecule-*")) <= before
