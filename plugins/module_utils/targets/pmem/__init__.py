@@ -19,7 +19,7 @@ from .specs import namespace_spec, namespace_specs, pmem_targets
 class Namespaced(Kind[TargetSpec]):
     """A target whose device is a namespace, which `roles` make and remove."""
 
-    drivers = ("libnvdimm", "nfit", "nd_e820", "nd_pmem", "nd_btt", "dax_pmem", "device_dax")
+    drivers: tuple[str, ...] = ("libnvdimm", "nfit", "nd_e820", "nd_pmem", "nd_btt", "dax_pmem", "device_dax")
     programs = ("ndctl", "ipmctl")
     dax = True
     roles = "ndctl role"
