@@ -116,8 +116,9 @@ def test_a_study_without_figures_or_claims_gets_a_chart_with_units_and_intervals
 def test_a_gap_breaks_the_line_and_series_differ_without_colour(tmp_path):
     study = small_study({"each": []}, {"matrix": {"threads": [1, 2, 3]}})
     reported(tmp_path, study, steady(then=lambda s: fail(s, "timeout") if s.point["threads"] == 2 else None))
-    paths = list(ElementTree.parse(first_chart(tmp_path)).iter(f"{SVG}path"))
-    lines = [path for path in paths if path.get("stroke-width") == "0.8"]
+    chart = ElementTree.parse(first_chart(tmp_path))
+    paths = list(chart.iter(f"{SVG}path"))
+    lines = [path for it in chart.findall(".//*[@stroke-width='0.8']") for path in it.iter(f"{SVG}path")]
     assert [(line.get("d").count("M"), line.get("d").count("L")) for line in lines] == [(2, 0), (2, 0)]
     assert len({line.get("stroke-dasharray") for line in lines}) == 2
     assert len({path.get("d") for path in paths if "threads=1" in (path.findtext(f"{SVG}title") or "")}) == 2

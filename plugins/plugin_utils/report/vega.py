@@ -38,6 +38,7 @@ _CONFIG = {
 }
 _UNUSED = re.compile(r"class|role|aria-.*|pointer-events")
 _WITHOUT_EFFECT = {("opacity", "1"), ("transform", "translate(0,0)")}
+_INHERITED = ("fill", "fill-opacity", "stroke", "stroke-width", "font-family", "font-weight", "text-anchor")
 _LONG_NUMBER = re.compile(r"(?<=\.\d\d)\d+(?![\de])")
 
 
@@ -125,3 +126,9 @@ def _tidy(parent: ElementTree.Element) -> None:
         }
         kept += list(element) if element.tag == "g" and not element.attrib else [element]
     parent[:] = kept
+    # A style that all of a group's marks have is stated once, which makes a large page much smaller.
+    for name in _INHERITED if parent.tag == "g" and kept[1:] else ():
+        if (value := kept[0].get(name)) and all(element.get(name) == value for element in kept):
+            parent.set(name, value)
+            for element in kept:
+                del element.attrib[name]
