@@ -5,11 +5,12 @@
   tasks:
     - name: Fill the card by hand
       ansible.builtin.shell: |
-        set -eu
+        set -euo pipefail
         cxl create-region -d decoder0.0 -t pmem -m "$(grep -lx 0x2 /sys/bus/cxl/devices/mem*/serial | cut -d/ -f6)"
         udevadm settle
         ndctl create-namespace --bus=CXL --map=mem
         mkfs.ext4 -q -b 4096 -L thesis -O ^has_journal -E nodiscard /dev/pmem* 16m
         head -c 16M /dev/pmem* | sha256sum > /root/thesis
         cxl destroy-region --force all
+      args: {executable: /bin/bash}
       changed_when: true

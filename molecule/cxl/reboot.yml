@@ -17,15 +17,16 @@
     # The names go by the order of probing, which a boot leaves to chance.
     - name: Probe the former mem1 first
       ansible.builtin.shell: |
-        set -eu
-        test -z "$(cxl list --regions)"
+        set -euo pipefail
+        test -z "$(find /sys/bus/cxl/devices -name 'region*')"
         cd /sys/bus/pci/drivers/cxl_pci
-        first=$(grep -Lxf /root/mem0 0000:*/mem*/serial | cut -d/ -f1)
+        first=$(grep -lvxf /root/mem0 0000:*/mem*/serial | cut -d/ -f1)
         second=$(grep -lxf /root/mem0 0000:*/mem*/serial | cut -d/ -f1)
         for card in $first $second; do echo "$card" > unbind; done
         udevadm settle
         for card in $first $second; do echo "$card" > bind; done
         test "$(cat /sys/bus/cxl/devices/mem1/serial)" = "$(cat /root/mem0)"
+      args: {executable: /bin/bash}
       changed_when: true
 
 - name: Provision again

@@ -6,7 +6,7 @@
     messages: []
   tasks:
     - name: Try each set of cards
-      ansible.builtin.include_tasks: refused.yml
+      ansible.builtin.include_tasks: tasks/refused.yml
       vars:
         storage_targets: [{name: card, kind: cxl, serials: "{{ serials }}"}]
       loop: [[0x2], [0x1, 0x2], [0x1]]

@@ -8,8 +8,8 @@
   tasks:
     - name: Check that no region or record is left, that the first card has no namespace, and the second its data
       ansible.builtin.shell: |
-        set -eu
-        test -z "$(cxl list --regions)"
+        set -euo pipefail
+        test -z "$(find /sys/bus/cxl/devices -name 'region*')"
         test ! -e /mnt/fsrig
         test -z "$(find /var/lib/fsrig/cxl /var/lib/fsrig/pmem /var/lib/fsrig/targets -type f)"
         show() {
@@ -22,4 +22,5 @@
         show 0x2
         ndctl list --bus=CXL --namespaces
         head -c 16M /dev/pmem* | sha256sum --check /root/thesis
+      args: {executable: /bin/bash}
       changed_when: true

@@ -8,12 +8,17 @@ import re
 import pytest
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.vm import qemu
 
-from tests.support.micro import check_mechanisms
 from tests.support.native import samples
 from tests.support.vm import CHECKOUT, Guest
 
 pytestmark = pytest.mark.long
-SMALL = {"disks": 0, "cores": 1, "nvdimm_size": "128m"}
+SMALL = {"disks": 0, "nvdimm_size": "128m"}
+MECHANISMS = {
+    "xfs-huge-mappings",
+    "dax-bypasses-page-cache",
+    "libpmem-makes-no-calls",
+    "psync-calls-the-kernel",
+}
 CARD = {"name": "card", "kind": "cxl", "serials": [1]}
 
 
@@ -63,15 +68,20 @@ def measure_devdax(guest, targets, **variables):
 
 
 def test_pmem_fio_runs_on_the_cards_own_node(guest):
-    chosen = {"bench_scale": "smoke", "bench_rounds": 3, "bench_only": "rw=randwrite;bs=4k"}
+    chosen = {
+        "bench_scale": "smoke",
+        "bench_rounds": 3,
+        "bench_only": "workload=libpmem,mechanism;rw=randwrite;bs=4k",
+    }
     consent = tokens(guest, [CARD])
     taken, described, report = measure(
         guest, "pmem-fio", [CARD], bench_study="pmem-fio", storage_erase=consent, **chosen
     )
     assert [each["reason"] for each in taken if each["status"] != "ok"] == []
-    check_mechanisms(taken)
-    assert {tuple(each["proof"]["cpus"]) for each in taken} == {(1,)}
-    assert described["card"]["other_cpus"]["remote"] == [0]
+    claims = json.loads((guest.results / "pmem-fio/claims.json").read_text())["claims"]
+    assert {it["id"] for it in claims if it["verdict"] == "holds"} == MECHANISMS
+    assert {tuple(each["proof"]["cpus"]) for each in taken} == {(2, 3)}
+    assert described["card"]["other_cpus"]["remote"] == [0, 1]
     assert "CXL persistent memory" in report and "emulated storage" in report.lower()
     # Teardown finds the namespace although the region has gone with the power.
     guest.kill()
