@@ -62,6 +62,15 @@ def test_nothing_stands_out(tmp_path, measure):
     assert why.lead.startswith("No counter explains why ext4 is slower")
 
 
+def test_a_few_stray_reads_are_no_cause_of_a_busier_device(tmp_path):
+    def stray(times):
+        return dict.fromkeys(("reads", "read_bytes", "read_time"), times * 1e-4)
+
+    assert kinds(summary(tmp_path, costly({**stray(3), "write_time": 0.5, "busy_time": 3}, stray(1)))) == [
+        "device"
+    ]
+
+
 def test_the_waiting_that_comes_with_more_traffic_is_not_put_before_it(tmp_path):
     def slept(sample):
         sample.phases[0]["seconds"] = 50

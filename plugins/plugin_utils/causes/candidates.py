@@ -18,6 +18,10 @@ MOST_CAUSES = 3
 _WIDEST = 100
 _SECONDS_A_FAULT = 20e-6
 _FRAGMENTED = 2
+# For requests this rare, their time says more than their count.
+_RARE = 0.001
+# The most kernel time, and the most waiting, that a second of the device's time can cause.
+_ISSUING, _WAKING = 2, 3
 
 
 @dataclass(frozen=True)
@@ -55,12 +59,16 @@ class Attribution:
     @property
     def _issuing(self) -> float:
         """The kernel CPU time that issuing the extra requests can explain."""
-        return min(self._system, 2 * self._device)
+        return min(self._system, _ISSUING * self._device)
 
     @property
     def _waking(self) -> float:
         """The waiting that the extra requests can explain: a thread that slept on I/O must be rescheduled."""
-        return min(self._waiting, 3 * self._device)
+        return min(self._waiting, _WAKING * self._device)
+
+    def _matters(self, time: str) -> bool:
+        """Whether a kind of request took long enough to be a cause. A few stray ones can differ 100-fold."""
+        return (1 + _ISSUING + _WAKING) * self._medians(time)[0] >= SHARE * self._extra("seconds")
 
     def _values(self, count: str) -> list[tuple[float, float]]:
         """Empty unless every sample has the count."""
@@ -99,7 +107,9 @@ class Attribution:
     def _of_traffic(self) -> Iterator[Cause]:
         reading, writing = self._extra("read_time"), self._extra("write_time") + self._extra("flush_time")
         reach = (self._device + self._issuing + self._waking) / (reading + writing or math.inf)
-        found = [*_shared(reach * reading, self._of_reads()), *_shared(reach * writing, self._of_writes())]
+        found = _shared(reach * reading, self._of_reads()) if self._matters("read_time") else []
+        if self._matters("write_time") or self._matters("flush_time"):
+            found += _shared(reach * writing, self._of_writes())
         if self._excess("reclaimed"):
             # Reclaim that causes the I/O is ranked above it. Otherwise reclaim is only an effect of the I/O.
             is_limited = self._excess("memory_limit", -1)
@@ -120,8 +130,11 @@ class Attribution:
             yield Cause("read-requests", smaller, f"The device got {requests}.")
 
     def _of_writes(self) -> Iterator[Cause]:
-        more, flushes = self._excess("written_bytes"), self._excess("flushes")
-        yield Cause("flushes", flushes, f"The device got {self._both('flushes', noun=' cache flushes')}.")
+        more, flushes = self._excess("written_bytes"), self._excess("flushes") * self._matters("flush_time")
+        if self._medians("flushes")[0] < _RARE:
+            yield Cause("flushes", flushes, f"Cache flushes took {self._both('flush_time', 's')}.")
+        else:
+            yield Cause("flushes", flushes, f"The device got {self._both('flushes', noun=' cache flushes')}.")
         times = ", against ".join(map(number, self._medians("amplification")))
         times = f" Its write amplification was {times}." if all(self._medians("amplification")) else ""
         yield Cause("writes", more, f"It wrote {self._both('written_bytes', 'B', ' to the device')}.{times}")

@@ -266,7 +266,8 @@ class Summary:
             most = "up to " * bool(host.plan and host.plan["stop"]["settles"])
             planned = host.plan.get("samples")
             done = f"{len(host.counted):,} of {most}{planned:,}" if planned else "no"
-            notes.append(f"The run is unfinished, with {done} samples measured, so its verdicts may change.")
+            change = "" if most else ", so its verdicts may change"
+            notes.append(f"The run is unfinished, with {done} samples measured{change}.")
         # The plan's notes and the verdicts tell of the samples that a budget's check leaves out.
         one_length = full_length.usable(host.plan, host.decisions, host.samples)
         if left_out := len(one_length) - len(host.counted):
