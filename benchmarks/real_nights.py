@@ -19,7 +19,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from tests.support.native import BIN, Lab
 
-PLAN, IOPS, BLKIO = "uuuluuluuluussss", 1000, Path("/sys/fs/cgroup/blkio")
+PLAN, IOPS, BLKIO = "uuuluuluuluussss", 100, Path("/sys/fs/cgroup/blkio")
 READS = {"rw": "randread", "bs": "4k", "size": "8m", "time_based": 1, "runtime": 1}
 STUDY = {
     "title": "Nightly reads",
