@@ -20,7 +20,7 @@ class Namespaced(Kind[TargetSpec]):
     """A target whose device is a namespace, which `roles` make and remove."""
 
     drivers: tuple[str, ...] = ("libnvdimm", "nfit", "nd_e820", "nd_pmem", "nd_btt", "dax_pmem", "device_dax")
-    programs = ("ndctl", "ipmctl")
+    programs: tuple[str, ...] = ("ndctl", "ipmctl")
     dax = True
     roles = "ndctl role"
 
