@@ -35,7 +35,7 @@ class ActionModule(Deploying):
         files = [] if self._task.check_mode else [item.given() for item in items]
         return {
             "changed": self.has_changed_host,
-            "actions": [f"Link {arguments['prefix']}/bin/fio to this fio."] * self.has_changed_host,
+            "actions": [f"Link {arguments['prefix']}/bin/fio to the chosen fio."] * self.has_changed_host,
             "missing": missing,
             "runtime": deployment.packages([]),
             "given": {name: str(path.absolute()) for each in files for name, path in each.items()},

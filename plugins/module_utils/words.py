@@ -42,6 +42,10 @@ def quote(text: object) -> str:
 def suggest(word: object, names: Iterable[object]) -> str:
     """A sentence that gives the nearest valid name, or else the valid names."""
     known = {str(name).casefold(): str(name) for name in names}
+    # "latency" is closest to "latency_p99" only because that name is the shortest.
+    longer = [name for folded, name in known.items() if folded.startswith(f"{word}_".casefold())]
+    if 1 < len(longer) <= 24:
+        return f"Choose from: {', '.join(longer)}."
     near = difflib.get_close_matches(str(word)[:80].casefold(), list(known)[:1000], n=1)
     if near:
         return f"Did you mean {quote(known[near[0]])}?"

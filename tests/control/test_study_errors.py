@@ -54,6 +54,7 @@ FAULTS = [
     ('    run: my-test --files "$files"\n', "", 11, "needs `run`"),
     ("([0-9.]+)", "([0-9.]+", 16, "not a regular expression"),
     ("workload: writes", "workload: write", 20, 'Did you mean "writes"?'),
+    ("metric: bandwidth", "metric: latency", 21, "Choose from: latency_mean, latency_p50"),
     ("metric: bandwidth", "metric: bandwith", 21, 'Did you mean "bandwidth"?'),
     ("metric: bandwidth", "metric: device_read", 25, "which way is better"),
     ("where: {bs: [4k, 64k]}", "where: {bs: 8k}", 22, '"8k" is not a value of the axis bs'),

@@ -75,7 +75,7 @@ def describe(request: Request, plan: Plan) -> str:
         limits.insert(0, format_time(stop["seconds"]))
     said = f"The run continues until its claims are decided, for at most {' or '.join(limits)}."
     if stop["least"]:
-        said += f" On a slow host, it exceeds that time to complete up to {count(stop['least'], 'round')}."
+        said += f" The time limit applies only after round {stop['least']}."
     if first > looks.SOON and not request.extensions:
         said += f" Before round {first}, only a very clear result decides a claim."
     return said

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 import shlex
 import statistics
 from collections import defaultdict
@@ -36,6 +37,7 @@ def advice(run: Measured, findings: Sequence[Finding], command: str = "") -> tup
     said = f"The undecided claims need {time} more. The run stops as soon as they are decided."
     said += " Samples keep their current length." if run.request.budget else " No sample is shortened."
     if command:
+        command = re.sub(r" -e bench_budget=\w\S*", "", command)
         return f"{said} To continue:", f"{command} {setting}"
     name = shlex.quote(f"bench_run={run.request.name}")
     return f"{said} To continue, add this to the run's command:", f"-e {name} {setting}"

@@ -145,7 +145,8 @@ class Summary:
             return f"None of the {claims} can be tested by this run."
         parts = [f"{many} {_VERBS[verdict][many > 1]}" for verdict, many in self.tally.items()]
         first, _, verb = parts[0].partition(" ")
-        parts[0] = f"{first} of {claims} {verb}" if parts[1:] else f"All {claims} {verb}"
+        every = "Both claims" if claims == "2 claims" else f"All {claims}"
+        parts[0] = f"{first} of {claims} {verb}" if parts[1:] else f"{every} {verb}"
         return f"{wording.listed(parts)}."
 
     def going_on(self, command: str = "") -> tuple[str, str]:
@@ -272,8 +273,8 @@ class Summary:
         one_length = full_length.usable(host.plan, host.decisions, host.samples)
         if left_out := len(one_length) - len(host.counted):
             notes.append(
-                f"The statistics leave out {wording.count(left_out, 'sample')} from blocks that were "
-                "interrupted or repeated."
+                f"The statistics leave out {wording.count(left_out, 'sample')} that a retake replaced "
+                "or whose block was interrupted."
             )
         if first := next((it for it in host.samples if NO_PROOF in it.proof), None):
             since = f" from round {first.round} on" * (first.round > 1)

@@ -37,7 +37,7 @@ def describe(run: Run, host: HostRun) -> str:
     parts = [
         f"{host.name}: {done} of {whose}{wording.count(total, 'sample')}",
         now,
-        latest and f"last {latest}",
+        latest and f"last: {latest}",
         left,
     ]
     line = Update("; ".join(filter(None, parts)))
