@@ -16,13 +16,13 @@ def citation(source: Source) -> str:
 
 def page(name: str, path: Path) -> str:
     study = load_study(path, "published")
-    needs = " It needs a `pmem` or `memmap` target." * study.needs.dax
+    needs = " It needs a target with DAX." * study.needs.dax
     return joined(
         f"# {name}",
         study.question,
         citation(study.source) if study.source else "",
-        f"Run it with `-e bench_study={name}`.{needs} [Its file](../../../studies/{path.name}), from which "
-        "`make docs` writes this page, has the scales, and what we guessed or changed.",
+        f"This page is generated from [the study](../../../studies/{path.name}), which has its scales, "
+        f"guesses and deviations.{needs}",
         yaml.safe_load(path.read_text()).get("x-manual", ""),
         "## Claims",
         "\n".join(f"- `{key}`: {claim.says}" for key, claim in study.claims.items()),

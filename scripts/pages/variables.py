@@ -10,7 +10,8 @@ FIRST = ["bench", "storage", "fsrig"]
 HEAD = """# Variables
 
 Set these in the inventory or with `-e`. Ansible splits `-e key=value` at spaces, so quote such a value twice:
-`-e "kernel_args='quiet nosmt'"`. `make docs` writes this page from the roles' argument specs.
+`-e "kernel_args='quiet nosmt'"`. Ansible also expands `{{ }}`, except in `-e "{name: !unsafe 'value'}"`.
+`make docs` writes this page from the roles' argument specs.
 """
 
 

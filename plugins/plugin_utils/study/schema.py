@@ -209,9 +209,9 @@ class Filesystem(Section):
     align: Truth = True
     """Gives an array's geometry to mkfs, unless `mkfs` has its own."""
     under: Annotated[Layers, read(partial(layers.listed, "under"))] = []
-    """The layers between the target and the filesystem, from the bottom up."""
+    """Layers between the target and the filesystem. fsrig ships none."""
     over: Annotated[Layers, read(partial(layers.listed, "over"))] = []
-    """The layers that are mounted on the filesystem, from the bottom up."""
+    """Layers on the filesystem, from the bottom up, such as `[overlay]`."""
     optional: Truth = False
     """Runs only when `bench_only` names it."""
 
@@ -463,7 +463,7 @@ class StudyFile(StudyBase):
     """The claims, by name."""
     scales: Any = None
     """What `smoke`, `quick` and `published` change in the study, such as `{smoke: {rounds: 1}}`. Mappings
-    merge, lists and values replace, and `null` removes a key.
+    merge, lists and values replace, and `null` removes a key. Without it, every scale is the same.
     """
 
 

@@ -27,8 +27,8 @@ argument_specs:
     options:
       bench_study:
         description: >-
-          A shipped study's name, or the path of a study file. A run's folder, `study.json` or archive runs
-          that study again, at the run's scale unless `-e` gives another.
+          A shipped study's name, or the path of a study file. A run's folder, `study.json` or archive repeats
+          that run.
         type: raw
         default: pmem-fio
       bench_scale:
@@ -44,13 +44,12 @@ argument_specs:
         type: raw
         default: ""
       bench_budget:
-        description: Wall time to stay within, such as `8h`. A higher one lets a run go on.
+        description: Wall time to stay within, such as `8h`. Raise it to extend a run.
         type: raw
         default: ""
       bench_run:
         description: >-
-          The run's name; by default the date, time, a random part and the study. An existing run is resumed, and its failed
-          samples are taken again. A finished one without failures is left as it is unless it gets more rounds or time.
+          The run's name; by default the date, time, a random part and the study. An existing run is resumed.
         type: raw
         default: ""
       bench_results:
@@ -79,27 +78,23 @@ argument_specs:
         default: false
       bench_same:
         description: >-
-          A rerun stops before its first sample if the host's software differs from the original's, and prints
-          the commands that would remove the difference.
+          Stops a rerun if the host's software differs from the original's.
         type: bool
         default: false
       bench_disturbed:
         description: >-
-          When other processes or the hypervisor disturb a sample, flag it and retake it once, only flag it, or
-          ignore that and do not look.
+          What to do with a sample that other processes or the hypervisor disturbed.
         type: str
         choices: [retake, flag, ignore]
         default: retake
       bench_cpuset:
         description: >-
-          Keeps other processes off the samples' cores, on a host that has cores to spare and is not the
-          control node.
+          Keeps other processes off the samples' cores, where the host allows it.
         type: bool
         default: true
       bench_unbuilt:
         description: >-
-          When one of the study's kernels does not build, stop before anything is measured, or count its samples
-          as failed and go on.
+          What to do if a study's kernel does not build. With `skip`, its samples count as failed.
         type: str
         choices: [stop, skip]
         default: stop
@@ -113,9 +108,7 @@ argument_specs:
         default: 15
       bench_notify_command:
         description: >-
-          A shell command that runs on the control node when the `bench` playbook or `fsrig bisect` ends or stops, with
-          the summary on its input. It gets `$FSRIG_STATUS`, `$FSRIG_RUN`, `$FSRIG_FOLDER` and `$FSRIG_VERDICTS`, and is
-          never stored or printed.
+          A shell command to run on the control node when a run ends. See docs/how-to/long-runs.md.
         type: str
         default: ""
       bench_console_log:

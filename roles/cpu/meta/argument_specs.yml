@@ -29,8 +29,8 @@ argument_specs:
         default: tuned
       cpu_list:
         description: >-
-          The CPUs to use in place of the target's own, such as `0-3,8`, and of a study's `cpus: all` or
-          `all-threads`. It also overrides the stop for a NUMA node that is on another socket than the modules.
+          The CPUs for a workload's `local`, `all` and `all-threads`, such as `0-3,8`. With it, fsrig accepts a pmem
+          region on another socket's NUMA node.
         type: raw
         default: ""
       cpu_governor:

@@ -45,8 +45,7 @@ argument_specs:
         default: false
       filesystem_persistent:
         description: >-
-          Whether the mounts survive a reboot, by a line with `nofail` in `/etc/fstab`. For pmem, disk and raid
-          targets. With false, fsrig's line is removed.
+          Whether the mounts survive a reboot, by a line in `/etc/fstab`.
         type: bool
         default: false
       filesystem_claim_others:

@@ -34,8 +34,7 @@ argument_specs:
         default: 1800
       fsrig_power_command:
         description: >-
-          A shell command on the control node that power-cycles a host which has not answered for
-          `fsrig_reboot_timeout`. It gets `$FSRIG_HOST` and `$FSRIG_ADDRESS`, and is never stored or printed.
+          A shell command on the control node that power-cycles a silent host. See docs/how-to/long-runs.md.
         type: str
         default: ""
       fsrig_power_cycles:

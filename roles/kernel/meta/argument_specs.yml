@@ -43,7 +43,7 @@ argument_specs:
         type: raw
         default: []
       kernel_config:
-        description: "Changes to the host's own config, such as `{XFS_DEBUG: n}`. One that does not take is an error."
+        description: "Changes to the host's own config, such as `{XFS_DEBUG: n}`."
         type: dict
         default: {}
       kernel_modules:
@@ -60,8 +60,7 @@ argument_specs:
         default: ""
       kernel_kexec:
         description: >-
-          Changes kernels by kexec, which skips the firmware, also between a study's `kernels`. Where kexec cannot
-          work, fsrig says why and reboots as usual.
+          Changes kernels by kexec, which skips the firmware, also between a study's `kernels`.
         type: bool
         default: false
   teardown:

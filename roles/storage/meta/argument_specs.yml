@@ -23,8 +23,7 @@ argument_specs:
     options:
       storage_targets:
         description: >-
-          The host's targets, each with a name and a kind (pmem, memmap, disk, raid or loop). No other device is
-          ever formatted. docs/reference/targets.md lists the keys of each kind.
+          The host's targets, as in docs/reference/targets.md. No other device is ever formatted.
         type: raw
         default: []
       storage_erase: &erase
