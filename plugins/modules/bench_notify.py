@@ -16,3 +16,5 @@ EXAMPLES = """
     data: {status: finished}
     text: All studies have run.
 """
+
+RETURN = ""
