@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.support.native import Lab, samples, wait_until
+from tests.support.native import Lab, wait_until
 
 pytestmark = [pytest.mark.root, pytest.mark.slow]
 
@@ -16,7 +16,10 @@ filesystems: [ext4]
 workloads:
   w:
     tool: command
-    run: 'echo n: 7'
+    run: |
+      cd HOME; echo n: 7
+      [ ! -e first ] || { touch waiting; timeout 600 sh -c "until [ -e go ]; do sleep 0.1; done"; }
+      touch first
     metrics: {n: {pattern: 'n: (\\d+)', mechanism: true}}
 claims:
   seven: {metric: n, expect: {value: [5, 9]}}
@@ -32,6 +35,17 @@ def told(lab):
     return text
 
 
+def stopped(lab, argv, number):
+    """Signal the playbook during its second sample, and return its output."""
+    lab.write("study.yml", STUDY.replace("HOME", str(lab.home)))
+    playbook = lab.start(argv)
+    wait_until(lambda: playbook.poll() is not None or (lab.home / "waiting").exists())
+    os.killpg(playbook.pid, number)
+    output = playbook.communicate()[0]
+    lab.write("go", "")
+    return output
+
+
 def test_a_study_that_is_refused_is_told_of():
     with Lab(bench_notify_command=f"{NOTIFY}; echo hunter2; exit 4") as lab:
         done = lab.playbook("bench", check=False, bench_study="no-such-study")
@@ -42,17 +56,12 @@ def test_a_study_that_is_refused_is_told_of():
 @pytest.mark.long
 def test_ctrl_c_and_the_end_of_the_resumed_run_are_told_of():
     with Lab() as lab:
-        given = {"bench_study": lab.write("study.yml", STUDY), "bench_run": "night"}
-        argv = lab.command(
-            "bench", "-v", **given, bench_notify_command=NOTIFY, fsrig_power_command="x hunter2"
-        )
-        first = lab.start(argv)
-        wait_until(lambda: first.poll() is not None or samples(lab.results / "night"))
-        os.killpg(first.pid, signal.SIGINT)
-        output = first.communicate()[0]
+        given = {"bench_study": "study.yml", "bench_run": "night"}
+        argv = lab.command("bench", **given, bench_notify_command=NOTIFY, fsrig_power_command="x hunter2")
+        output = stopped(lab, argv, signal.SIGINT)
         assert (text := told(lab)).startswith("interrupted|night|") and "seven" in text
 
-        output += lab.run(argv).stdout
+        output += lab.run([*argv, "-v"]).stdout
         text = told(lab)
         assert text.startswith("finished|night|holds\tseven\tlocal\tscratch\nRun night: finished.\n")
         assert (lab.results / "night/report.txt").read_text().strip() in text
@@ -64,8 +73,5 @@ def test_ctrl_c_and_the_end_of_the_resumed_run_are_told_of():
 @pytest.mark.long
 def test_a_killed_playbook_is_told_of():
     with Lab(bench_notify_command=NOTIFY) as lab:
-        first = lab.start(lab.command("bench", bench_study=lab.write("study.yml", STUDY), bench_run="night"))
-        wait_until(lambda: first.poll() is not None or samples(lab.results / "night"))
-        os.killpg(first.pid, signal.SIGKILL)
-        first.communicate()
+        stopped(lab, lab.command("bench", bench_study="study.yml", bench_run="night"), signal.SIGKILL)
         assert told(lab) == "interrupted|night|\nRun night: interrupted.\n"
