@@ -107,5 +107,6 @@ def test_each_example_agrees_with_fio_or_is_turned_away_for_a_reason(rig, tmp_pa
     counts = collections.Counter(
         outcome(rig, name, text) for name, text in sorted(examples(tmp_path).items())
     )
-    documented = re.findall(r"(?m)^\| ([\w ]+) \| (\d+) \|", (ROOT / "benchmarks/README.md").read_text())
+    section = (ROOT / "benchmarks/README.md").read_text().split("## Agreement with fio")[1].split("\n#")[0]
+    documented = re.findall(r"(?m)^\| ([\w ]+) \| (\d+) \|", section)
     assert counts == {name: int(count) for name, count in documented}

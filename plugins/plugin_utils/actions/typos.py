@@ -12,7 +12,7 @@ FACTS = {
     *("storage_devices", "filesystem_mounted", "vm_down", "vm_console_log", "vm_spare_disks", "vm_kvm"),
     *("vm_sysroot", "tools_installed", "bench_outcome"),
 }
-# A short word is two edits from many others, as "noise" is from "note".
+# Two edits or another first letter make another short word: "noise" and "note", "same" and "name".
 _LONG_WORD = 6
 
 
@@ -36,13 +36,20 @@ def find(names: Iterable[str]) -> dict[str, str]:
             near = [
                 setting
                 for setting in sorted(known)
-                if (edits < 2 or len(setting.partition("_")[2]) >= _LONG_WORD)
-                and any(_within(each, setting, edits) for each in spellings)
+                if any(_is_near(each, setting, edits) for each in spellings)
             ]
             if near:
                 found[name] = near[0]
                 break
     return found
+
+
+def _is_near(typed: str, setting: str, edits: int) -> bool:
+    prefix, _, word = setting.partition("_")
+    is_other_word = len(typed) == len(setting) and typed.endswith(word[1:]) and not typed.endswith(word)
+    if len(word) < _LONG_WORD and (edits > 1 or (is_other_word and typed.startswith(prefix))):
+        return False
+    return _within(typed, setting, edits)
 
 
 def _within(one: str, other: str, edits: int) -> bool:

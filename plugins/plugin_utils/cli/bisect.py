@@ -15,7 +15,7 @@ from ..redaction import for_terminal
 from ..report.rendering import printable, wrap
 from ..runs import consistency, opening, rerun
 from ..study import values, variables
-from ..study.model import FORMAT, Kernel, Study
+from ..study.model import FORMAT, Claim, Kernel, Study
 from ..study.problems import pick
 from ..terminal.notifying import FAILED, FINISHED, INTERRUPTED
 from ..terminal.user_commands import NOTIFY
@@ -96,6 +96,9 @@ def _claim(folder: Path, asked: dict[str, object], study: Study) -> None:
             {"study": consistency.defining(migrate.study_of({"name": "any", **it}, written_as))}
             for it in (saved["study"], measured)
         )
+        # A key that a later release added gets its default.
+        for key, model in (("claim", Claim), ("kernel", Kernel)):
+            before[key] = model.model_validate(saved[key]).model_dump(mode="json")
         migrate.keep_meaning(study, written_as)
         if found := consistency.listed(saved | before, asked | now):
             raise FsrigError(
