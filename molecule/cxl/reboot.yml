@@ -3,30 +3,31 @@
   hosts: all
   gather_facts: false
   tasks:
-    - name: Save the file and the names
+    - name: Save the file and the names, and keep the next boot from probing the cards
       ansible.builtin.shell: |
         set -eu
         head -c 1M /dev/urandom > /mnt/fsrig/card/fsrig-scratch/data
         sha256sum /mnt/fsrig/card/fsrig-scratch/data > /root/data
         cat /sys/bus/cxl/devices/mem0/serial > /root/mem0
+        for card in mem1 mem0; do basename "$(realpath /sys/bus/cxl/devices/$card/..)"; done > /root/order
+        echo 'blacklist cxl_pci' > /etc/modprobe.d/later.conf
       changed_when: true
 
     - name: Reboot
       ansible.builtin.reboot:
 
-    # The names go by the order of probing, which a boot leaves to chance.
+    # The names go by the order of probing.
     - name: Probe the former mem1 first
       ansible.builtin.shell: |
-        set -euo pipefail
-        test -z "$(find /sys/bus/cxl/devices -name 'region*')"
-        cd /sys/bus/pci/drivers/cxl_pci
-        first=$(grep -lvxf /root/mem0 0000:*/mem*/serial | cut -d/ -f1)
-        second=$(grep -lxf /root/mem0 0000:*/mem*/serial | cut -d/ -f1)
-        for card in $first $second; do echo "$card" > unbind; done
+        set -eux
+        echo 0 > /sys/bus/pci/drivers_autoprobe
+        modprobe cxl_pci
+        for card in $(cat /root/order); do echo "$card" > /sys/bus/pci/drivers/cxl_pci/bind; done
+        echo 1 > /sys/bus/pci/drivers_autoprobe
         udevadm settle
-        for card in $first $second; do echo "$card" > bind; done
+        ls /sys/bus/cxl/devices
+        test -z "$(find /sys/bus/cxl/devices -name 'region*')"
         test "$(cat /sys/bus/cxl/devices/mem1/serial)" = "$(cat /root/mem0)"
-      args: {executable: /bin/bash}
       changed_when: true
 
 - name: Provision again

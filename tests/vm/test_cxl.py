@@ -70,7 +70,7 @@ def measure_devdax(guest, targets, **variables):
 def test_pmem_fio_runs_on_the_cards_own_node(guest):
     chosen = {
         "bench_scale": "smoke",
-        "bench_rounds": 3,
+        "bench_rounds": 5,
         "bench_only": "workload=libpmem,mechanism;rw=randwrite;bs=4k",
     }
     consent = tokens(guest, [CARD])
@@ -126,4 +126,4 @@ def test_interleaved_and_volatile_cards_on_debian_13(tmp_path):
         for playbook in ("playbooks/provision.yml", "playbooks/teardown.yml"):
             assert "in use as system memory" in refusal(guest, [volatile], playbook)
         guest.run("daxctl reconfigure-device --mode=devdax --force all")
-        guest.playbook("playbooks/teardown.yml", storage_targets=[pair])
+        guest.playbook("playbooks/teardown.yml", storage_targets=[pair, volatile])

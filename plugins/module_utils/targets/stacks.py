@@ -385,7 +385,6 @@ def _claim_others(chosen: Build, params: Params) -> list[str]:
             with contextlib.suppress(Unmountable):
                 build.carry_out(False)
             stack.unwind(name, params)
-            actions.append(
-                f"{build.subject}: make {build.recipe.type}, so that fsrig can recognise it later."
-            )
+            step = f"make {kind}" if build.design.has_label else "label it"
+            actions.append(f"{build.subject}: {step}, so that fsrig can recognise it later.")
     return actions

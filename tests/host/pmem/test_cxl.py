@@ -1,10 +1,12 @@
 """CXL targets, on sysfs as it was recorded with QEMU's cards. `make molecule-cxl` runs the real tools."""
 
+import shutil
 from dataclasses import replace
 
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils import journal
 from ansible_collections.fsrig.testbed.plugins.module_utils.linux import cxl
+from ansible_collections.fsrig.testbed.plugins.module_utils.linux.processes import boot_id
 from ansible_collections.fsrig.testbed.plugins.module_utils.process import COMMANDS
 from ansible_collections.fsrig.testbed.plugins.module_utils.safety.state import Records
 from ansible_collections.fsrig.testbed.plugins.module_utils.targets import discovery, inventory
@@ -28,6 +30,13 @@ def no_real_tool(monkeypatch):
 def cards(server):
     """Linux 6.1 with the persistent cards 0x1 and 0x2, of 1 GiB each, and no region."""
     server.load("cxl/linux-6.1-cards.txt")
+    return server
+
+
+@pytest.fixture
+def mapped(server):
+    """Linux 6.12 with 0x2 and 0x1 interleaved in that order, and the volatile card 0x3 as devdax."""
+    server.load("cxl/linux-6.12-regions.txt")
     return server
 
 
@@ -144,6 +153,40 @@ def test_linux_6_1_makes_no_volatile_region(cards):
     write(folder(cards, name_of(1)) / "ram", size=hex(GIB))
     assert "Give the target mode: devdax" in refusal(provide, cards, target(1))
     assert "Linux 6.3 or later" in refusal(provide, cards, target(1, mode="devdax"))
+
+
+def test_another_partys_region_is_used_as_it_is_and_left(mapped):
+    assert provide(mapped, target(1, 2), check_mode=False) == []
+    assert layouts.records(mapped.state_dir)["card"]["serials"] == ["0x2", "0x1"]
+    assert "name exactly its cards" in refusal(provide, mapped, target(1, name="half"))
+    assert not regions.remove(mapped.params, check_mode=False)["changed"]
+    assert (COMMANDS, layouts.records(mapped.state_dir)) == ([], {})
+
+
+def test_only_the_region_that_fsrig_made_in_this_boot_is_removed(mapped):
+    region = next(it for it in cxl.regions() if it.persistent)
+    made = {"serials": ["0x2", "0x1"], "boot_id": boot_id(), "uuid": region.uuid}
+    for other in ({"boot_id": "an earlier boot"}, {"uuid": "that of a region made by hand since"}, {}):
+        remember(mapped, **{**made, **other})
+        assert regions.remove(mapped.params, check_mode=True)["changed"] == (not other)
+    assert [*COMMANDS] == [f"cxl destroy-region --force {region.name}"]
+    assert "Run the teardown playbook first" in refusal(provide, mapped, target(3, mode="devdax"))
+
+
+def test_system_memory_is_never_taken(mapped):
+    (device,) = mapped.sys.glob("bus/dax/devices/*")
+    write(mapped.sys / "bus/dax/drivers/kmem")
+    (device / "driver").unlink()
+    (device / "driver").symlink_to(mapped.sys / "bus/dax/drivers/kmem")
+    assert "in use as system memory" in refusal(provide, mapped, target(3, mode="devdax"))
+    remember(mapped, serials=["0x3"], boot_id=boot_id())
+    assert "in use as system memory" in refusal(regions.remove, mapped.params, False)
+    assert [(it["state"], it["target"]) for it in discovery.cards(Records(mapped.state_dir))] == [
+        ("in use", None)
+    ]
+    shutil.rmtree(mapped.sys / "bus/dax")
+    assert "gives the card to the system as RAM" in refusal(provide, mapped, target(3, mode="devdax"))
+    assert COMMANDS == []
 
 
 def test_discovery_lists_the_cards(cards):
