@@ -2,7 +2,7 @@
 - name: Run a study, which makes another filesystem
   ansible.builtin.import_playbook: ../../playbooks/bench.yml
   vars:
-    bench_study: "{{ lookup('env', 'MOLECULE_SCENARIO_DIRECTORY') }}/study.yml"
+    bench_study: "{{ lookup('env', 'MOLECULE_SCENARIO_DIRECTORY') }}/files/study.yml"
     bench_results: "{{ molecule_ephemeral_directory }}/results"
     bench_disturbed: ignore
 
