@@ -22,6 +22,12 @@
         - name: Lock the host
           ansible.builtin.import_role: {name: fsrig.testbed.fsrig, tasks_from: hold}
 
+    # Untagged, so that it runs when all the other tasks are skipped.
+    - name: Refuse to skip everything
+      ansible.builtin.fail:
+        msg: --skip-tags always would skip the whole teardown. Leave it out.
+      when: __fsrig_chosen is undefined
+
     - name: Remove what fsrig made
       tags: always
       block:

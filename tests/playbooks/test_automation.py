@@ -104,6 +104,7 @@ def test_a_tag_of_no_step_fails_unless_it_may_be_another_plays():
         refused = lab.playbook("provision", "--tags=filesytem", check=False)
         assert refused.returncode and "No step has the tag filesytem." in refused.stdout
         assert lab.playbook("provision", "--skip-tags=always", check=False).returncode
+        assert lab.playbook("teardown", "--skip-tags=always", check=False).returncode
         imports = [{"import_playbook": f"fsrig.testbed.{it}", "tags": "lab"} for it in ("provision", "bench")]
         site = lab.write("site.yml", json.dumps(imports))
         lab.playbook(site, "--tags=web")

@@ -34,7 +34,7 @@ def small_region(server, label=None):
 def test_a_small_region_is_read_and_teardown_leaves_it_blank(server):
     device = small_region(server)
     assert Pmem.role_problems([pmem()], server.params) == []
-    assert "is read first" in provide(server, check_mode=True)["changes"][0]
+    assert "fsrig will read it to see" in provide(server, check_mode=True)["changes"][0]
     assert server.ndctl_commands == []
     provide(server)
     assert server.ndctl_commands == [RAW, DESTROY, FSDAX]

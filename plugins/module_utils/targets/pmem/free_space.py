@@ -36,7 +36,7 @@ def finding(name: str, region: Region, params: Params) -> Finding:
     if _is_from_own_goal(region, Path(params["state_dir"])):
         return Finding(subject, "nothing but what fsrig's goal has left", is_own=True)
     if can_be_read(region):
-        return Finding(subject, f"{describe(region)}, and is read first", certain=False)
+        return Finding(subject, f"{describe(region)}; fsrig will read it to see", certain=False)
     holds = f"{describe(region)} and cannot be proved blank"
     return rule.by_token(subject, holds, [machine_names(), region.identity, region.free], params)
 
