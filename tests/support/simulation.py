@@ -18,6 +18,8 @@ from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.axes import Va
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.model import Study
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.judging import judge, judge_run
 
+from .recordings import Recording
+
 EXPECTS = {
     "better": {},
     "worse": {},
@@ -90,21 +92,25 @@ def simulate(kind, truth, shape, size, rounds, groups=1, trials=1000):
     return {verdict: verdicts[verdict] / trials for verdict in ("holds", "contradicted", "inconclusive")}
 
 
-def _samples(logs, truths):
-    """`logs` is by group, round and side."""
+def _samples(logs, truths, others=()):
+    """`logs` is by group, round and side. `others` is what other processes took, by round and side."""
     sides = [Variant(filesystem=side) for side in "ab"]
-    return [
+    samples = [
         Sample("", "", "t", number, 1, side, "w", point, "ok", "", {"rate": level * math.exp(log)})
         for group, truth in enumerate(truths)
         for point in [{"group": group, "threads": 1}]
         for number, pair in enumerate(logs[group], 1)
         for side, level, log in zip(sides, (truth, 1), pair)
     ]
+    for sample, taken in zip(samples, (it for pair in others for it in pair)):
+        sample.proof["others"] = taken
+    return samples
 
 
 def watch(rule, kind, truth, shape, size, rounds, trials):
     """For each run, its first verdict and that verdict's round, with a look after every round.
 
+    `shape` names made-up noise of this `size`, or is a `Recording`.
     To save time, the judge is spared the looks at which a slightly narrower interval covers an edge.
     """
     study, looks = _study(kind, 1, "filesystem", ("a", "b")), Looks(rule)
@@ -113,7 +119,10 @@ def watch(rule, kind, truth, shape, size, rounds, trials):
     critical = np.array([quantile(it - 1, looks.after(it).confidence) for it in counts.tolist()])
     edges = [math.log(edge) for name, edge in EDGES if name == kind]
     for _ in range(trials):
-        logs = _noise(draw, shape, size, rounds)
+        is_recorded = isinstance(shape, Recording)
+        logs, others = (
+            shape.resample(draw, rounds) if is_recorded else (_noise(draw, shape, size, rounds), ())
+        )
         ratios = math.log(truth) - np.diff(logs).ravel()
         means = ratios.cumsum()[MIN_ROUNDS - 1 :] / counts
         squares = (ratios**2).cumsum()[MIN_ROUNDS - 1 :] - counts * means**2
@@ -127,7 +136,7 @@ def watch(rule, kind, truth, shape, size, rounds, trials):
             if times > (serial_widening(seen, number) if looks.after(number).widens else 1)
         ]
         for chosen in (clear[:1], clear):
-            samples = _samples([logs[: max(chosen, default=0)]], [truth])
+            samples = _samples([logs[: max(chosen, default=0)]], [truth], others)
             result = judge_run(study, study.claims["c"], samples, 2, looks, chosen)
             if result.verdict != "inconclusive":
                 break
