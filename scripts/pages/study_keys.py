@@ -1,4 +1,4 @@
-"""The page of a study's keys, from the docstrings in study/schema.py."""
+"""The page of a study's keys, from the docstrings in study/schema/."""
 
 import inspect
 

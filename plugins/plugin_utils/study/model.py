@@ -1,6 +1,6 @@
 """A study as it is run: one scale applied, values normalised, files read in. This is `study.json`.
 
-Each key is declared in schema.py. The classes here narrow the types of some, and add what loading derives.
+Each key is declared in schema/. The classes here narrow the types of some, and add what loading derives.
 """
 
 # ruff: noqa: RUF012 (pydantic copies mutable defaults)
