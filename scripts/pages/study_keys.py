@@ -18,6 +18,8 @@ SECTIONS: dict[str, type[schema.Section]] = {
     "## Top level": schema.StudyFile,
     "## Filesystems": schema.Filesystem,
     "## Kernels": schema.Kernel,
+    "## Programs": schema.Program,
+    "## Data": schema.Data,
     "## Workloads": schema.Workload,
     "### metrics": schema.MetricDefinition,
     "### host": schema.Host,

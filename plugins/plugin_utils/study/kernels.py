@@ -1,6 +1,5 @@
 """A kernel as typed, in a study or in the kernel role's variables, read into the form that a run keeps."""
 
-import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,8 +8,8 @@ from ...module_utils.boot.kernel import Request
 from ...module_utils.errors import FsrigError
 from ...module_utils.words import quote, truth
 from . import schema
-from .document import read_text
 from .model import Kernel
+from .programs import is_address, path_from, read_patches
 
 # As a source, this word stands for the linux-source package of Debian.
 DEBIAN = "debian"
@@ -26,15 +25,15 @@ def build(typed: schema.Kernel, folder: Path) -> Kernel:
         if getattr(typed, key) and not typed.source:
             raise FsrigError(f"has `{key}` but no `source` to build. Name a git tree, a folder or a tarball.")
     source = typed.source.strip()
-    if re.match(r"\w+://|[\w.-]+@[\w.-]+:", source):
+    if is_address(source):
         raise FsrigError(f"{quote(source)} is a URL. Clone or download it, and give its path.")
     kernel = Kernel(
         **typed.model_dump(include={"package", "args", "args_remove", "optional"}),
-        file=[str(_path(name, folder)) for name in typed.file],
+        file=[str(path_from(folder, name)) for name in typed.file],
         release=typed.release.strip(),
-        source=source if source in ("", DEBIAN) else str(_path(source, folder)),
+        source=source if source in ("", DEBIAN) else str(path_from(folder, source)),
         ref=typed.ref.strip(),
-        patches=[(Path(name).name, read_text(_path(name, folder))) for name in typed.patches],
+        patches=read_patches(typed.patches, folder),
         config=options(typed.config),
     )
     try:
@@ -42,10 +41,6 @@ def build(typed: schema.Kernel, folder: Path) -> Kernel:
     except FsrigError as error:
         raise FsrigError(str(error).replace("kernel_", "")) from None
     return kernel
-
-
-def patch_files(typed: schema.Kernel, folder: Path) -> list[Path]:
-    return [_path(name, folder) for name in typed.patches]
 
 
 def options(typed: Mapping[str, str]) -> dict[str, str]:
@@ -67,7 +62,3 @@ def _value(typed: str) -> str:
     if typed and (switch := truth(typed)) is not None:
         return "y" if switch else "n"
     return '"{}"'.format(re.sub(r'(["\\])', r"\\\1", typed))
-
-
-def _path(typed: str, folder: Path) -> Path:
-    return Path(os.path.normpath(folder / os.path.expanduser(typed.strip())))  # noqa: PTH111 (never raises)

@@ -13,7 +13,18 @@ from ...module_utils.errors import FsrigError
 from ...module_utils.filesystems import FILESYSTEMS, recipes
 from ...module_utils.monitors import MONITORS
 from ...module_utils.words import quote, suggest
-from . import claims, kernels, named_recipes, narrow, published, schema, values, variables, workloads
+from . import (
+    claims,
+    kernels,
+    named_recipes,
+    narrow,
+    programs,
+    published,
+    schema,
+    values,
+    variables,
+    workloads,
+)
 from .document import Table, is_null, overlay, parse, read_text
 from .model import SCALES, USUAL_ROUNDS, Filesystem, Study
 from .problems import Problems, pick
@@ -183,6 +194,7 @@ def _draft(path: Path, document: Table, overrides: object) -> _Draft:
     for name, key in keys.items():
         if workload := workloads.build(typed.workloads[key], path.parent, ("workloads", key), problems):
             study.workloads[name] = workload
+    programs.add(study, typed, path.parent, problems)
     problems.stop()
     _check_size(study, keys, problems)
     problems.stop()

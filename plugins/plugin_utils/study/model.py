@@ -40,6 +40,25 @@ class Kernel(schema.KernelBase):
         return not (self.package or self.file or self.release or self.source or self.args or self.args_remove)
 
 
+class Version(schema.BuildBase):
+    """One build of a program. Paths are absolute, on the control node."""
+
+    patches: list[tuple[str, str]] = []  # the name and text of each
+    optional: bool = False
+    identity: str = ""  # the commit, or a checksum of the source, as the run began
+    release: str = ""  # the version of a source from Debian
+
+
+class Program(Version):
+    """If it has versions, each is complete, and its own keys are empty."""
+
+    versions: dict[str, Version] = {}
+
+
+class Data(schema.Data):
+    """A path is absolute, on the control node. Once the run has begun, any `source` has its `sha256`."""
+
+
 class Span(Model):
     """A range of whole numbers. `last` is None for an open end, or "cores" for the target's cores."""
 
@@ -115,6 +134,8 @@ class Study(schema.StudyBase):
     name: str  # may come from the file's name, which is not held to the rules for a typed name
     filesystems: dict[str, Filesystem]
     kernels: dict[str, Kernel] = {}
+    programs: dict[str, Program] = {}
+    data: dict[str, Data] = {}
     workloads: dict[str, Workload]
     figures: list[Figure] = []
     claims: dict[str, Claim] = {}
@@ -126,6 +147,9 @@ class Study(schema.StudyBase):
         if self.kernels:
             running = next((name for name, kernel in self.kernels.items() if kernel.is_hosts_own), None)
             found.append(Axis("kernel", "kernels", self.kernels, REBOOT_SECONDS, running))
+        for name, program in self.programs.items():
+            if program.versions:
+                found.append(Axis(name, f"{name} versions", program.versions))
         return found
 
     @property

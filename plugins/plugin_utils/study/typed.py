@@ -6,8 +6,8 @@ from pathlib import Path
 
 from .document import read_text
 from .jobs import job_path, kept_path, read_job
-from .kernels import patch_files
 from .load import at_each_scale
+from .programs import patch_files
 from .published import csv_path
 from .withheld import file_placeholder
 
@@ -21,7 +21,7 @@ def copy(path: Path, into: Path) -> str:
         for loaded in study.workloads.values():
             links |= {path.parent / name: name for name, file in loaded.files.items() if file.is_link_out}
         # A patch outside the study's folder would add its parent folders. study.json has its text.
-        patches = [it for kernel in typed.kernels.values() for it in patch_files(kernel, path.parent)]
+        patches = patch_files(typed, path.parent)
         files |= {each: each for each in (*shipped, *(it for it in patches if path.parent in it.parents))}
         files |= {it: it for figure in typed.figures if (it := csv_path(figure.published, path.parent))}
         for workload in typed.workloads.values():

@@ -23,7 +23,7 @@ _SECRET_FILE = re.compile(
     r"|([^/]*[._-])?(secrets?|credentials?|passw(or)?ds?|pass|token)(\.(txt|json|ya?ml|ini|conf|toml))?)"
 )
 _FILE = "FILE_"
-_RUNS = {"filesystems", "kernels", "workloads"}
+_RUNS = {"filesystems", "kernels", "programs", "data", "workloads"}
 
 
 def is_secret_file(name: str) -> bool:

@@ -16,6 +16,11 @@ from .filesystems import FilesystemType as FilesystemType
 from .host import Host as Host
 from .kernels import Kernel as Kernel
 from .kernels import KernelBase as KernelBase
+from .programs import Build as Build
+from .programs import BuildBase as BuildBase
+from .programs import Data as Data
+from .programs import Program as Program
+from .programs import Version as Version
 from .source import Source as Source
 from .top import SCALED as SCALED
 from .top import StudyBase as StudyBase

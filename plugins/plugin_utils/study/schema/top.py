@@ -10,6 +10,7 @@ from .base import Count, Section, Text, Texts, read
 from .claims import Claim, Figure, Requirements
 from .filesystems import Filesystem
 from .kernels import Kernel
+from .programs import Data, Program
 from .source import Source
 from .workloads import Workload
 
@@ -46,6 +47,10 @@ class StudyFile(StudyBase):
     """The filesystems, by name."""
     kernels: dict[str, Kernel] = {}
     """Kernels by name. They take turns, as the axis `kernel`."""
+    programs: dict[str, Program] = {}
+    """Programs to build, by name."""
+    data: dict[str, Data] = {}
+    """Files to send to the hosts, by name."""
     workloads: dict[str, Workload]
     """The workloads, by name."""
     figures: Annotated[list[Figure], BeforeValidator(values.listed)] = []
@@ -60,5 +65,5 @@ class StudyFile(StudyBase):
 
 SCALED = (
     *("rounds", "needs", "guesses", "deviations"),
-    *("filesystems", "kernels", "workloads", "figures", "claims"),
+    *("filesystems", "kernels", "programs", "data", "workloads", "figures", "claims"),
 )
