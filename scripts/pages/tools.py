@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Iterable, Mapping
 
 from ansible_collections.fsrig.testbed.plugins.module_utils.monitors import MONITORS
-from ansible_collections.fsrig.testbed.plugins.module_utils.tools import TOOLS, costs
+from ansible_collections.fsrig.testbed.plugins.module_utils.tools import TOOLS, costs, course
 from ansible_collections.fsrig.testbed.plugins.module_utils.tools.base import (
     COMMON_METRICS,
     Metric,
@@ -34,6 +34,14 @@ COSTS = """`write_amplification` is the bytes that the device received, over tho
 `cpu_per_op` includes kernel threads and the tool's start, and `switches_per_op` is the whole
 host's. A cost that would be untrue, as when the writes are still in the cache, is absent, with
 the reason.
+"""
+COURSE = """A tool that has intervals also gives the course of a sample, after any warm-up:
+"""
+INTERVALS = """Over the throughput in each whole second, these are the standard deviation over the mean, the
+lowest over the mean, and the last third over the first. A second in which nothing was done counts
+as 0. They need a `runtime` of 8 s or more, and a budget never shortens a workload that has a claim on
+them. A fio sample under 12 s has intervals of a twelfth of its length, and a job with logs of
+its own has no course.
 """
 WATCHING = """## Monitors
 
@@ -76,6 +84,7 @@ def section(tool: type[Tool]) -> str:
     settings = listing("Settings", ((name, default(name, it)) for name, it in tool.settings.items()))
     lists = (settings + metrics(tool.metrics)) * (tool.name != LISTED_ELSEWHERE)
     writes = "; it also counts the bytes written" * tool.counts_writes
+    writes += ". The tool has intervals" * tool.has_intervals
     counts = f"- **An operation** is {tool.operation}{writes}\n" * bool(tool.operation)
     return joined(f"## {tool.name}", prose(tool), lists + counts)
 
@@ -87,6 +96,9 @@ def page() -> str:
         COMMON,
         metrics(costs.METRICS),
         COSTS,
+        COURSE,
+        metrics(course.METRICS),
+        INTERVALS,
         *(section(TOOLS[name]) for name in sorted(TOOLS)),
         WATCHING,
         *(joined(f"### {name}", prose(it), metrics(it.metrics)) for name, it in MONITORS.items()),

@@ -20,7 +20,7 @@ from ..records import Measurement, RawOutput, RunnerJob, TaskRecord
 from ..sample import children
 from ..sample.context import Context
 from ..sample.workspace import Workspace
-from ..tools import TOOLS, conditions, costs, extents, skipping, stored
+from ..tools import TOOLS, conditions, costs, course, extents, skipping, stored
 from ..tools.base import Invalid, SampleError, TimedOut, Tool
 from ..units import MIB, format_time
 from . import cache
@@ -204,6 +204,7 @@ class Sampler:
                     record["details"] = context.monitor.details()
                 else:
                     values = {**counters.totals(context.windows), **costs.of_sample(context, tool), **values}
+                    values.update(course.of_sample(context, tool))
                     if context.filesystem.has_files:
                         self._workspace.sync()
                     values.update(_space_used(context, tool, used))

@@ -19,6 +19,10 @@ from ..sample.context import Context
 Values = Mapping[str, "float | None"]
 
 
+class NoIntervals(Exception):
+    """The sample has no intervals to give. The message says why, and what to change."""
+
+
 def time_limit(estimate: float | None) -> float:
     """The seconds after which storage-bound work counts as hung. The estimate assumed a speed."""
     return 4 * 3600.0 if estimate is None else 1800 + 20 * estimate
@@ -105,6 +109,7 @@ class Tool:
     # the bytes written there too. The sample then has the costs of tools/costs.py.
     operation: ClassVar[str] = ""
     counts_writes: ClassVar[bool] = False
+    has_intervals: ClassVar[bool] = False  # it has `intervals`, and so the metrics of tools/course.py
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -158,6 +163,13 @@ class Tool:
 
     def measure(self) -> Values:
         """Run the tool inside `context.timed()`, and parse its output."""
+        raise NotImplementedError
+
+    def intervals(self) -> list[float]:
+        """After `measure`: the throughput in each whole interval after the warm-up, in any one unit.
+
+        An interval should last a second, and one in which nothing was done has 0. May raise NoIntervals.
+        """
         raise NotImplementedError
 
     def prove(self, values: Values) -> None:

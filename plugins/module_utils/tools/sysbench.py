@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .base import SampleError
+from .base import NoIntervals, SampleError
 
 _LINES = {
     "events": r"total number of events: +(\d+)",
@@ -15,6 +15,18 @@ _LINES = {
     "transactions": r"transactions: +\d+ +\(([\d.]+) per sec\.\)",
     "retries": r"ignored errors: +(\d+) .*",
 }
+EACH_SECOND = "--report-interval=1"
+# Rates have two decimals, so the rounding of a lower one could pass for a spread of over 1%.
+_LEAST_RATE = 0.3
+
+
+def intervals(output: str, name: str, seconds: int) -> list[float]:
+    """A rate from the lines of EACH_SECOND. Those from `seconds` on have the shutdown or a last fsync."""
+    lines = re.findall(rf"^\[ (\d+)s \] .*?\b{name}: ([\d.]+)", output, re.MULTILINE)
+    rates = [float(rate) for at, rate in lines if int(at) < seconds]
+    if rates and sum(rates) < _LEAST_RATE * len(rates):
+        raise NoIntervals("The rate is too low for the two decimals that sysbench prints each second.")
+    return rates
 
 
 def refuse_fatal(output: str) -> None:

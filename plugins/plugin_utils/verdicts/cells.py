@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from ...module_utils.tools import costs
+from ...module_utils.tools import costs, course
 from ...module_utils.tools.base import COMMON_METRICS
 from ..records.model import PointKey, Sample, key_of
 from ..stats import intervals
@@ -76,7 +76,7 @@ def main_metrics(study: Study, workload: str) -> list[str]:
     named += [name for figure in study.figures if figure.workload == workload for name in figure.metrics]
     if chosen := [name for name in dict.fromkeys(named) if name in definition.metrics]:
         return chosen
-    added = COMMON_METRICS | costs.METRICS | costs.SPACE
+    added = COMMON_METRICS | costs.METRICS | costs.SPACE | course.METRICS
     own = [name for name, it in definition.metrics.items() if name not in added or it.pattern or it.json_path]
     # fio's operations and latencies restate its bandwidth.
     restating = [name for name in own if not (it := definition.metrics[name]).pattern and not it.json_path][

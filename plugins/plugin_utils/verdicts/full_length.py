@@ -6,7 +6,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from ...module_utils.tools import TOOLS
+from ...module_utils.tools import TOOLS, course
 from ..records.decisions import Decision
 from ..records.model import UNKNOWN, Plan, PointKey, Sample, TargetPlanRecord, key_of
 from ..stats.intervals import MIN_ROUNDS, corrected, quantile
@@ -24,7 +24,8 @@ _TOTALS = ("device_read", "device_written", "space_used")
 
 
 def grows_with_length(metric: str) -> bool:
-    return metric in _TOTALS or metric.endswith("_max")
+    """Whether the metric follows the sample's length by its very definition."""
+    return metric in _TOTALS or metric in course.METRICS or metric.endswith("_max")
 
 
 def is_check(decision: Decision) -> bool:

@@ -34,6 +34,7 @@ class Oltp(DatabaseTool):
         "complex_rate": Metric("tx/s", "higher"),
     }
     operation = "a transaction of `oltp_read_write`"
+    has_intervals = True
     settings = {
         "database": Setting("word", "mariadb", tuple(_SERVERS)),
         "rows": Setting("int", 100000),
@@ -76,7 +77,11 @@ class Oltp(DatabaseTool):
             result = context.run(["sysbench", _TESTS["complex"], *common, "--rand-seed=1", "prepare"])
         sysbench.refuse_fatal(result.stdout + result.stderr)
         values = {"prepare_time": result.seconds}
-        common += [f"--threads={settings['threads']}", f"--time={int(settings['runtime'])}"]
+        common += [
+            f"--threads={settings['threads']}",
+            f"--time={int(settings['runtime'])}",
+            sysbench.EACH_SECOND,
+        ]
         phases = []
         for seed, (phase, test) in enumerate(_TESTS.items(), 2):
             context.sync()
@@ -88,9 +93,12 @@ class Oltp(DatabaseTool):
             values[f"{phase}_rate"] = report["transactions"]
             context.proof[f"{phase}_retries"] = int(report["retries"])
             phases.append((window, int(report["events"])))
-        window.reported = {"operations": report["events"]}
+        window.reported, self._output = {"operations": report["events"]}, result.stdout
         context.proof["database"]["size"] = size = self.server.size()
         # Each phase is judged alone: one may have read from the device while the other did not.
         for window, lookups in phases:
             flag_in_memory(context, window, size=size, lookups=lookups)
         return values
+
+    def intervals(self) -> list[float]:
+        return sysbench.intervals(self._output, "tps", int(self.context.settings["runtime"]))

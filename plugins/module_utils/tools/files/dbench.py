@@ -36,6 +36,12 @@ def parse(output: str, clients: int) -> dict[str, float | None]:
     return values
 
 
+def calls_by_second(output: str) -> list[float]:
+    """From the count of the trace's lines. The MB/sec beside it is a rounded mean since the warm-up."""
+    counts = [int(it) for it in re.findall(r"^ *\d+ +(\d+) +\S+ MB/sec +execute ", output, re.MULTILINE)]
+    return [after - before for before, after in zip(counts, counts[1:])]
+
+
 def _seconds(settings: Settings) -> int:
     # A budget may have shortened it to any length.
     return max(math.ceil(settings["runtime"]), 2)
@@ -59,6 +65,7 @@ class Dbench(Tool):
     }
     requires = Needs(packages=frozenset({"dbench"}))
     operation = "a call in the trace"
+    has_intervals = True
     settings = {
         "clients": Setting("int", 1),
         "runtime": Setting("time", 60),
@@ -96,8 +103,11 @@ class Dbench(Tool):
         values = parse(result.stdout + result.stderr, settings["clients"])
         context.wait(process)
         calls = re.findall(r"^ \w+ +(\d+) +[\d.]+ +[\d.]+$", result.stdout, re.MULTILINE)
-        seconds = _seconds(settings)
+        seconds, self._output = _seconds(settings), result.stdout
         window.reported = {"operations": sum(map(int, calls)), "ramp": seconds // 5, "seconds": seconds}
         if "sync_latency" not in values:
             context.proof["absent"] = {"sync_latency": "The clients reached no flush in the trace."}
         return values
+
+    def intervals(self) -> list[float]:
+        return calls_by_second(self._output)

@@ -86,9 +86,12 @@ class FileSet(Tool):
             events += (requests - 1) // _FSYNC_EVERY * settings["files"]
         else:
             options += ["--file-fsync-freq=0", "--file-fsync-end=off"]
+        options += [sysbench.EACH_SECOND] * bool(seconds and writes)
         kind = "writes" if writes else "reads"
         output = self._sysbench(*options, f"--time={seconds}", f"--events={0 if seconds else events}", "run")
         report = sysbench.parse(output, "events", "seconds", kind)
+        if writes:
+            self.write_output = output
         if seconds and (report["seconds"] < seconds or not report[kind]):
             raise Invalid(f"sysbench's {test} test made no {kind}, or ended before its {seconds} s.")
         if not seconds and (report["events"] != events or not report[kind]):
@@ -162,6 +165,7 @@ class FileIo(FileSet):
     }
     duration = "runtime"
     operation, counts_writes = "a write, of the phase that writes", True
+    has_intervals = True
 
     @classmethod
     def check(cls, workload: WorkloadRecord, settings: Settings) -> list[str]:
@@ -272,6 +276,9 @@ class FileIo(FileSet):
         if _reads(settings):
             values.update(self._read("seqrd" if sequential else "rndrd", requests))
         return values
+
+    def intervals(self) -> list[float]:
+        return sysbench.intervals(self.write_output, "writes", _seconds(self.context.settings))
 
     def _read(self, test: str, requests: int) -> dict[str, float]:
         context, settings, values = self.context, self.context.settings, {}

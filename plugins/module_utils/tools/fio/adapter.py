@@ -9,7 +9,7 @@ from ...records import WorkloadRecord
 from ...units import format_size
 from ..base import Invalid, Metric, Settings, Values
 from ..cached import falls_short
-from . import counting, datafiles, drifting, figures, ineffective, output, queueing, timing
+from . import counting, datafiles, drifting, figures, ineffective, intervals, output, queueing, timing
 from .composition import compose
 from .options import MAPPING_ENGINES
 from .placement import Placement
@@ -26,6 +26,7 @@ class Fio(FioPreparation):
         "largest_page_size": Metric("B", mechanism=True),
     }
     operation, counts_writes = "a read, a write, or what a metadata engine does; not a sync", True
+    has_intervals = True
 
     @classmethod
     def metrics_of(cls, workload: WorkloadRecord) -> Mapping[str, Metric]:
@@ -77,7 +78,7 @@ class Fio(FioPreparation):
             counts = [phase.operations or 0 for phase in self.phases]
             context.proof["operations"] = sum(counts) if all(counts) else None
         self.drift = drifting.of_sample(self.file, context.temp, self.folder)
-        self.window.throughput = drifting.throughput(self.file, context.temp)
+        self.window.throughput = intervals.timeline(self.file, context.temp)
         self.window.reported = counting.reported(self.file, self.phases, self.has_files)
         self._prove_files()
         self._record_for_laws(values)
@@ -89,6 +90,9 @@ class Fio(FioPreparation):
         if said := output.messages(result.stdout, result.stderr):
             context.flags["tool-warning"] = said
         return {**values, **self._page_size()}
+
+    def intervals(self) -> list[float]:
+        return intervals.rates(self.file, self.context.temp, self.phases)
 
     def _record_for_laws(self, values: Values) -> None:
         context = self.context

@@ -1,24 +1,22 @@
-"""fio's throughput over time and whether it was steady, from a log of fsrig's or of the job's own."""
+"""Whether fio's throughput was steady, from a log of fsrig's or of the job's own."""
 
 from __future__ import annotations
 
 import collections
 import math
+import re
 from pathlib import Path
 from typing import Iterable, Sequence
 
 from ...linux import trees
-from ...records import TimelineRecord
-from ...units import KIB
 from .jobfile import JobFile
-from .timing import start_of
 
-# Samples of this length are checked, and any from the shorter on are logged, over this many intervals.
+# Samples of this length are checked, over this many intervals. Any from the shorter length on are logged.
 SHORT, INTERVALS = (1, 60), 12
 DRIFT = 0.10
 
 
-def _runtime(file: JobFile) -> float | None:
+def runtime_of(file: JobFile) -> float | None:
     if not file.seconds() or len(file.stages()) > 1:
         return None
     runtime = min(job.seconds("runtime") for job in file.jobs)
@@ -43,30 +41,30 @@ def _series(paths: Iterable[Path], runtime: float) -> list[list[float]]:
     return series
 
 
-def throughput(file: JobFile, temp: Path) -> TimelineRecord:
-    """Throughput over time, from the end of the ramp. Only fsrig's own log has a known unit and period."""
-    starts = set(map(start_of, file.jobs))
-    if not (runtime := _runtime(file)) or _own_logs(file) or len(starts) > 1:
-        return {}
-    begin, width = sum(starts.pop()), runtime / INTERVALS
-    totals = [sum(each) for each in zip(*_series(temp.glob("drift_bw.*log"), runtime))]
-    if not totals or math.isinf(begin):
-        return {}
-    return {
-        "seconds": [round(begin + width * number, 3) for number in range(len(totals) + 1)],
-        "bytes": [0, *(round(rate * KIB * width) for rate in totals)],
-    }
+def period_of(runtime: float) -> int:
+    """The ms between two lines of fsrig's log."""
+    return min(int(runtime * 1000 / INTERVALS), 1000)
+
+
+def logging_option(file: JobFile) -> str:
+    """An option of the job's that would change what fsrig's log means, if it has one."""
+    pattern = r"write_(bw|iops|lat)_log|log_(?!entries).*|bwavgtime|per_job_logs"
+    return next((name for name, _ in file.lines if re.fullmatch(pattern, name)), "")
 
 
 def arguments(file: JobFile, temp: Path) -> list[str]:
-    runtime = _runtime(file)
+    runtime = runtime_of(file)
     if not runtime or not _adds_log(file) or (runtime > SHORT[1] and _own_logs(file)):
         return []
-    return [f"--write_bw_log={temp}/drift", f"--log_avg_msec={int(runtime * 1000 / INTERVALS)}"]
+    log, period = f"--write_bw_log={temp}/drift", period_of(runtime)
+    if logging_option(file):
+        return [log, f"--log_avg_msec={int(runtime * 1000 / INTERVALS)}"]
+    # If the two times are equal, fio now and then merges two lines, which would look like a stall.
+    return [log, f"--bwavgtime={period}", f"--log_avg_msec={period // 2}"]
 
 
 def of_sample(file: JobFile, temp: Path, folder: Path) -> float | None:
-    if not (runtime := _runtime(file)) or runtime > SHORT[1]:
+    if not (runtime := runtime_of(file)) or runtime > SHORT[1]:
         return None
     kind = "bw" if _adds_log(file) else _own_logs(file)[0]
     own = trees.regular_files(folder) if _own_logs(file) else ()
