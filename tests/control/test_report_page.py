@@ -183,7 +183,7 @@ def test_the_script_repeats_a_real_sample(rig):
     mounted = rig.mounted | {"commands": [["mkfs.xfs", "-qf", rig.mounted["device"]]]}
     mounted["commands"].append(["mount", mounted["device"], mounted["path"]])
     subprocess.run(["umount", mounted["path"]], check=True)
-    done = paste(record["commands"], record["files"], mounted, DEVICE=mounted["device"])
+    done = paste(record["commands"], record["files"], mounted, DEVICE=mounted["device"], KEEP="1")
     assert (done.returncode, done.stdout) == (0, "12\n"), done.stderr
     assert f"{mounted['path']} xfs" in Path("/proc/self/mounts").read_text()
     assert Path(mounted["scratch"], "sample/f").stat().st_size == 12

@@ -73,8 +73,8 @@ def test_a_study_with_steps_is_measured_resumed_and_replayed():
         # The last two share a block, and only one of them ran the setup. Each one's script must.
         mounted = host.blocks[-1].mounted
         environment = {**os.environ, "DEVICE": mounted["device"]}
+        subprocess.run(["umount", mounted["path"]], check=True)
         for script in list(scripts(host.blocks, host.samples))[-2:]:
-            subprocess.run(["umount", mounted["path"]], check=True)
             said = subprocess.check_output(["bash", "-c", script], env=environment).splitlines()[-1]
             assert json.loads(said) == {"read": {"bytes": host.samples[-1].point["mib"] * MIB}}
 

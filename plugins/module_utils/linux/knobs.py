@@ -38,7 +38,15 @@ _NO_WAY_BACK = {
     ),
 }
 # Only a device that queues requests has these. An array hands its I/O straight to its members.
-_OF_REQUESTS = ("scheduler", "nr_requests", "async_depth", "wbt_lat_usec", "io_timeout", "rq_affinity")
+_OF_REQUESTS = [
+    "scheduler",
+    "nr_requests",
+    "async_depth",
+    "wbt_lat_usec",
+    "io_timeout",
+    "rq_affinity",
+    "nomerges",
+]
 
 
 @dataclass(frozen=True)

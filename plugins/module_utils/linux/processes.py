@@ -9,7 +9,6 @@ from ..files import read_text
 
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 _PF_KTHREAD = 0x00200000
-_TRAFFIC = ("read_bytes:", "write_bytes:")
 
 
 class Stat(NamedTuple):
@@ -57,6 +56,7 @@ class Usage(NamedTuple):
     traffic: int  # bytes that it read from any device, or left to be written to one
     user_ticks: int = 0  # the part of `ticks` outside the kernel
     faults: int = 0
+    read: int = 0  # the part of `traffic` that it read
 
 
 def usages() -> dict[tuple[int, int], Usage]:
@@ -67,15 +67,17 @@ def usages() -> dict[tuple[int, int], Usage]:
         if fields := tail.split():
             is_kernel = bool(int(fields[6]) & _PF_KTHREAD)
             io = [] if is_kernel else read_text(f"/proc/{pid}/io").split()
-            traffic = sum(int(value) for key, value in zip(io, io[1:]) if key in _TRAFFIC)
+            moved = dict(zip(io[::2], io[1::2]))
+            read, written = (int(moved.get(key, 0)) for key in ("read_bytes:", "write_bytes:"))
             found[pid, int(fields[19])] = Usage(
                 name=head.partition("(")[2],
                 parent=int(fields[1]),
                 cpu=int(fields[36]),
                 is_kernel=is_kernel,
                 ticks=sum(map(int, fields[11:15])),
-                traffic=traffic,
+                traffic=read + written,
                 user_ticks=int(fields[11]) + int(fields[13]),
                 faults=sum(map(int, fields[7:11])),
+                read=read,
             )
     return found

@@ -53,9 +53,12 @@ class Timeline:
         return before
 
     def record(self) -> TimelineRecord:
-        """Each interval's end, and each counter's increase in it. Unchanged counters are left out."""
+        """Each interval's end, and each counter's increase in it.
+
+        Counters that did not change are left out, and so are those of single layers, such as md.upper_read.
+        """
         found = {}
-        for name in self.readings[0]:
+        for name in (it for it in self.readings[0] if "." not in it):
             values = [reading[name] for reading in self.readings]
             if name not in ("seconds", *GAUGES):
                 values = [after - before for before, after in zip([0, *values], values)]

@@ -10,6 +10,7 @@ from ..errors import FsrigError
 from ..filesystems import FILESYSTEMS
 from ..linux import knobs, tuning
 from ..linux.devices import Device
+from ..linux.stack_devices import StackDevices
 from ..process import environment, run
 from ..records import Mounted, Surroundings
 
@@ -27,7 +28,7 @@ def of_block(mounted: Mounted) -> Surroundings:
     recipe = FILESYSTEMS[mounted["type"]]
     if recipe.on_device:
         with contextlib.suppress(FsrigError):
-            found["device"] = _of_device(Device.at(mounted["device"]).disk)
+            found["device"] = _of_devices(StackDevices.of(mounted).top)
             if recipe.features_command:
                 command = [word.format_map(mounted) for word in recipe.features_command]
                 found["mkfs"] = recipe.features(run(command).stdout)
@@ -44,16 +45,18 @@ def _of_mkfs(name: str) -> dict[str, str]:
     return {"program": program, "program version": version[0] if version else "unknown"}
 
 
+def _of_devices(devices: list[Device]) -> dict[str, str]:
+    """A setting in which the devices differ has each of its values."""
+    each = [_of_device(it.disk) for it in devices]
+    values = {name: sorted({it[name] for it in each if name in it}) for name in (*_QUEUE, "firmware")}
+    return {name: ", ".join(own) for name, own in values.items() if own}
+
+
 def _of_device(disk: Device) -> dict[str, str]:
     """The device's settings. For those that it lacks, the values of its members or paths are used."""
     own = {name: tuning.value(disk.sysfs / "queue" / name) for name in _QUEUE}
     own["firmware"] = next(filter(None, map(disk.read, _FIRMWARE)), None)
     if not disk.queues_requests:
         own = {name: value for name, value in own.items() if not knobs.is_of_requests(name)}
-    members = [_of_device(each.disk) for each in disk.members or disk.paths]
-    found = {}
-    for name in (*_QUEUE, "firmware"):
-        values = [own[name]] if own.get(name) else sorted({it[name] for it in members if name in it})
-        if values:
-            found[name] = re.sub(r"\s+", " ", ", ".join(map(str, values)))
-    return found
+    stated = {name: re.sub(r"\s+", " ", value) for name, value in own.items() if value}
+    return {**_of_devices(disk.members or disk.paths), **stated}

@@ -9,7 +9,6 @@ from typing import Iterator
 from ..errors import FsrigError
 from ..linux import knobs, tuning
 from ..linux.cgroups import Group
-from ..linux.devices import Device
 from ..linux.knobs import Knob
 from ..sample.context import Context, as_text
 from ..tools import conditions
@@ -74,11 +73,13 @@ class HostSettings:
             self._turn(key, own, typed)
             context.after_mount.append(lambda: self._turn(key, own, typed))
         else:
-            found = knobs.queue(Device.at(context.mounted["device"]), name, typed)
+            # A layer's device hands its I/O straight on, so only the bottom devices queue requests.
+            which = "requests" if knobs.is_of_requests(name) else "top"
+            devices = context.stack_devices.bottom if which == "requests" else context.stack_devices.top
+            found = [knob for device in devices for knob in knobs.queue(device, name, typed)]
             for knob in found:
                 self._write(key, knob, knob.spelt(typed))
             if found:
-                which = "requests" if knobs.is_of_requests(name) else "top"
                 context.record_step("tune_queue", which, name, found[0].spelt(typed))
             else:
                 context.proof["host"][key] = "none"

@@ -47,8 +47,10 @@ def _add_evidence(context: Context, tool: Tool, record: Measurement) -> None:
             if it.timeline
         ]
     }
-    has_read = sum(window.device_read for window in context.windows) >= MIB
-    if has_read and (
+    read, stack = sum(window.device_read for window in context.windows), context.stack_devices
+    if not stack.is_plain and all(window.counts_traffic for window in context.windows):
+        context.proof.update(reached_read=read, copies=stack.copies)
+    if read >= MIB and (
         size := extents.fragment_size(tool.working_folder()) or extents.fragment_size(context.shared)
     ):
         context.proof["fragment_size"] = size

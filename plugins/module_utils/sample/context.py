@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import shlex
 import time
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Callable, Iterator, Mapping, Sequence
 
@@ -15,6 +16,7 @@ from ..linux import caches, tuning
 from ..linux.cgroups import Group
 from ..linux.counters import Window
 from ..linux.neighbours import Neighbours
+from ..linux.stack_devices import StackDevices
 from ..records import CommandRecord, RunnerJob, TaskRecord, WorkloadRecord, shipped_name
 from ..words import expand
 from .children import Process, Result, ending
@@ -86,6 +88,10 @@ class Context:
         self._state_dir = state
         self._timing = False
 
+    @cached_property
+    def stack_devices(self) -> StackDevices:
+        return StackDevices.of(self.mounted)
+
     def variables(self, folder: Path | None = None) -> dict[str, str]:
         """The axes, fsrig's own variables and the workload's `env`."""
         known = {axis: as_text(self.settings.get(axis, value)) for axis, value in self.point.items()}
@@ -156,7 +162,7 @@ class Context:
             self.monitor.start()
         with contextlib.ExitStack() as stack:
             used = stack.enter_context(self.neighbours.watching()) if self.neighbours else {}
-            window = Window(self.mounted["device"], self.mounted["dax"], metrics)
+            window = Window(self.stack_devices, self.mounted["dax"], metrics)
             if not self.monitor:
                 window.follow()
             self._timing = True
@@ -190,17 +196,15 @@ class Context:
 
     @contextlib.contextmanager
     def tuned(self, path: Path, value: str) -> Iterator[None]:
-        """Change a setting of the host for a while. The old value is journalled first."""
+        """Change a setting of the host for a while. The old value is journalled first. It records no step."""
         if self.host["control_node"]:
             raise Skipped(f"This needs {path} changed, and fsrig never retunes the control node.")
         old = read_text(path)
         tuning.write(self._state_dir, path, value)
-        self.record_step("sh", "-c", 'echo "$1" > "$0"', path, value)
         try:
             yield
         finally:
             path.write_text(old)
-            self.record_step("sh", "-c", 'echo "$1" > "$0"', path, old)
 
     def sync(self) -> None:
         """Write out the target's dirty data, and no other filesystem's."""

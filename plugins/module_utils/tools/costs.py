@@ -25,7 +25,7 @@ _COUNTERS = {
     "reads_per_op": ("reads",),
     "flushes_per_op": ("flushes",),
     "faults_per_op": ("own_faults",),
-    "cpu_per_op": ("own_user_time", "own_system_time", "kernel_thread_time"),
+    "cpu_per_op": ("own_user_time", "own_system_time", "kernel_thread_time", "server_time"),
     "switches_per_op": ("switches",),
 }
 # The counts that are known only for a whole phase, and the counter whose timeline stands in for theirs.
@@ -34,6 +34,7 @@ _FOLLOWS = {
     "own_user_time": "user_time",
     "own_system_time": "system_time",
     "kernel_thread_time": "system_time",
+    "server_time": "system_time",
 }
 _FEWEST_TICKS, _RAMP_ERROR, _UNWRITTEN = 20, 0.02, 0.05
 
@@ -82,16 +83,17 @@ def _why_absent(name: str, window: Window, counts: Mapping[str, float]) -> str:
     if not reported.get(_divisor(name)):
         return "The tool wrote nothing." if _divisor(name) == "written" else "The tool counted no operations."
     if _COUNTERS[name][0] not in counts:
-        if window.counts_traffic:
+        if "reads" in counts:
             return "Flushes are counted only for a whole disk that queues requests, since Linux 5.5."
         return "No device counts this traffic."
     if reported.get("ramp") and _slack(window) / 2 > _RAMP_ERROR * reported["seconds"]:
         return "The sample is too short to subtract the cost of its ramp. Lengthen it, or drop the ramp."
     if name == "write_amplification":
-        reached, waiting = counts["written_bytes"], max(0, counts["dirty"] + counts["writeback"])
+        reached = window.stack.reached(counts, "written") or 0
+        waiting = max(0, counts["dirty"] + counts["writeback"])
         if reached < (1 - _UNWRITTEN) * reported["written"] and waiting >= _UNWRITTEN * reached:
             return "Writes were still in the cache when the sample ended. Have the tool sync them."
-    ticks = sum(counts[each] for each in _COUNTERS["cpu_per_op"]) * os.sysconf("SC_CLK_TCK")
+    ticks = sum(counts.get(each, 0) for each in _COUNTERS["cpu_per_op"]) * os.sysconf("SC_CLK_TCK")
     return (
         "The sample used too little CPU time to measure."
         if name == "cpu_per_op" and ticks < _FEWEST_TICKS
@@ -110,5 +112,5 @@ def of_sample(context: Context, tool: Tool) -> dict[str, float]:
             context.proof.setdefault("absent", {}).setdefault(name, why)
         else:
             done = window.reported[_divisor(name)]
-            values[name] = sum(counts[each] for each in _COUNTERS[name]) / done
+            values[name] = sum(counts.get(each, 0) for each in _COUNTERS[name]) / done
     return values

@@ -129,12 +129,21 @@ def mkfs_facts(blocks: Sequence[Block]) -> dict[str, str]:
 
 
 def settings(blocks: Sequence[Block]) -> dict[str, str]:
-    """The settings of a target's device and of the host. Each kernel has its own defaults."""
-    return {
-        name + (block.kernel_name and f" ({block.kernel_name})"): value
-        for block in blocks
-        for name, value in (block.surroundings.get("device", {}) | block.surroundings.get("host", {})).items()
-    }
+    """The settings of a target's device and of the host. Each kernel has its own defaults.
+
+    A layer's device has settings of its own, so one in which the stacks differ is given for each stack.
+    """
+    values: dict[tuple[str, str], dict[str, str]] = {}
+    for block in blocks:
+        for part, stack in (("device", block.filesystem), ("host", "")):
+            for name, value in cast(dict[str, str], block.surroundings.get(part, {})).items():
+                values.setdefault((name, block.kernel_name), {})[stack] = value
+    found = {}
+    for (name, kernel), own in values.items():
+        for stack, value in sorted(own.items()):
+            where = ", ".join(filter(None, [kernel, stack * (len(set(own.values())) > 1)]))
+            found[name + (where and f" ({where})")] = value
+    return found
 
 
 def against_published(source: Source, facts: Mapping[str, str]) -> list[tuple[str, str, str]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ..verdicts.wording import amount, number
-from . import profiles
+from . import layers, profiles
 from .per_operation import PerOperation
 
 # A difference counts if it reaches FACTOR, shows in CONSISTENT of the rounds, and explains SHARE of the gap.
@@ -38,7 +38,7 @@ class Attribution:
         self._pairs = pairs
         self._unit = pairs[0][0].unit
         self._device, self._system = self._extra("busy_time"), self._extra("kernel_time")
-        self._busy = self._device + self._system + self._extra("user_time")
+        self._busy = self._device + self._system + self._extra("user_time") + self._extra("server_time")
         self._waiting = max(0, self._extra("seconds") - self._busy)
 
     def causes(self) -> list[Cause]:
@@ -104,6 +104,14 @@ class Attribution:
         slow, fast = self._medians(count)
         return amount(slow, "B"), amount(fast, "B")
 
+    def _by_layers(self, *kinds: str) -> str:
+        """A sentence on the layers that added such I/O on the slower side, and less of it on the other."""
+        slow, fast = (layers.added([[it.sample for it in side]]) for side in zip(*self._pairs, strict=True))
+        other = {(it.layer, it.kind): it.high for it in fast}
+        more = (it for it in slow if it.is_more and it.low > _EACH_ROUND * other.get((it.layer, it.kind), 0))
+        said = layers.sentence(it for it in more if it.kind in kinds)
+        return said and f" In its stack, {said}"
+
     def _of_traffic(self) -> Iterator[Cause]:
         reading, writing = self._extra("read_time"), self._extra("write_time") + self._extra("flush_time")
         reach = (self._device + self._issuing + self._waking) / (reading + writing or math.inf)
@@ -121,7 +129,8 @@ class Attribution:
 
     def _of_reads(self) -> Iterator[Cause]:
         more = self._excess("read_bytes")
-        yield Cause("reads", more, f"It read {self._both('read_bytes', 'B', ' from the device')}.")
+        read = self._both("read_bytes", "B", " from the device")
+        yield Cause("reads", more, f"It read {read}.{self._by_layers(layers.READS)}")
         smaller, requests = max(0, self._excess("reads") - more), self._both("reads", noun=" read requests")
         if self._excess("fragment_size", -1, _FRAGMENTED):
             sizes = ", against ".join(self._sizes("fragment_size"))
@@ -137,6 +146,7 @@ class Attribution:
             yield Cause("flushes", flushes, f"The device got {self._both('flushes', noun=' cache flushes')}.")
         times = ", against ".join(map(number, self._medians("amplification")))
         times = f" Its write amplification was {times}." if all(self._medians("amplification")) else ""
+        times += self._by_layers(layers.WRITES, layers.COPIES)
         yield Cause("writes", more, f"It wrote {self._both('written_bytes', 'B', ' to the device')}.{times}")
         # A flush is also counted as a write request.
         smaller = max(0, self._excess("writes") - max(more, flushes))
@@ -172,14 +182,19 @@ class Attribution:
         if self._excess("kernel_time"):
             slow, fast = ([side.sample for side in sides] for sides in zip(*self._pairs, strict=True))
             where = ""
+            if 2 * self._extra("kernel_thread_time") > self._system:
+                where = "; most of the difference was in kernel threads"
             if hotter := profiles.hotter(slow, fast):
                 own, other = hotter.shares(1)
-                where = f"; {hotter.symbol} had {own}% of its profile, against {other}%"
+                where += f"; {hotter.symbol} had {own}% of its profile, against {other}%"
             yield Cause(
                 "kernel", system, f"The kernel took {self._both('kernel_time', 's', ' of CPU time')}{where}."
             )
         if self._excess("user_time") and not self._excess("page_size", -1):
             yield Cause("user", user, f"The tool itself took {self._both('user_time', 's', ' of CPU time')}.")
+        if self._excess("server_time"):
+            taken = self._both("server_time", "s", " of CPU time")
+            yield Cause("server", self._extra("server_time"), f"The stack's own server took {taken}.")
         if self._excess("busy_time"):
             yield Cause("device", device, f"The device was busy for {self._both('busy_time', 's')}.")
         if self._excess("switches"):

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from ...module_utils.words import listed
 from ..records.model import Sample
 from ..stats import intervals
 from ..stats.intervals import MIN_ROUNDS, Mean
@@ -80,7 +81,15 @@ def _explain(
         lead = f"{where and f'At {where}, '}{gap}. {lead}"
     pairs.sort(key=lambda pair: pair[0].counts["seconds"] / pair[1].counts["seconds"])
     typical = pairs[len(pairs) // 2]
-    return Why(lead, causes, _mount_options(study, names, typical), tuple(names), typical)
+    note = " ".join([*_own_layers(study, names, typical), _mount_options(study, names, typical)]).strip()
+    return Why(lead, causes, note, tuple(names), typical)
+
+
+def _own_layers(study: Study, names: Sequence[str], pair: tuple[PerOperation, PerOperation]) -> list[str]:
+    recipes = (study.filesystems[it.sample.filesystem] for it in pair)
+    slow, fast = ({name for layer in (*it.under, *it.over) for name in layer} for it in recipes)
+    only = zip(names, (slow - fast, fast - slow), strict=True)
+    return [f"Only {name} has {listed(sorted(own))} in its stack." for name, own in only if own]
 
 
 def _mount_options(study: Study, names: Sequence[str], pair: tuple[PerOperation, PerOperation]) -> str:

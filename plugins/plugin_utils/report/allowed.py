@@ -167,7 +167,8 @@ SAMPLE = {
         **_fields(
             numbers,
             "dax page_size huge_share fragment_size cpus cpus_used fenced operations files bytes file_size "
-            "file_count bytes_copied geometry cache host created direct_read stored_share",
+            "file_count bytes_copied geometry cache host created direct_read stored_share "
+            "reached_read copies",
         ),
         "queues": whole,
         "others_cpus": numbers,

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 
 from ..analysis.ranking import Ranking
+from ..causes import layers
 from ..causes.why import Why
 from ..records.measured import Measured
 from ..records.model import Sample
@@ -58,6 +59,14 @@ def claims_json(summary: Summary) -> str:
     document["gaps"] = [
         {"host": place.host.name, "target": place.name, "of": subject, **_why(why)}
         for place, subject, why in summary.gaps
+    ]
+    document["layers"] = [
+        {"host": place.host.name, "target": place.name, "workload": workload, "variant": variant.name}
+        | vars(added)
+        | {"says": layers.sentence([added])}
+        for place in summary.places
+        for workload, variant, found in layers.of_cells(place.cells)
+        for added in found
     ]
     return json.dumps(document, indent=1, allow_nan=False) + "\n"
 
@@ -115,6 +124,8 @@ def _metrics(study: Study, sample: Sample) -> Iterator[tuple[object, ...]]:
             continue
         status = "too-fast" if sample.status == "ok" and value is None else sample.status
         yield _cell(name), value, _cell(known[name].unit if name in known else ""), status
+    if sample.status == "ok":
+        yield from ((name, size, "B", "ok") for name, size in layers.traffic(sample).items())
 
 
 def _cell(value: object) -> object:

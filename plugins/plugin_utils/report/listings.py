@@ -4,7 +4,7 @@ import posixpath
 import re
 import shlex
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel
@@ -15,7 +15,7 @@ from ..analysis.findings import Place
 from ..records.model import Sample
 from ..verdicts import wording
 from .rendering import COLUMNS
-from .shell import in_order, quoted
+from .shell import building, in_order, quoted, variables
 
 INDENT = "    "
 MOST_COMMANDS, MOST_WORDS = 12, 60
@@ -40,7 +40,7 @@ def listings(places: Sequence[Place]) -> Iterator[Listing]:
         for block in place.blocks:
             name, commands = block.filesystem, block.mounted.get("commands")
             if commands and name not in made:
-                lines = [quoted(argv, block.mounted.get("device")) for argv in commands]
+                lines = list(building(block.mounted))
                 made[name] = Listing(f"{name}, made again in each round{on}:", shell(lines))
             elif block.mounted and name not in made:
                 made[name] = _from_study(name, place.run.study.filesystems[name], _RECIPE)
@@ -54,7 +54,7 @@ def listings(places: Sequence[Place]) -> Iterator[Listing]:
 
 def _of_sample(place: Place, sample: Sample, on: str) -> Iterator[Listing]:
     study = place.run.study
-    device = sample.proof.get("device")
+    devices = next((variables(it.mounted) for it in place.blocks if it.id == sample.block), {})
     point = wording.point_label(study, sample.workload, sample.point)
     around = study.workloads[sample.workload].model_dump(include={"cache", "host"}, exclude_defaults=True)
     title = f"{sample.workload}, one sample on {sample.variant.name}{point and f' at {point}'}{on}"
@@ -67,7 +67,7 @@ def _of_sample(place: Place, sample: Sample, on: str) -> Iterator[Listing]:
             folder = command["cwd"]
             lines.append(f"cd {shlex.quote(folder)}")
         kind = "# timed" if command.get("timed") else "# not timed"
-        lines += [kind] * (kind != last) + [_command(command, device)]
+        lines += [kind] * (kind != last) + [_command(command, devices)]
         last = kind
     if left := len(commands) - len(shown):
         lines.append(f"# {wording.count(left, 'more command')} in report.html")
@@ -86,9 +86,9 @@ def _from_study(name: str, part: BaseModel, keys: set[str]) -> Listing:
     return Listing(f"{name}, as defined in the study:", verbatim("\n".join(lines)))
 
 
-def _command(command: CommandRecord, device: str | None) -> str:
+def _command(command: CommandRecord, devices: Mapping[str, str]) -> str:
     settings = [
-        f"{name}={'$PWD' if value == command.get('cwd') else shlex.quote(value)}"
+        f"{name}={'$PWD' if value == command.get('cwd') else quoted([value], devices)}"
         for name, value in (command.get("env") or {}).items()
     ]
     pinned = ["taskset", "-c", ",".join(map(str, command["cpus"]))] if command.get("cpus") else []
@@ -96,7 +96,7 @@ def _command(command: CommandRecord, device: str | None) -> str:
     if len(arguments) > MOST_WORDS:
         return f"# {posixpath.basename(program)} with {len(arguments)} arguments: see report.html"
     argv = [*pinned * bool(command.get("timed")), posixpath.basename(program), *arguments]
-    line = " ".join([*settings, quoted(argv, device)])
+    line = " ".join([*settings, quoted(argv, devices)])
     if "stdin" in command:
         line = f"printf %s {shlex.quote(command['stdin'])} | {line}"
     elif "stdin_file" in command:

@@ -10,6 +10,7 @@ from functools import partial
 
 from ..analysis import machine
 from ..analysis.findings import Place
+from ..causes import layers
 from ..causes.why import Why
 from . import browser, figures, flames, panels, plots, ratio_map, strips, tables, timelines
 from .chart import Caption, Chart, Layout
@@ -50,6 +51,8 @@ class Page:
             summary=self.summary,
             galleries=self.galleries,
             machine=machine,
+            layers=[(it, *found) for it in self.summary.places for found in layers.of_cells(it.cells)],
+            layers_sentence=layers.sentence,
             tables=tables,
             strips=strips,
             strips_of=self._strips,

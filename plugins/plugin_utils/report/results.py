@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 
 from ..analysis.findings import Place
+from ..causes import layers
 from ..records.model import Sample
 from ..stats import intervals
 from ..stats.intervals import Mean
@@ -89,6 +90,15 @@ class Results:
             f"{self._names[side]} is {full}."
             for side, full in self._full_names.items()
             if full != self._names[side]
+        ]
+
+    @property
+    def layers(self) -> list[str]:
+        """A line for each stack whose layers counted their I/O."""
+        return [
+            f"{variant.name}{f' on {place.label}' * self._names_places}: {layers.sentence(found)}"
+            for place in self._places
+            for _, variant, found in layers.of_cells(place.cells, self.workload)
         ]
 
     @property

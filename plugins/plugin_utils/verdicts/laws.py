@@ -67,7 +67,9 @@ def littles_law(sample: Sample, workload: Workload) -> Breaches:
 
 
 def direct_reads(sample: Sample, workload: Workload) -> Breaches:
-    asked, reached = sample.proof.get("direct_read"), sample.metrics.get("device_read")
+    asked = sample.proof.get("direct_read")
+    # On a stack, `device_read` also has what the layers read for themselves.
+    reached = sample.proof.get("reached_read", sample.metrics.get("device_read"))
     if asked and reached is not None and reached < 0.99 * asked * sample.proof.get("stored_share", 1):
         found = filter(None, map(_OF_READS.fullmatch, sample.metrics))
         names = [it[0] for it in found if not it[1] or f"{it[1]}read_iops" in sample.metrics]

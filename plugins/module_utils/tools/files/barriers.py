@@ -6,6 +6,7 @@ cache drops the flushes below the filesystem, and so for every filesystem alike.
 
 from __future__ import annotations
 
+import contextlib
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -53,13 +54,18 @@ class Barriers(FileSet):
             raise Skipped("DAX writes do not pass through the block layer, where barriers are turned off.")
         if {"nobarrier", "barrier=0"} & set(context.proof["mount_options"]):
             raise Skipped("The filesystem is mounted without barriers, so there are none to measure.")
-        self._switch = cache_switch(Device.at(context.mounted["device"]))
+        self._switches = [cache_switch(device) for device in context.stack_devices.top]
         self.lay_out()
 
     def measure(self) -> Values:
         # On, off, off, on: a steady drift cancels out.
         first = self._write(_FLUSHED, seed=1)
-        with self.context.tuned(self._switch, _UNFLUSHED):
+        with contextlib.ExitStack() as tuned:
+            for switch in self._switches:
+                tuned.enter_context(self.context.tuned(switch, _UNFLUSHED))
+            # Not as a path in sysfs, which may be another device's when the script is run.
+            self.context.record_step("tune_queue", "top", "write_cache", _UNFLUSHED)
+            tuned.callback(self.context.record_step, "tune_queue", "top", "write_cache", _FLUSHED)
             off = geometric_mean([self._write(_UNFLUSHED, seed=2), self._write(_UNFLUSHED, seed=3)])
         on = geometric_mean([first, self._write(_FLUSHED, seed=4)])
         return {"barrier_bandwidth": on, "no_barrier_bandwidth": off, "barrier_slowdown": off / on}
@@ -68,8 +74,8 @@ class Barriers(FileSet):
         context = self.context
         with context.timed():
             bandwidth = self.transfer("rndwr", context.settings["requests"], sync=True, seed=seed)
-        found = read_text(self._switch)
-        if found != cache:
-            raise Invalid(f'{self._switch} says "{found}", where this pass needs "{cache}".')
-        context.proof.setdefault("write_cache", []).append(found)
+        for switch in self._switches:
+            if (found := read_text(switch)) != cache:
+                raise Invalid(f'{switch} says "{found}", where this pass needs "{cache}".')
+        context.proof.setdefault("write_cache", []).append(cache)
         return bandwidth
