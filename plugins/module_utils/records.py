@@ -29,6 +29,7 @@ class CxlFacts(TypedDict):
 class _Special(TypedDict, total=False):
     mode: str  # devdax, for a device that can only be mapped
     cxl: CxlFacts
+    count: int  # of its devices, if it has several
 
 
 class Target(_Special):
@@ -36,9 +37,10 @@ class Target(_Special):
 
     name: str
     kind: str
-    device: str | None
+    device: str | None  # the first of `devices`
+    devices: list[str]
     identity: str  # tells its storage from any other across reboots; empty for a loop file
-    size: int
+    size: int  # of its smallest device
     model: str
     serial: str
     backing: str  # disk, ram or pmem
@@ -66,6 +68,8 @@ class LayerRecord(TypedDict, total=False):
     commands: list[list[str]]  # those that make it
     below: list[str]  # in the journal: the identities of the devices that it was given
     devices: list[str]  # what it gives upwards, with `folder`
+    log: str  # the bottom device of the filesystem's external log, which no layer under it gets
+    labels: dict[str, str]  # by device, the UUID that it writes there, if that is not `uuid`
     folder: str
     path: str  # where it is mounted
     mount_command: list[str]
@@ -75,7 +79,8 @@ class LayerRecord(TypedDict, total=False):
 class Mounted(TypedDict):
     """An entry of the fact `filesystem_mounted`."""
 
-    device: str
+    device: str  # the first that the filesystem is on
+    devices: list[str]  # the target's devices that the stack uses, with the log's last
     path: str
     scratch: str
     type: str

@@ -5,10 +5,11 @@ from __future__ import annotations
 import contextlib
 import shutil
 from pathlib import Path
-from typing import Iterable
+from typing import Iterable, Sequence
 
 from .errors import FsrigError, Invalid, refuse
 from .files import make_folder, missing_folders
+from .filesystems.base import derived_uuid
 from .layers import LAYERS
 from .layers.base import MountLayer
 from .linux import devdax, usage
@@ -50,20 +51,43 @@ class Stack:
                 )
         return found
 
-    def erase(self, paths: list[str], uuid: str, has_label: bool) -> None:
-        """Check the bottom devices by the safety rule, journal the label to come, and wipe them."""
-        for path in paths:
-            release(self.name, path, self.params)
-        devices = [Device.at(path) for path in paths]
-        made: MadeFilesystem = {"uuid": uuid, "labels": {device.identity: uuid for device in devices}}
-        if not has_label:
-            made["unlabelled"] = boot_id()
+    def erase(self, paths: list[str], uuid: str, has_label: bool, unused: Sequence[str] = ()) -> None:
+        """Check the target's devices by the safety rule, journal the labels to come, and wipe them.
+
+        `paths` are those that the stack uses, with the log's last. Each of the `unused` gets a label.
+        """
+        release_all(self.name, [*paths, *unused], self.params)
+        if Stack.standing(self.name, self.params).layers:  # a tmpfs, or a stack on the target's former device
+            unwind(self.name, self.params)
+        former = self.records.get(self.name).get("filesystem", {})
+        used, spare = [Device.at(it) for it in paths], [Device.at(it) for it in unused]
+        edges = {device: content.edges(device) for device in (*used, *spare)}
+        stays = [
+            it for it in spare if edges[it] in former.get("empty", []) and it.identity in former["labels"]
+        ]
+        spare = [it for it in spare if it not in stays]
+
+        own = {path: it for layer in self.layers for path, it in layer.record.get("labels", {}).items()}
+        labels = {device.identity: own.get(path, uuid) for path, device in zip(paths, used)}
+        made: MadeFilesystem = {"uuid": uuid, "labels": labels, "unlabelled": boot_id()}
+        if used[1:]:
+            made["members"] = list(labels)
+            if any("log" in layer.record for layer in self.layers):
+                made["log"] = made["members"].pop()
+        labels.update({it.identity: former["labels"][it.identity] for it in stays})
+        labels.update({it.identity: derived_uuid(uuid, it.identity) for it in spare})
+        made["checked"] = [edges[it] for it in (*used, *spare)]
+        if stays:
+            made["empty"] = [edges[it] for it in stays]
         self.records.update(self.name, filesystem=made, cleared=None)
-        for device in devices:
+        for device in used:
             rule.wipe(device)
             # As mkfs does, so that every side starts from the same state of an SSD.
             if not has_label and not device.is_devdax:
                 run(["blkdiscard", device.path], ok=None)
+        if spare:
+            made["empty"] = made.get("empty", []) + [_label(it, labels[it.identity]) for it in spare]
+            self.records.update(self.name, filesystem=made)
 
     def up(self, below: list[str], kind: str, is_new: bool, wants_dax: bool) -> list[LayerRecord]:
         """Journal each layer, then bring it up; unwind after a failure. Returns the journal's entries."""
@@ -102,7 +126,8 @@ class Stack:
         """For a moment, within a block. The layers under the filesystem stay up."""
         for layer in reversed(self.mounts):
             layer.down()
-        for device in self.mounts[0].record["devices"] if self.mounts else ():
+        lowest = self.mounts[0].record if self.mounts else LayerRecord(devices=[])
+        for device in filter(None, [*lowest["devices"], lowest.get("log")]):
             if uses := usage.left_over(Device.at(device)):
                 raise Invalid(f"After its unmount, {device} still {' and '.join(uses)}. Release it.")
 
@@ -121,50 +146,70 @@ def unwind(name: str, params: Params) -> None:
     fstab.set_line(name, "", stack.records)
     shutil.rmtree(stack.records.work_folder(name), ignore_errors=True)
     made = stack.records.get(name).get("filesystem", {})
-    candidates = [*Device.all(), *Device.all_devdax()] if "unlabelled" in made else []
-    devices = [it for it in candidates if it.identity in made["labels"]]
-    for device in devices:
-        if (finding := rule.assess(name, device.path, params)).owner and finding.is_own:
-            # A label that any host can write, and that the safety rule can look into.
-            with devdax.as_file(device, write_back=True) as path:
-                run(["mkfs.ext2", "-qF", "-L", "fsrig", "-U", made["uuid"], path, "1m"])
+    if "unlabelled" in made:
+        _label_all(name, made, params)
+
+
+def _label_all(name: str, made: MadeFilesystem, params: Params) -> None:
+    """End a block that leaves no label, or a build that was cut short: label what is still fsrig's."""
+    records, labels = Records(params["state_dir"]), made["labels"]
+    devices = [it for it in (*Device.all(), *Device.all_devdax()) if it.identity in labels]
+    findings = {it: rule.assess(name, it.path, params, replay=True) for it in devices}
+    own = [device for device, finding in findings.items() if finding.is_own]
+    bare = [device for device in own if findings[device].owner]
+    for identity in (device.identity for device in bare):
+        labels[identity] = derived_uuid(made["uuid"], identity) if len(labels) > 1 else made["uuid"]
+    # With the present content in the journal, a kill between two devices costs no token.
+    made["checked"] = [content.edges(device) for device in bare]
+    records.update(name, filesystem=made)
+    empty = [_label(it, labels[it.identity]) if it in bare else content.edges(it) for it in own]
     if devices and all(rule.is_labelled(device, made) for device in devices):
-        empty = [content.edges(device) for device in devices]
-        stack.records.update(
-            name, filesystem={"uuid": made["uuid"], "labels": made["labels"], "empty": empty}
-        )
+        parts = {} if bare else {key: it for key, it in made.items() if key in ("members", "log")}
+        records.update(name, filesystem={"uuid": made["uuid"], "labels": labels, "empty": empty, **parts})
 
 
-def leave_label(name: str, path: str, params: Params) -> bool:
-    """If the device holds fsrig's filesystem and no other files, put the label of `unwind` in its place."""
-    records, device = Records(params["state_dir"]), Device.at(path)
-    made = records.get(name).get("filesystem", {})
-    if "empty" in made or not rule.is_labelled(device, made):
-        return False
-    if not rule.assess(name, path, params, replay=True).is_own:
-        return False
-    release(name, path, params)
-    label = {"uuid": made["uuid"], "labels": made["labels"], "unlabelled": boot_id()}
-    records.update(name, filesystem=label, cleared=None)
+def _label(device: Device, uuid: str) -> str:
+    """Write a label that any host can make, and that the safety rule can look into. Returns its digest."""
     rule.wipe(device)
+    with devdax.as_file(device, write_back=True) as path:
+        run(["mkfs.ext2", "-qF", "-L", "fsrig", "-U", uuid, path, "1m"])
+    return content.edges(device)
+
+
+def leave_label(name: str, paths: list[str], params: Params) -> bool:
+    """If the devices hold fsrig's filesystem and no other files, put the label of `unwind` in its place."""
+    made, devices = Records(params["state_dir"]).get(name).get("filesystem", {}), map(Device.at, paths)
+    in_use = [it for it in devices if content.edges(it) not in made.get("empty", [])]
+    if not in_use or not all(rule.is_labelled(device, made) for device in in_use):
+        return False
+    if not all(finding.is_own for finding in rule.assess_all(name, paths, params, replay=True)):
+        return False
+    used = [path for path in paths if Device.at(path) in in_use]
+    Stack(name, params).erase(used, made["uuid"], True, [path for path in paths if path not in used])
     unwind(name, params)
     return True
 
 
 def release(name: str, path: str, params: Params) -> None:
-    """Call right before destroying a device's content: raises the refusal, or unwinds fsrig's stack on it."""
-    finding = rule.assess(name, path, params, replay=True).require()
-    if finding.owner:
-        unwind(finding.owner, params)
-        vacate(finding.subject, path)
-        if finding.token:
-            # Unmounting has changed the bytes that the token is bound to.
-            rule.record_created(name, path, params)
+    release_all(name, [path], params)
+
+
+def release_all(name: str, paths: Sequence[str], params: Params) -> None:
+    """Call right before destroying the devices' content: raises the refusal, or unwinds fsrig's stack."""
+    findings = dict(zip(paths, rule.assess_all(name, paths, params, replay=True)))
+    refuse(it.refusal for it in findings.values() if it.refusal)
+    for owner in dict.fromkeys(it.owner for it in findings.values() if it.owner):
+        unwind(owner, params)
+    for path in (path for path, it in findings.items() if it.owner):
+        vacate(findings[path].subject, path)
+    if any(it.owner and it.token for it in findings.values()):
+        # Unmounting has changed the bytes that the token is bound to.
+        rule.record_created(name, [path for path, it in findings.items() if it.token], params)
     # A filesystem that is not mounted can have a line too, also under a target's earlier name.
     records = Records(params["state_dir"])
     for owner, state in records.all().items():
         labels = state.get("filesystem", {}).get("labels", {})
-        if "fstab" in state and Device.at(path).identities & labels.keys():
+        if "fstab" in state and any(Device.at(path).identities & labels.keys() for path in paths):
             fstab.set_line(owner, "", records)
 
 

@@ -47,6 +47,7 @@ def loop_filesystem(kind="ext4", size="1G"):
         yield {
             "layers": [layer],
             "device": device,
+            "devices": [device],
             "path": str(path),
             "scratch": str(path / "scratch"),
             "type": recipe.type,
@@ -80,6 +81,7 @@ class Rig:
             "name": "t",
             "kind": "loop",
             "device": self.mounted["device"],
+            "devices": self.mounted["devices"],
             "dax": False,
             "emulated": True,
         }

@@ -31,6 +31,7 @@ def target(cores=2, kind="pmem", **facts) -> PinnedTarget:
         name="socket0",
         kind=kind,
         device="/dev/pmem0",
+        devices=["/dev/pmem0"],
         identity="",
         size=2**40,
         model="",
@@ -133,6 +134,7 @@ def _mounted(study, block, facts) -> Mounted:
     mount = ["mount", device, "/mnt/rig"]
     return Mounted(
         device=device,
+        devices=[device],
         path="/mnt/rig",
         scratch="/mnt/rig/fsrig",
         type=recipe.type,

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, Sequence
+from uuid import NAMESPACE_OID, uuid5
 
 from ..errors import FsrigError
 from ..records import Geometry
-from ..units import format_size
+from ..units import MIB, format_size
 from .options import suboptions
 
 _OWN_GEOMETRY = {"su", "sw", "sunit", "swidth", "noalign", "stride", "stripe_width", "stripe-width"}
+
+
+def derived_uuid(uuid: str, part: str) -> str:
+    """For a part of a stack that must not share the filesystem's UUID."""
+    return str(uuid5(NAMESPACE_OID, f"{uuid} {part}"))
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,9 @@ class Recipe:
     features_pattern: ClassVar[str] = ""
     on_device: ClassVar[bool] = True  # false where files are in memory: no mkfs, check or cold cache
     has_files: ClassVar[bool] = True  # false where the stack ends in the device itself
+    spans_devices: ClassVar[bool] = False  # takes several devices by itself
+    forget_command: ClassVar[list[str]] = []  # has the kernel forget such devices, once they are unmounted
+    log_sizes: ClassVar[tuple[int, int] | None] = None  # the least and the most, if its log can be external
     has_dax: ClassVar[bool] = False
     has_extsize: ClassVar[bool] = False
     copies_on_write: ClassVar[bool] = False
@@ -42,11 +51,58 @@ class Recipe:
     mount: tuple[str, ...]
     extsize: int | None
     align: bool
+    count: int = 1  # the target's first so many devices
+    log: int | None = None  # the size of an external log, on the target's last device
 
     def __post_init__(self) -> None:
         """Raise what is wrong with the recipe now, and not once the device has been wiped."""
         if self.extsize and not self.has_extsize:
             raise FsrigError(f"only XFS has an extsize. Remove it from the {self.type} recipe.")
+        if self.count > 1 and not self.on_device:
+            raise FsrigError(f"{self.type} uses no device. Remove `count`.")
+        if self.log is not None:
+            if not self.log_sizes:
+                raise FsrigError(f"{self.type} has no external log. Remove `log`, or use XFS or ext4.")
+            least, most = self.log_sizes
+            if not least <= self.log <= most or self.log % MIB:
+                raise FsrigError(
+                    f"{self.type} cannot have a log of {format_size(self.log)}. Give whole MiB, from "
+                    f"{format_size(least)} to {format_size(most)}."
+                )
+
+    def check_count(self, given: int) -> None:
+        """Raise unless it can be made on the number of devices that the layers under it leave."""
+        if given > 1 and not self.spans_devices:
+            raise FsrigError(
+                f"{self.type} takes one device, and `count` gives it {given}. Join them with a layer such as "
+                "md under it, or remove `count`."
+            )
+
+    @classmethod
+    def device_options(cls, devices: Sequence[str], log: str) -> list[str]:
+        """The mount options that name its devices, if it has several. No user's option may do that."""
+        return []
+
+    @classmethod
+    def check_options(cls, log: str) -> list[str]:
+        """What `check_command` needs to find an external log."""
+        return []
+
+    def log_options(self, log: str) -> list[tuple[str, str]]:
+        """The options of mkfs for an external log."""
+        raise NotImplementedError
+
+    def log_commands(self, log: str, uuid: str) -> list[list[str]]:
+        """What makes the external log, if mkfs does not."""
+        return []
+
+    def log_uuid(self, uuid: str) -> str:
+        return uuid
+
+    def on(self, devices: Sequence[str], log: str) -> Recipe:
+        """With the options that name these devices."""
+        mkfs = (*self.mkfs, *self.log_options(log)) if self.log else self.mkfs
+        return replace(self, mkfs=mkfs, mount=(*self.mount, *self.device_options(devices, log)))
 
     def mkfs_options(self, uuid: str, geometry: Geometry | None) -> list[tuple[str, str]]:
         """The user's options, with those that set the UUID and align to an array."""

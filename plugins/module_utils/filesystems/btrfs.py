@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Sequence
+
+from ..errors import FsrigError
 from ..records import Geometry
 from ..units import MIB
 from .base import Recipe
+
+_PROFILE_FLAGS = ("-d", "--data", "-m", "--metadata")
+_FEWEST_DEVICES = {"raid1": 2, "raid1c3": 3, "raid1c4": 4, "raid10": 2, "raid5": 2, "raid6": 3}
 
 
 class Btrfs(Recipe):
@@ -21,12 +27,26 @@ class Btrfs(Recipe):
     features_pattern = (
         r"^(csum_type|sectorsize|nodesize|total_bytes|\w+compat\w*_flags|compat_ro_flags)\s+(.*(?:\n\t.*)*)"
     )
-    copies_on_write = buffers_partial_blocks = True
+    copies_on_write = buffers_partial_blocks = spans_devices = True
+    forget_command = ["btrfs", "device", "scan", "--forget"]
     # Another default subvolume would hide the rest.
     show_all = ("subvolid=5",)
 
     def mkfs_options(self, uuid: str, geometry: Geometry | None) -> list[tuple[str, str]]:
         return [*self.forced(), ("-U", uuid)]
+
+    def check_count(self, given: int) -> None:
+        for flag, profile in self.mkfs:
+            if flag in _PROFILE_FLAGS and given < (fewest := _FEWEST_DEVICES.get(profile.lower(), 1)):
+                raise FsrigError(
+                    f"btrfs needs {fewest} devices for {flag} {profile}, and gets {given}. Set `count`, with "
+                    "no layer under it that joins the devices."
+                )
+
+    @classmethod
+    def device_options(cls, devices: Sequence[str], log: str) -> list[str]:
+        """So that the mount does not depend on what the kernel has scanned."""
+        return [f"device={device}" for device in devices[1:]]
 
     def smallest(self) -> int:
         return 114 * MIB

@@ -6,3 +6,4 @@ from .ext4 import Ext4
 class Ext2(Ext4):
     type = "ext2"
     has_dax = False
+    log_sizes = None

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from typing import ClassVar, Sequence
+
+from ..errors import FsrigError
 from ..records import Geometry
-from ..units import KIB, MIB, parse_size
-from .base import Recipe
+from ..units import GIB, KIB, MIB, parse_size
+from .base import Recipe, derived_uuid
 
 
 class Ext4(Recipe):
@@ -21,6 +24,7 @@ class Ext4(Recipe):
         r"(?:Block|Inode) count|RAID stride|RAID stripe width|Fast commit length): +(.*)"
     )
     has_dax = True
+    log_sizes: ClassVar[tuple[int, int] | None] = (8 * MIB, 32 * GIB)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -34,6 +38,28 @@ class Ext4(Recipe):
             extended += [f"stride={stride}", f"stripe_width={stride * geometry['data_disks']}"]
         extended += [] if self._lazy() else ["lazy_itable_init=0"]
         return [*(pair for pair in self.mkfs if pair[0] != "-E"), ("-E", ",".join(extended)), ("-U", uuid)]
+
+    @classmethod
+    def device_options(cls, devices: Sequence[str], log: str) -> list[str]:
+        """The superblock has the journal's device number, which a reboot can change."""
+        return [f"journal_path={log}"] if log else []
+
+    @classmethod
+    def check_options(cls, log: str) -> list[str]:
+        return ["-j", log] if log else []
+
+    def log_options(self, log: str) -> list[tuple[str, str]]:
+        own = [f"-J {it}" for it in self._given("-J")]
+        for option in own + [f"-O {it}" for it in self._given("-O") if it == "^has_journal"]:
+            raise FsrigError(f'the mkfs option "{option}" contradicts `log`. Remove one of them.')
+        return [("-J", f"device={log}")]
+
+    def log_commands(self, log: str, uuid: str) -> list[list[str]]:
+        options = ["-O", "journal_dev", "-b", str(self._block_size()), "-U", self.log_uuid(uuid)]
+        return [[f"mkfs.{self.type}", *options, log, f"{(self.log or 0) // MIB}m"]]
+
+    def log_uuid(self, uuid: str) -> str:
+        return derived_uuid(uuid, "log")
 
     @classmethod
     def features(cls, output: str) -> dict[str, str]:

@@ -12,7 +12,7 @@ from . import FILESYSTEMS
 from .base import Recipe
 from .options import mkfs_options, mount_options
 
-_KEYS = ("type", "mkfs", "mount", "extsize", "align", "under", "over", "optional")
+_KEYS = ("type", "mkfs", "mount", "extsize", "align", "count", "log", "under", "over", "optional")
 
 
 def mapping(raw: object, dax: bool = False) -> Mapping[str, object]:
@@ -45,12 +45,22 @@ def parse(given: object, dax: bool = False) -> Recipe:
             raise FsrigError(
                 f"the type {name} has no {what}, so no layer can be {place} it. Remove `{place}`."
             )
-    return kind(
+    recipe = kind(
         mkfs=tuple(mkfs_options(name, kind.mkfs_flags, kind.mkfs_long_flags, _text(raw.get("mkfs")))),
         mount=tuple(mount_options(_text(raw.get("mount")))),
         extsize=parse_size(raw["extsize"]) if raw.get("extsize") else None,
         align=truth(raw.get("align")) is not False,
+        count=1 if raw.get("count") is None else parse_count(raw["count"]),
+        log=None if raw.get("log") is None else parse_size(raw["log"]),
     )
+    recipe.on([], "")  # raises if the user's options contradict `log`
+    return recipe
+
+
+def parse_count(value: object) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,2}", str(value).strip()):
+        raise FsrigError(f"{quote(value)} is not a count. Write a whole number from 1 to 999.")
+    return int(str(value))
 
 
 def unsupported(word: str, names: Iterable[str] = FILESYSTEMS) -> str:

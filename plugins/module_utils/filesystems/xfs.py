@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+from typing import Sequence
 
+from ..errors import FsrigError
 from ..records import Geometry
 from ..units import KIB, MIB
 from .base import Recipe
+from .options import suboptions
 
 
 class Xfs(Recipe):
@@ -18,6 +21,21 @@ class Xfs(Recipe):
     check_passed = r"^Phase 7 .*^No modify flag set, skipping filesystem flush"
     features_command = ["xfs_info", "{path}"]
     has_dax = has_extsize = True
+    log_sizes = (64 * MIB, 2038 * MIB)
+
+    @classmethod
+    def device_options(cls, devices: Sequence[str], log: str) -> list[str]:
+        return [f"logdev={log}"] if log else []
+
+    @classmethod
+    def check_options(cls, log: str) -> list[str]:
+        return ["-l", log] if log else []
+
+    def log_options(self, log: str) -> list[tuple[str, str]]:
+        for flag, value in self.mkfs:
+            if flag == "-l" and {"size", "internal", "agnum"} & set(suboptions(value)):
+                raise FsrigError(f'the mkfs option "-l {value}" contradicts `log`. Remove one of them.')
+        return [("-l", f"logdev={log},size={_short(self.log or 0)}")]
 
     def mkfs_options(self, uuid: str, geometry: Geometry | None) -> list[tuple[str, str]]:
         stripe = [("-d", f"su={_short(geometry['chunk'])},sw={geometry['data_disks']}")] if geometry else []

@@ -9,7 +9,8 @@ from ..errors import FsrigError
 from ..filesystems import recipes
 from ..filesystems.base import Recipe
 from ..records import Target
-from ..words import suggest
+from ..units import format_size
+from ..words import count, suggest
 from .base import Layer
 from .filesystem import Filesystem
 from .overlay import Overlay
@@ -35,9 +36,24 @@ class Design:
         """The names under which its packages are listed."""
         return [self.recipe.type, *(layer.name for layer, _ in self.layers if layer.place)]
 
+    def share_out(self, devices: list[str]) -> tuple[list[str], list[str]]:
+        """Of a target's devices, those for the bottom layer, and the log's if it has one."""
+        return devices[: self.recipe.count], devices[-1:] if self.recipe.log else []
+
     def obstacle(self, target: Target) -> str | None:
         if target.get("mode") == "devdax" and self.recipe.on_device and self.layers:
             return "a devdax device takes no filesystem. Use type: none, with fio's dev-dax engine."
+        has, log = target.get("count", 1), self.recipe.log or 0
+        if has < (needed := self.recipe.count + bool(log)):
+            return (
+                f"it takes {count(needed, 'device')}{', with one for the log' * bool(log)}, and the target "
+                f"has {has}. Give the target a higher `count`, or more `devices`."
+            )
+        if 0 < target["size"] < log:
+            return (
+                f"its log of {format_size(log)} does not fit on a device of {format_size(target['size'])}. "
+                "Make the log smaller."
+            )
         found = (layer.obstacle(settings, target) for layer, settings in self.layers)
         return next(filter(None, found), None) or self.recipe.obstacle(target["size"] or None, target["dax"])
 
@@ -48,6 +64,10 @@ def parse(raw: object, dax: bool = False) -> Design:
         [(LAYERS[name], it) for entry in listed(place, keys.get(place)) for name, it in entry.items()]
         for place in ("under", "over")
     )
+    given = recipe.count
+    for layer, settings in under:
+        given = layer.gives(settings, given)
+    recipe.check_count(given)
     middle = [(LAYERS.get(recipe.type, Filesystem), recipe)] if recipe.has_files else []
     return Design(recipe, [*under, *middle, *over])
 

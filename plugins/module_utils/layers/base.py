@@ -43,6 +43,11 @@ class Layer:
         raise NotImplementedError
 
     @classmethod
+    def gives(cls, settings: Any, count: int) -> int:
+        """How many devices it makes of `count`. Raises if it cannot take that many."""
+        return count
+
+    @classmethod
     def obstacle(cls, settings: Any, target: Target) -> str | None:
         """Why this host cannot build it."""
         return None
@@ -90,6 +95,10 @@ class MountLayer(Layer):
     def is_up(self) -> bool:
         return self.mount() is not None
 
+    def sources(self) -> list[str]:
+        """What the mount table may show as its source."""
+        return [self.record["mount_command"][-2]]
+
     def live_options(self) -> list[str]:
         """As the kernel shows them: it adds, drops and respells some."""
         return mount_of(self.record["path"])["options"]
@@ -108,7 +117,7 @@ class MountLayer(Layer):
         kind, source, mount = command[2], command[-2], mount_of(folder)
         if not Path(folder).is_dir():
             raise Invalid(f"{folder} is gone: {source} is no longer mounted there.")
-        if os.path.realpath(mount["source"]) != os.path.realpath(source):
+        if os.path.realpath(mount["source"]) not in map(os.path.realpath, self.sources()):
             raise Invalid(f"{folder} is on {mount['source']}, not on {source}.")
         if mount["type"] != kind:
             raise Invalid(f"{folder} is on {mount['type']}, not on {kind}.")

@@ -7,6 +7,7 @@ import hashlib
 import json
 import mmap
 import os
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from ..files import opened
 from ..linux import devdax
 from ..linux.devices import Device
 from ..process import run
-from ..units import GIB, MIB
+from ..units import GIB, KIB, MIB
 
 ZERO_LIMIT = 16 * GIB
 
@@ -27,7 +28,12 @@ _NAMES = {
     "PMBR": "a GPT partition table",
     "dos": "a DOS partition table",
     "xfs": "an XFS filesystem",
+    "xfs_external_log": "the external log of an XFS filesystem",
+    "jbd": "the external journal of an ext4 filesystem",
 }
+XFS_LOG = "xfs_external_log"
+# One of these first bytes of an XFS log starts a record, with its filesystem's UUID at an offset.
+XFS_LOG_HEAD, _XFS_LOG_MAGIC, _XFS_LOG_UUID = 256 * KIB, b"\xfe\xed\xba\xbe", slice(304, 320)
 _EXT_LAST_MOUNTED = 1024 + 0x88
 
 
@@ -46,10 +52,27 @@ def signatures(device: Device) -> list[Signature]:
         # A filesystem writes past the device's cache, which may then be stale.
         os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         # wipefs reports no signature for an unreadable device, so fail on a read error here.
-        stream.read(512)
+        head = stream.read(XFS_LOG_HEAD)
         output = run(["wipefs", "--no-act", "--json", "--output", "OFFSET,TYPE,UUID,LABEL,USAGE", path])
     rows = json.loads(output.stdout or "{}", strict=False).get("signatures", [])
-    return [Signature(**{key: str(value or "") for key, value in row.items()}) for row in rows]
+    found = [Signature(**{key: str(value or "") for key, value in row.items()}) for row in rows]
+    return _xfs_log(head) or found if all(it.type == XFS_LOG for it in found) else found
+
+
+def _xfs_log(head: bytes) -> list[Signature]:
+    """wipefs gives no UUID for an XFS log, and misses one whose first records a mount has cleared."""
+    sectors = (head[start : start + 512] for start in range(0, len(head), 512))
+    uuids = {uuid.UUID(bytes=it[_XFS_LOG_UUID]) for it in sectors if it.startswith(_XFS_LOG_MAGIC)}
+    return [Signature("0x0", XFS_LOG, str(it), "", "other") for it in sorted(uuids)]
+
+
+def clear_xfs_log(device: Device) -> None:
+    """What wipefs leaves of one."""
+    with Path(device.path).open("rb") as stream:
+        is_log = _xfs_log(stream.read(XFS_LOG_HEAD))
+    if is_log:
+        with opened(device.path, os.O_WRONLY | os.O_EXCL | os.O_SYNC) as descriptor:
+            os.write(descriptor, bytes(XFS_LOG_HEAD))
 
 
 def edges(device: Device) -> str:

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import os
 import stat
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, Sequence
 
 from ..errors import FsrigError
 from ..filesystems import FILESYSTEMS
 from ..filesystems.base import Recipe
-from ..linux import trees
+from ..linux import loops, trees
 from ..linux.devices import Device
 from ..linux.mounts import mounted_at
 from ..process import run
@@ -41,32 +42,39 @@ def in_folder(root: Path) -> Files:
     return Files([entry.name for entry in tops], digest.hexdigest())
 
 
-def on_device(device: Device, kind: str, folder: Path, replay: bool) -> Files | None:
+def on_devices(
+    devices: Sequence[Device], log: Device | None, kind: str, folder: Path, replay: bool
+) -> Files | None:
     """Like `in_folder`, for an unmounted filesystem. None if its log must be replayed to list the files.
 
-    A read-only mount still writes, so it is first mounted on a read-only loop device. That fails where
+    A read-only mount still writes, so it is first mounted on read-only loop devices. That fails where
     the log needs replaying, and skipping the replay would hide files that were synced before a crash.
     Some types skip the replay silently, so for those an empty listing proves nothing.
     """
-    folder.mkdir(parents=True, exist_ok=True)
     traits = FILESYSTEMS.get(kind, Recipe)
-    top = "".join(f",{option}" for option in traits.show_all)
-    try:
-        if run(["mount", "-t", kind, "-o", f"ro,loop{top}", device.path, folder], ok=None).returncode == 0:
-            files = in_folder(folder)
-            if files.names or not traits.skips_replay:
-                return files
-            run(["umount", folder])
-        if not replay:
-            return None
-        run(["mount", "-t", kind, "-o", f"noatime{top}", device.path, folder])
-        return in_folder(folder)
-    finally:
-        end_look(folder)
+    paths = [device.path for device in (*devices, log) if device]
+
+    def look(mode: str, on: list[str], must_mount: bool) -> Files | None:
+        options = [mode, *traits.show_all, *traits.device_options(on[: len(devices)], on[-1] if log else "")]
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            command = ["mount", "-t", kind, "-o", ",".join(options), on[0], str(folder)]
+            return None if run(command, ok=(0,) if must_mount else None).returncode else in_folder(folder)
+        finally:
+            end_look(folder)
+            if devices[1:]:
+                run([*traits.forget_command, *on], ok=None)
+
+    # A kernel may have no loop devices.
+    with contextlib.suppress(OSError), contextlib.ExitStack() as attached:
+        files = look("ro", [attached.enter_context(loops.read_only(path)) for path in paths], False)
+        if files and (files.names or not traits.skips_replay):
+            return files
+    return look("noatime", paths, True) if replay else None
 
 
 def end_look(folder: Path) -> None:
-    """Unmount and remove the folder that `on_device` uses, also after that was killed."""
+    """Unmount and remove the folder that `on_devices` uses, also after that was killed."""
     if folder.exists():
         if mounted_at(folder):
             run(["umount", folder])

@@ -29,6 +29,8 @@ def obstacle(name: str, layers: list[LayerRecord], records: Records) -> str | No
     """Why a stack can have no line, with the next step."""
     if [layer["layer"] for layer in layers] != ["filesystem"]:
         return "only a plain filesystem on a device can be. Use another recipe"
+    if "log" in layers[0]:
+        return "its log is named by a device name, which a reboot can change. Remove `log`"
     for option in filter(_BOOT_OPTIONS.fullmatch, _options(layers[0])):
         return f"the mount option {option} changes how the boot treats it. Remove that option"
     own = records.get(name).get("fstab", "")
@@ -57,7 +59,9 @@ def set_line(name: str, line: str, records: Records) -> None:
 
 
 def _options(mount: LayerRecord) -> list[str]:
-    return [option for option in "".join(mount["mount_command"][4:-2]).split(",") if option]
+    """At boot, udev finds the further devices of btrfs, whatever their names are by then."""
+    options = "".join(mount["mount_command"][4:-2]).split(",")
+    return [option for option in options if option and not option.startswith("device=")]
 
 
 def _lines() -> list[str]:

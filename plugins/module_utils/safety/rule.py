@@ -64,16 +64,18 @@ def problems(name: str, path: str, params: Params) -> list[str]:
 def wipe(device: Device) -> None:
     """Remove every signature from a device that `stack.release` has passed."""
     # Unforced, wipefs opens the device exclusively, but leaves a table that is nested in a partition.
+    if not device.is_devdax:
+        content.clear_xfs_log(device)
     with devdax.as_file(device, write_back=True) as path:
         run(["wipefs", "--all", path])
     if device.disk != device and content.signatures(device):
         run(["wipefs", "--all", "--force", device.path])
 
 
-def record_created(name: str, path: str, params: Params) -> None:
+def record_created(name: str, paths: str | Sequence[str], params: Params) -> None:
     """Record that fsrig has just created this storage. A write, a reboot or time invalidates the record."""
-    device = Device.at(path)
-    state = _untouched(device, content.signatures(device), device.identity)
+    devices = [Device.at(path) for path in ([paths] if isinstance(paths, str) else paths)]
+    state = " ".join(_untouched(it, content.signatures(it), it.identity) for it in devices)
     Records(params["state_dir"]).update(name, cleared={"state": state, "time": time.time()})
 
 
@@ -103,6 +105,17 @@ def assess(name: str, path: str, params: Params, replay: bool = False) -> Findin
             refusal=f"{subject} cannot be probed: {str(error).rstrip('.')}. Nothing was changed. "
             "Fix that, or choose another device.",
         )
+
+
+def assess_all(name: str, paths: Sequence[str], params: Params, replay: bool = False) -> list[Finding]:
+    """`assess` for each of a target's devices. Those that need consent share one token, and one refusal."""
+    found = [assess(name, path, params, replay) for path in paths]
+    asking = {path: it for path, it in zip(paths, found) if it.token}
+    if len(asking) < 2 or not any(it.refusal for it in asking.values()):
+        return found
+    holds = "; ".join(f"on {path}, {it.holds}" for path, it in asking.items())
+    joint = by_token(f'target "{name}"', holds, [sorted(it.token for it in asking.values())], params)
+    return [replace(it, token=joint.token, refusal=joint.refusal) if it.token else it for it in found]
 
 
 def in_use(subject: str, uses: list[str]) -> Finding:
@@ -148,7 +161,34 @@ def own_filesystem(device: Device, found: list[content.Signature], records: Reco
 def own_mount(device: Device, record: TargetState) -> str | None:
     """Where the device is mounted, if that is where fsrig mounted it."""
     mount = mounted_at(record["mount"]) if "mount" in record else None
-    return mount["path"] if mount and mount["device_number"] == _top(device, record).number else None
+    if not mount:
+        return None
+    numbers = {_top(member, record).number for member in _parts(device, record)[0]}
+    return mount["path"] if mount["device_number"] in numbers else None
+
+
+def _parts(device: Device, record: TargetState) -> tuple[list[Device], Device | None]:
+    """The data devices and the log's device of the stack that this device is part of, if they are there."""
+    made = record.get("filesystem", {})
+    members = made.get("members", [])
+    if device.identities.isdisjoint([*members, made.get("log")]):
+        return [device], None
+    there = {identity: it for it in Device.all() for identity in it.identities}
+    there.update(dict.fromkeys(device.identities, device))
+    return [there[it] for it in members if it in there], there.get(made.get("log", ""))
+
+
+def _files_on(device: Device, owner: str, records: Records, replay: bool) -> foreign.Files | None:
+    """Look into the unmounted filesystem that the device is part of."""
+    record = records.get(owner)
+    members, log = _parts(device, record)
+    others = [it for it in (*members, log) if it and it != device]
+    if not members or not all(is_labelled(it, record["filesystem"]) for it in others):
+        raise FsrigError("one of its devices is gone")
+    tops = list(dict.fromkeys(_top(member, record) for member in members))
+    if not (found := content.signatures(tops[0])):
+        raise FsrigError("it has no filesystem")
+    return foreign.on_devices(tops, log, found[0].type, records.look_folder(owner), replay)
 
 
 def _top(device: Device, record: TargetState) -> Device:
@@ -173,7 +213,13 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
         raise FsrigError("it has no medium, or a size of zero")
     found = content.signatures(device)
     owner = own_filesystem(device, found, records)
-    unlabelled, is_recent = ("", False) if found else _unlabelled(device, records)
+    unlabelled, is_recent = _unlabelled(device, records)
+    is_unfinished = is_recent and owner == unlabelled  # the label is of a build that was cut short
+    if found:
+        # A build was cut short between its check and its wipe.
+        checked = records.get(unlabelled)["filesystem"].get("checked", []) if unlabelled else []
+        is_recent = bool(checked) and not owner and content.edges(device) in checked
+        unlabelled *= is_recent
     mount, top = None, device
     if owner := owner or (unlabelled if is_recent else None):
         foreign.end_look(records.look_folder(owner))
@@ -215,14 +261,12 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
     elif owner:
         holds = "fsrig's own filesystem"
         try:
-            if mount:
-                files = foreign.in_folder(Path(mount))
-            else:
-                kind = (found if top == device else content.signatures(top) or found)[0].type
-                files = foreign.on_device(top, kind, records.look_folder(owner), replay)
+            files = foreign.in_folder(Path(mount)) if mount else _files_on(device, owner, records, replay)
         except (FsrigError, OSError) as error:
             if mount:
                 raise FsrigError(f"{error}; unmount {mount}") from None
+            if is_unfinished:
+                return Finding(subject, "what fsrig's last build left", owner=owner, is_own=True)
             holds += ", which cannot be read any more to see whether someone has saved files on it"
         else:
             if files is None:
@@ -252,7 +296,9 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
             )
 
     # A mounted filesystem keeps rewriting its first MiB, so its token must not depend on those bytes.
-    state = _state(device, found, device.identity, not mount)
+    # So does XFS with an external log at each look, since older kernels take no read-only log.
+    is_rewritten = mount or (files and "log" in records.get(str(owner))["filesystem"])
+    state = _state(device, found, device.identity, not is_rewritten)
     finding = by_token(subject, holds, state, params, files.digest if files else None, unwind)
     return replace(finding, can_stay=files is not None)
 
@@ -266,9 +312,8 @@ def by_token(
     if token in given:
         return Finding(subject, holds, token=token, owner=owner)
     stale = " No token in storage_erase is for this content." if given else ""
-    refusal = (
-        f"{subject} holds {holds}.{stale} Nothing was changed. To erase it, add: -e storage_erase={token}"
-    )
+    said = f"{subject} holds{':' * holds.startswith('on ')} {holds}.{stale}"
+    refusal = f"{said} Nothing was changed. To erase it, add: -e storage_erase={token}"
     return Finding(subject, holds, refusal, token, owner)
 
 
@@ -289,7 +334,7 @@ def _untouched(device: Device, found: list[content.Signature], identity: str) ->
 
 def _just_created(device: Device, found: list[content.Signature], records: Records) -> bool:
     notes = [record["cleared"] for record in records.all().values() if "cleared" in record]
-    recent = [note["state"] for note in notes if 0 <= time.time() - note["time"] < JUST_CREATED_SECONDS]
+    recent = " ".join(it["state"] for it in notes if 0 <= time.time() - it["time"] < JUST_CREATED_SECONDS)
     return bool(recent) and any(_untouched(device, found, each) in recent for each in device.identities)
 
 

@@ -14,7 +14,10 @@ from ..records import LayerRecord
 class MadeFilesystem(TypedDict, total=False):
     uuid: str
     labels: dict[str, str]  # the UUID on each bottom device, by the device's identity
-    unlabelled: str  # the boot in which the devices were given to a block that leaves no label
+    members: list[str]  # the identities of the stack's data devices, in order, if it uses several devices
+    log: str  # the identity of its log's device
+    unlabelled: str  # the boot in which the devices were wiped, until each has its label
+    checked: list[str]  # meanwhile, the first and last MiB of each device before the wipe, as digests
     empty: list[str]  # the first and last MiB of each device that holds only the label, as digests
     recipe: list[list[str]]  # the commands that made it, noted once they have all passed
     mkfs_seconds: float
@@ -38,7 +41,7 @@ class MadeArray(TypedDict):
 
 
 class JustCreated(TypedDict):
-    state: str
+    state: str  # a digest for each device
     time: float
 
 

@@ -78,7 +78,7 @@ class Kind(Generic[Spec]):
 
     def findings(self) -> list[Finding]:
         """What each of its devices holds, of those that exist already."""
-        return [rule.assess(self.name, path, self.params) for path in self.paths()]
+        return rule.assess_all(self.name, self.paths(), self.params)
 
     def lacking(self) -> str | None:
         """What it needs that the running kernel does not have."""
@@ -88,6 +88,7 @@ class Kind(Generic[Spec]):
         """Its entry in `storage_devices`; a prediction, with no device, where that is yet to be made."""
         return {
             "device": None,
+            "devices": [],
             "numa_node": None,
             "socket": None,
             "geometry": None,

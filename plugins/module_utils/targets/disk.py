@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from typing import ClassVar
 
-from ..errors import FsrigError
+from ..filesystems.recipes import parse_count
 from ..linux.devices import Device
 from ..linux.facts import is_guest
 from ..linux.mounts import mount_of
@@ -20,14 +19,8 @@ class DiskSpec(TargetSpec, total=False):
     data_disks: int
 
 
-def _count(value: object) -> int:
-    if not re.fullmatch(r"[1-9][0-9]*", str(value).strip()):
-        raise FsrigError(f'"{value}" is not a count. Write a whole number from 1 up.')
-    return int(str(value))
-
-
 class Disk(Kind[DiskSpec]):
-    keys: ClassVar = {"device": full_path, "chunk": chunk_size, "data_disks": _count}
+    keys: ClassVar = {"device": full_path, "chunk": chunk_size, "data_disks": parse_count}
     required = ("device",)
     permanent = True
     is_up_at_boot = True
@@ -61,6 +54,7 @@ def with_device(target: Target, device: Device) -> Target:
     target = {
         **target,
         "device": device.path,
+        "devices": [device.path],
         "identity": device.identity,
         "size": device.size,
         "numa_node": device.numa_node,

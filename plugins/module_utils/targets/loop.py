@@ -72,7 +72,7 @@ class Loop(Kind[LoopSpec]):
         asked, device = self._wanted(), None if self.pending() else _attached(self._made)
         backing = "ram" if asked["ram"] or mount_of(asked["folder"])["type"] == "tmpfs" else "disk"
         target: Target = {**super().describe(), "size": asked["size"], "emulated": True, "backing": backing}
-        return {**target, "device": device.path} if device else target
+        return {**target, "device": device.path, "devices": [device.path]} if device else target
 
     def pending(self) -> str | None:
         made, asked = self._made, self._wanted()

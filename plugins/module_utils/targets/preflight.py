@@ -15,8 +15,8 @@ from ..safety.state import Records
 from ..units import format_size, parse_size
 from . import KINDS, asked, inventory, survey
 from .base import Kind, TargetSpec
+from .build import Build
 from .provision import Outcome
-from .stacks import Build
 
 # The share of a device that is left for files, at worst.
 _USABLE = 0.95

@@ -21,6 +21,7 @@ def refused(machine):
     def check(device, cause, erase=None, steps=("preflight", "storage", "filesystem")):
         before = checksum(device)
         facts = {"name": "nvme", "kind": "disk", "device": device, "size": 0, "dax": False, "geometry": None}
+        facts["devices"] = [device]
         arguments = {"preflight": disk(device), "storage": disk(device), "filesystem": {"nvme": facts}}
         messages = {refusal(getattr(machine, it), arguments[it], erase=erase, fresh=True) for it in steps}
         assert checksum(device) == before
@@ -328,5 +329,5 @@ def test_one_refusal_stops_all_targets_before_any_change(machine, home):
 
     devices = machine.storage(disk(blank, "blank"))["devices"]
     before = checksum(blank)
-    refusal(machine.filesystem, {**devices, "nvme": {**devices["blank"], "name": "nvme", "device": home}})
+    refusal(machine.filesystem, {**devices, "nvme": {**devices["blank"], "name": "nvme", "devices": [home]}})
     assert checksum(blank) == before

@@ -42,4 +42,5 @@ class Cxl(Namespaced):
         device = layouts.devdax_of(region) if region.name else None
         identity = f"{','.join(region.serials)}+{region.size}"
         size = Device.at(device).size if device else region.size
-        return {**target, "device": device, "size": size, "identity": identity}
+        devices = [device] if device else []
+        return {**target, "device": device, "devices": devices, "size": size, "identity": identity}

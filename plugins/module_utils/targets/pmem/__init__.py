@@ -44,6 +44,7 @@ class Namespaced(Kind[TargetSpec]):
         target = {
             **target,
             "device": namespace.device if namespace else None,
+            "devices": [str(namespace.device)] if namespace else [],
             "identity": region.identity,
             "size": namespace.size if namespace else region.size,
             "numa_node": region.numa_node,

@@ -14,6 +14,7 @@ from ....module_utils.words import quote
 from .. import values
 from ..problems import pick
 from .base import (
+    AMOUNT,
     SCALARS,
     Section,
     Size,
@@ -72,6 +73,10 @@ class Filesystem(Section):
     """XFS only: the extent size hint for new files."""
     align: Truth = True
     """Gives an array's geometry to mkfs, unless `mkfs` has its own."""
+    count: Annotated[int, read(recipes.parse_count), WithJsonSchema(AMOUNT)] = 1
+    """Uses the target's first so many devices, for btrfs or for a layer that joins them."""
+    log: Size | None = None
+    """XFS and ext4: the size of an external log or journal, on the target's last device."""
     under: Annotated[Layers, read(partial(layers.listed, "under"))] = []
     """Layers between the target and the filesystem. fsrig ships none."""
     over: Annotated[Layers, read(partial(layers.listed, "over"))] = []
