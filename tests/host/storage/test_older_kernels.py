@@ -38,7 +38,8 @@ def test_unknown_features_skip_the_filesystem_and_cost_no_token(machine, devices
     reason = machine.filesystem(devices, skip_unsupported=True)["mounted"]["scratch"]["unsupported"]
     assert f"kernel {system.release()} does not mount it" in reason and "features (40000000)" in reason
     assert "features (40000000)" in refusal(machine.filesystem, devices)
-    assert stacks.leave_labels({**machine.params, "devices": devices}, False)["changed"]
+    # So that no other kernel has to look into it.
+    assert sh("blkid", "-p", "-sLABEL", "-ovalue", device) == "fsrig"
     assert machine.filesystem(devices, recipe="xfs")["mounted"]["scratch"]["type"] == "xfs"
 
 
