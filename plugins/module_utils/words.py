@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import difflib
 import re
-from typing import Iterable, Mapping, Sequence
+from typing import Callable, Iterable, Mapping, Sequence
+
+from .errors import FsrigError
 
 REFERENCE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 _TRUTH = dict.fromkeys(("true", "yes", "on", "y", "1"), True)
@@ -14,6 +16,22 @@ _TRUTH.update(dict.fromkeys(("false", "no", "off", "n", "0"), False))
 def truth(value: object) -> bool | None:
     """None for a word that is neither true nor false."""
     return _TRUTH.get(str(value).strip().lower())
+
+
+def boolean(value: object) -> bool:
+    if (found := truth(value)) is None:
+        raise FsrigError(f"{quote(value)} is neither true nor false. Write true or false.")
+    return found
+
+
+def one_of(*choices: str) -> Callable[[object], str]:
+    def read(value: object) -> str:
+        word = str(value).strip().lower()
+        if word not in choices:
+            raise FsrigError(f'"{value}" is unknown. {suggest(word, choices)}')
+        return word
+
+    return read
 
 
 def expand(text: str, known: Mapping[str, str]) -> str:

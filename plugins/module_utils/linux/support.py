@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from pathlib import Path
 
 from ..errors import FsrigError
@@ -27,3 +28,12 @@ def has_loops() -> bool:
 
 def has_raid(level: int) -> bool:
     return f"[raid{level}]" in read_text("/proc/mdstat") or has_module(f"raid{level}")
+
+
+def has_target(name: str, module: str) -> bool:
+    """A target of device-mapper. One that is built in need not be in the kernel's list of modules."""
+    if Path("/sys/module", module).exists() or has_module(module):
+        return True
+    with contextlib.suppress(FsrigError):
+        return name in run(["dmsetup", "targets"], ok=None).stdout.split()
+    return False

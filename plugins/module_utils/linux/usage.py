@@ -92,7 +92,7 @@ def lasting_uses(
     device: Device, own_mounts: Collection[str] = (), own_array: Device | None = None
 ) -> list[str]:
     parts = [device, *device.partitions]
-    return [*_mounted(parts, own_mounts), *_swapping(parts), *_held(parts, own_array), *_exported(parts)]
+    return [*_mounted(parts, own_mounts), *_swapping(parts), *held(parts, [own_array]), *_exported(parts)]
 
 
 def _other_paths(device: Device) -> list[Device]:
@@ -169,12 +169,12 @@ def _swapping(parts: list[Device]) -> list[str]:
     return [_say(parts, part, "in use as swap") for part in parts if part.number in numbers]
 
 
-def _held(parts: list[Device], own_array: Device | None) -> list[str]:
+def held(parts: list[Device], own: Collection[Device | None]) -> list[str]:
     return [
         _say(parts, part, f"held by {_holder_name(holder)}")
         for part in parts
         for holder in part.holders
-        if holder != own_array
+        if holder not in own
     ]
 
 
