@@ -104,6 +104,27 @@ def test_pgbench_syncs_each_commit(rig, tmp_path):
 
 
 @pytest.mark.root
+def test_pgbench_runs_for_a_time_on_a_server_with_the_given_settings(rig):
+    options = {
+        "scale": 1,
+        "clients": 2,
+        "threads": 2,
+        "runtime": 8,
+        "read_only": True,
+        "protocol": "prepared",
+    }
+    options.update(checksums=True, checkpoint=True, pg_max_wal_size="2048MB", pg_cluster_name="a|b")
+    sample = rig.sample("pgbench", options=options)
+    assert sample["status"] == "ok", sample["reason"]
+    output = "".join(it["stdout"] + it["stderr"] for it in sample["raw"])
+    for said in ("select only", "query mode: prepared", "threads: 2", "duration: 8 s", "checkpoint complete"):
+        assert said in output
+    server = sample["proof"]["database"]
+    assert [server[it] for it in ("data_checksums", "max_wal_size", "cluster_name")] == ["on", "2GB", "a|b"]
+    assert 0 <= sample["metrics"]["throughput_low"] <= 1
+
+
+@pytest.mark.root
 def test_a_server_takes_more_clients_than_its_default_limit(rig):
     sample = rig.sample("pgbench", options={"scale": 1, "clients": 110, "transactions": 1})
     assert sample["status"] == "ok", sample["reason"]
@@ -141,6 +162,7 @@ def test_a_server_is_stopped_after_a_hang(rig, sysbench_that):
 def test_a_server_that_cannot_start_gives_its_reason(rig):
     sample = rig.sample("pgbench", options={"buffers": 8192})
     assert re.search("PostgreSQL did not start: .*shared_buffers", sample["reason"])
+    assert 'parameter "max_wall_size"' in rig.sample("pgbench", options={"pg_max_wall_size": "1GB"})["reason"]
 
 
 @pytest.mark.root

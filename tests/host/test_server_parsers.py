@@ -15,6 +15,7 @@ PARSERS = {
     "sysbench-fileio": lambda text: sysbench.parse(text, "events", "reads", "writes"),
     "sysbench-oltp": lambda text: sysbench.parse(text, "events", "transactions", "retries"),
     "pgbench": pgbench.parse,
+    "pgbench-timed": pgbench.parse,
     "sql-bench": partial(sql_bench.require_finished, "create"),
     **{f"fsck-{kind}": partial(fsck.require_full_check, kind) for kind in ("xfs", "ext4", "btrfs")},
 }
@@ -73,7 +74,15 @@ def test_sysbench_report_of_another_test_is_refused():
 
 
 def test_pgbench():
-    assert pgbench.parse(captured("pgbench")) == 2096.040579
+    assert pgbench.parse(captured("pgbench")) == pgbench.Result(200, 2096.040579, 0.000954, [])
+
+
+def test_pgbench_gives_a_rate_for_each_second_but_the_first_and_last():
+    text = captured("pgbench-timed")
+    printed = [float(line.split()[3]) for line in text.splitlines() if line.startswith("progress")]
+    assert pgbench.rates_by_second(pgbench.parse(text).progress, 4) == printed[1:3]
+    late = [(1.0, 5), (2.0, 0), (5.1, 7), (6.0, 8), (7.0, 9)]
+    assert pgbench.rates_by_second(late, 7) == [0, 7, 7, 7, 8]
 
 
 def test_sql_bench_estimate_is_not_a_measurement():
@@ -101,6 +110,7 @@ def test_output_cut_anywhere_is_refused_or_gives_the_whole_result(name):
         ("sysbench-fileio", "Cannot open file"),
         ("sysbench-oltp", "mysql_stmt_prepare"),
         ("pgbench", "after 1212 of 2000000 transactions"),
+        ("pgbench-timed", "client 0 aborted"),
         ("sql-bench", "Unknown database"),
         ("fsck-xfs", "superblock"),
         ("fsck-ext4", "Bad magic number"),
@@ -122,6 +132,10 @@ def test_failure_is_refused_with_its_cause(name, cause):
         ("sysbench-fileio", {"requests": 0}, "requests must be at least 1"),
         ("sysbench-oltp", {"runtime": 0.5}, "whole seconds"),
         ("pgbench", {"clients": 0}, "clients must be at least 1"),
+        ("pgbench", {"runtime": 1.5}, "whole seconds"),
+        ("pgbench", {"pg_listen_addresses": "*"}, "private server"),
+        ("pgbench", {"pg_data_directory": "/srv"}, "private server"),
+        ("pgbench", {"pg_shared_buffers": "1GB", "buffers": 2**30}, "the same setting"),
         ("sql-bench", {"tests": "create, drop"}, "Write all, or some of"),
         ("untar", {"archive": "linux.tar"}, "absolute path"),
     ],

@@ -1,9 +1,11 @@
-"""Picking a number out of output of any size by a user's pattern: the whole number, and the last."""
+"""Reads numbers from output of any size by a user's pattern, and refuses a partial or unreadable one."""
 
 from __future__ import annotations
 
+import collections
+import math
 import re
-from typing import TextIO
+from typing import Iterator, TextIO
 
 from ..units import KIB, format_size
 from .base import SampleError
@@ -61,10 +63,9 @@ def _label_alone(pattern: str) -> re.Pattern[str] | None:
         return None
 
 
-def _last(pattern: re.Pattern[str], output: TextIO) -> tuple[re.Match[str] | None, int]:
-    """The last match, and where in the output it ends."""
+def _matches(pattern: re.Pattern[str], output: TextIO) -> Iterator[tuple[re.Match[str], int]]:
+    """Each match, and where in the output it ends."""
     output.seek(0)
-    last, end = None, -1
     text, offset, position = "", 0, 0
     while True:
         piece = output.read(_PIECE)
@@ -76,13 +77,18 @@ def _last(pattern: re.Pattern[str], output: TextIO) -> tuple[re.Match[str] | Non
                 break
             if not is_all and match.end() - match.start() >= REACH:
                 raise SampleError(f"matches over {format_size(REACH)} of output at once. Make it narrower.")
-            last, position = match, match.end()
-            end = offset + position
+            position = match.end()
+            yield match, offset + position
         if is_all:
-            return last, end
+            return
         # What lies just before the next match is kept, for `^` and for a look behind.
         dropped = limit - REACH
         text, offset, position = text[dropped:], offset + dropped, max(position, limit) - dropped
+
+
+def _last(pattern: re.Pattern[str], output: TextIO) -> tuple[re.Match[str] | None, int]:
+    last = collections.deque(_matches(pattern, output), maxlen=1)
+    return last[0] if last else (None, -1)
 
 
 def _whole(match: re.Match[str], pattern: str) -> str:
@@ -107,28 +113,61 @@ def _whole(match: re.Match[str], pattern: str) -> str:
     return ""
 
 
-def last_number(pattern: str, output: TextIO) -> float:
-    """The first group of the last match. An error's text goes on from "The pattern of NAME"."""
-    match, end = _last(re.compile(pattern, re.MULTILINE), output)
-    later, later_end = _last(_widened(pattern), output)
-    group = 1 if re.compile(pattern).groups else 0
-    if match and (whole := _whole(match, pattern)):
+def _group(match: re.Match[str]) -> str:
+    return (match[1 if match.re.groups else 0] or "").strip()
+
+
+def _require_whole(match: re.Match[str], pattern: str) -> None:
+    if whole := _whole(match, pattern):
         raise SampleError(
-            f'found "{match[group]}", which is only a part of "{whole}". '
+            f'found "{_group(match)}", which is only a part of "{whole}". '
             "Have its group take the whole number, match the columns on both sides, or have the tool print "
             "a plain number."
         )
-    if later_end <= end and match and (label := _label_alone(pattern)):
-        later, later_end = _last(label, output)
-        later = later if later and later_end - len(later[0]) >= end else None
-    if later and later_end > end:
-        line = later[0].strip()[-200:]
-        raise SampleError(f'cannot read "{(later[group] or "").strip()}" in the last result: {line}')
-    if not match:
-        raise NoMatch(f"has no match in the output: {pattern}")
-    text = (match[group] or "").strip()
+
+
+def _number(match: re.Match[str]) -> float:
+    text = _group(match)
     # 1,234 alone could be a decimal comma, but commands run with LC_ALL=C.
     try:
         return float(text.replace(",", "") if _THOUSANDS.fullmatch(text) else text)
     except ValueError:
         raise SampleError(f'found "{text[:200]}", which is not a number.') from None
+
+
+def _unreadable(match: re.Match[str], where: str) -> SampleError:
+    return SampleError(f'cannot read "{_group(match)}" in {where}: {match[0].strip()[-200:]}')
+
+
+def last_number(pattern: str, output: TextIO) -> float:
+    """The first group of the last match. An error's text goes on from "The pattern of NAME"."""
+    match, end = _last(re.compile(pattern, re.MULTILINE), output)
+    later, later_end = _last(_widened(pattern), output)
+    if match:
+        _require_whole(match, pattern)
+    if later_end <= end and match and (label := _label_alone(pattern)):
+        later, later_end = _last(label, output)
+        later = later if later and later_end - len(later[0]) >= end else None
+    if later and later_end > end:
+        raise _unreadable(later, "the last result")
+    if not match:
+        raise NoMatch(f"has no match in the output: {pattern}")
+    return _number(match)
+
+
+def all_numbers(pattern: str, output: TextIO) -> list[float]:
+    """The first group of every match. A result that has no number is an error, and is never skipped."""
+    numbers, starts = [], set()
+    for match, end in _matches(re.compile(pattern, re.MULTILINE), output):
+        _require_whole(match, pattern)
+        numbers.append(_number(match))
+        starts.add(end - len(match[0]))
+        if not math.isfinite(numbers[-1]):
+            raise _unreadable(match, "a result")
+    for other in filter(None, (_widened(pattern), _label_alone(pattern) if numbers else None)):
+        for match, end in _matches(other, output):
+            if end - len(match[0]) not in starts:
+                raise _unreadable(match, "a result")
+    if not numbers:
+        raise NoMatch(f"has no match in the output: {pattern}")
+    return numbers

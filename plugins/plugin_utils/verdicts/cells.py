@@ -77,7 +77,12 @@ def main_metrics(study: Study, workload: str) -> list[str]:
     if chosen := [name for name in dict.fromkeys(named) if name in definition.metrics]:
         return chosen
     added = COMMON_METRICS | costs.METRICS | costs.SPACE | course.METRICS
-    own = [name for name, it in definition.metrics.items() if name not in added or it.pattern or it.json_path]
+    # A name with a dot is of a part of the sample: a section, a pass or one kind of operation.
+    own = [
+        name
+        for name, it in definition.metrics.items()
+        if it.pattern or it.json_path or (name not in added and "." not in name)
+    ]
     # fio's operations and latencies restate its bandwidth.
     restating = [name for name in own if not (it := definition.metrics[name]).pattern and not it.json_path][
         1:

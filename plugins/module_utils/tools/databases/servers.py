@@ -17,6 +17,14 @@ from ...sample.children import Process
 from ...sample.context import Context
 from ..base import Invalid, SampleError, Tool
 
+# A workload's setting pg_NAME is PostgreSQL's NAME.
+PG_SETTING = re.compile(r"pg_([a-z][a-z0-9_]*)")
+# These keep the server private, its data on the target, and its log where fsrig reads it.
+PG_RESERVED = re.compile(
+    r"listen_addresses|port|unix_socket_\w+|data_directory|(config|hba|ident|external_pid)_file"
+    r"|logging_collector|log_destination|log_min_messages|lc_messages"
+)
+
 
 def postgresql_programs(root: Path = Path("/")) -> Path:
     """The newest full set. Debian's /usr/bin has only wrappers, which consult the system's clusters."""
@@ -158,6 +166,9 @@ class PostgreSQL(Server):
     def client(self, program: str, *words: object) -> list[object]:
         return [postgresql_programs() / program, "-h", self.sockets, "-U", "bench", *words, "postgres"]
 
+    def checkpoint(self) -> None:
+        self.context.run(self.client("psql", "-X", "-c", "CHECKPOINT"))
+
     def size(self) -> int:
         return int(self._select("pg_database_size('postgres')"))
 
@@ -168,6 +179,11 @@ class PostgreSQL(Server):
     def _install(self) -> list[object]:
         context, programs = self.context, postgresql_programs()
         options = ["-U", "bench", "-A", "trust", "--locale=C", "--no-sync"]
+        if checksums := context.settings.get("checksums"):
+            options.append("--data-checksums")
+        elif checksums is False and "--no-data-checksums" in context.run([programs / "initdb", "-?"]).stdout:
+            # They are on by default from PostgreSQL 18, and earlier versions lack the option.
+            options.append("--no-data-checksums")
         context.run([programs / "initdb", "-D", self.data, *options], user=self.user)
         serve: list[object] = [programs / "postgres", "-D", self.data, "-k", self.sockets]
         # The RHEL family's template sends the log to a file, where `ready` would never be seen.
@@ -175,15 +191,24 @@ class PostgreSQL(Server):
         serve += ["-c", f"max_connections={self._connections}"]
         if context.settings.get("buffers"):
             serve += ["-c", f"shared_buffers={context.settings['buffers'] // 1024}kB"]
+        for name, value in self._settings().items():
+            serve += ["-c", f"{name}={value}"]
         return serve
+
+    def _settings(self) -> dict[str, object]:
+        given = self.context.settings.items()
+        return {found[1]: value for name, value in given if (found := PG_SETTING.fullmatch(name))}
 
     def _describe(self) -> dict[str, str]:
         names = ["server_version", "fsync", "synchronous_commit", "wal_sync_method", "shared_buffers"]
+        names += ["data_checksums", *self._settings()]
         row = self._select(", ".join(f"current_setting('{name}')" for name in [*names, "data_directory"]))
-        return dict(zip([*names, "data"], row.split("|", len(names))))
+        return dict(zip([*names, "data"], row.split("\x1f", len(names))))
 
     def _select(self, columns: str) -> str:
-        return self.context.run(self.client("psql", "-XAt", "-c", f"SELECT {columns}")).stdout.rstrip("\n")
+        # A setting's value may contain the default separator, a bar.
+        query = self.client("psql", "-XAt", "-F", "\x1f", "-c", f"SELECT {columns}")
+        return self.context.run(query).stdout.rstrip("\n")
 
 
 class DatabaseTool(Tool):
