@@ -171,8 +171,9 @@ def _label_all(name: str, made: MadeFilesystem, params: Params) -> None:
 def _label(device: Device, uuid: str) -> str:
     """Write a label that any host can make, and that the safety rule can look into. Returns its digest."""
     rule.wipe(device)
-    with devdax.as_file(device, write_back=True) as path:
-        run(["mkfs.ext2", "-qF", "-L", "fsrig", "-U", uuid, path, "1m"])
+    if not content.is_zoned(device):
+        with devdax.as_file(device, write_back=True) as path:
+            run(["mkfs.ext2", "-qF", "-L", "fsrig", "-U", uuid, path, "1m"])
     return content.edges(device)
 
 
@@ -188,6 +189,17 @@ def leave_label(name: str, paths: list[str], params: Params) -> bool:
     Stack(name, params).erase(used, made["uuid"], True, [path for path in paths if path not in used])
     unwind(name, params)
     return True
+
+
+def give_up(name: str, paths: list[str], params: Params) -> None:
+    """Journal that devices which `release_all` has passed hold nothing to keep, as they are now."""
+    devices = [Device.at(path) for path in paths]
+    unused = derived_uuid(boot_id(), name)
+    labels = {device.identity: unused for device in devices}
+    made: MadeFilesystem = {"uuid": unused, "labels": labels, "unlabelled": boot_id()}
+    Records(params["state_dir"]).update(
+        name, filesystem={**made, "checked": list(map(content.edges, devices))}
+    )
 
 
 def release(name: str, path: str, params: Params) -> None:

@@ -10,7 +10,7 @@ from tests.support.native import ROOT
 
 CODE = ROOT / "plugins/module_utils"
 FILES = {
-    "storage": ["targets/base.py", "targets/loop.py", "targets/raid.py"],
+    "storage": [f"targets/{name}.py" for name in ("base", "loop", "raid", "ramdisk", "brd", "null_blk")],
     "ndctl": ["targets/pmem/erase.py", "targets/pmem/fsdax.py"],
     "cxl": ["targets/cxl/regions.py"],
     "ipmctl": ["targets/pmem/erase.py", "targets/pmem/ipmctl.py", "targets/pmem/layouts.py"],

@@ -40,6 +40,7 @@ class Recipe:
     spans_devices: ClassVar[bool] = False  # takes several devices by itself
     forget_command: ClassVar[list[str]] = []  # has the kernel forget such devices, once they are unmounted
     log_sizes: ClassVar[tuple[int, int] | None] = None  # the least and the most, if its log can be external
+    takes_zones: ClassVar[bool] = False
     has_dax: ClassVar[bool] = False
     has_extsize: ClassVar[bool] = False
     copies_on_write: ClassVar[bool] = False

@@ -43,6 +43,9 @@ class Design:
     def obstacle(self, target: Target) -> str | None:
         if target.get("mode") == "devdax" and self.recipe.on_device and self.layers:
             return "a devdax device takes no filesystem. Use type: none, with fio's dev-dax engine."
+        is_under = any(layer.place == "under" for layer, _ in self.layers)
+        if target.get("zoned") and self.recipe.on_device and (is_under or not self.recipe.takes_zones):
+            return "the target is zoned. Use btrfs, f2fs or the type none, with no layer under it."
         has, log = target.get("count", 1), self.recipe.log or 0
         if has < (needed := self.recipe.count + bool(log)):
             return (

@@ -134,3 +134,8 @@ def _describe(device: Device, signature: Signature) -> str:
         if folder:
             text += f", last mounted on {folder.decode(errors='replace')}"
     return text
+
+
+def is_zoned(device: Device) -> bool:
+    """Whether it takes only sequential writes."""
+    return device.disk.read("queue/zoned") == "host-managed"

@@ -64,6 +64,8 @@ def problems(name: str, path: str, params: Params) -> list[str]:
 def wipe(device: Device) -> None:
     """Remove every signature from a device that `stack.release` has passed."""
     # Unforced, wipefs opens the device exclusively, but leaves a table that is nested in a partition.
+    if content.is_zoned(device):
+        run(["blkzone", "reset", device.path])
     if not device.is_devdax:
         content.clear_xfs_log(device)
     with devdax.as_file(device, write_back=True) as path:
@@ -202,6 +204,9 @@ def _unlabelled(device: Device, records: Records) -> tuple[str, bool]:
     """The target whose block has left the device with no label, and whether it is certainly still fsrig's."""
     for name, record in records.all().items():
         made = record.get("filesystem", {})
+        # A zoned device never gets fsrig's label, and null_blk's devices end with the boot.
+        if content.is_zoned(device) and "null_blk" in record and device.identity in made.get("labels", {}):
+            return name, record["null_blk"]["boot"] == boot_id()
         if "unlabelled" in made and device.identity in made["labels"]:
             return name, made["unlabelled"] == boot_id() or "loop" in record
     return "", False
@@ -214,7 +219,10 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
     found = content.signatures(device)
     owner = own_filesystem(device, found, records)
     unlabelled, is_recent = _unlabelled(device, records)
-    is_unfinished = is_recent and owner == unlabelled  # the label is of a build that was cut short
+    # The label is of a build that was cut short.
+    is_unfinished = (
+        is_recent and owner == unlabelled and "unlabelled" in records.get(unlabelled)["filesystem"]
+    )
     if found:
         # A build was cut short between its check and its wipe.
         checked = records.get(unlabelled)["filesystem"].get("checked", []) if unlabelled else []

@@ -26,10 +26,21 @@ class MadeFilesystem(TypedDict, total=False):
 
 class MadeLoop(TypedDict, total=False):
     size: int
+    count: int  # if there are several files
     ram: bool
     folder: str
-    file: str
+    file: str  # the first
     folders: list[str]  # those that fsrig made for it
+
+
+class MadeRamdisks(TypedDict):
+    size: int
+    count: int
+    options: dict[str, int]
+    boot: str
+    name: str  # the start of null_blk's folders in configfs
+    module: int | None  # if fsrig has loaded the driver: its inode in /sys/module, or 0 until that is known
+    filled: bool  # false until the devices are handed over, and again while they are removed
 
 
 class MadeArray(TypedDict):
@@ -48,6 +59,8 @@ class JustCreated(TypedDict):
 class TargetState(TypedDict, total=False):
     kind: str
     loop: MadeLoop
+    brd: MadeRamdisks
+    null_blk: MadeRamdisks
     array: MadeArray
     filesystem: MadeFilesystem
     stack: list[LayerRecord]  # the layers that may be up

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..safety.rule import Params
 from ..safety.state import Records
-from . import cxl, disk, loop, memmap, pmem, raid
+from . import brd, cxl, disk, loop, memmap, null_blk, pmem, raid
 from .base import Kind, TargetSpec
 
 KINDS: dict[str, type[Kind[Any]]] = {
@@ -16,6 +16,8 @@ KINDS: dict[str, type[Kind[Any]]] = {
     "disk": disk.Disk,
     "raid": raid.Raid,
     "loop": loop.Loop,
+    "brd": brd.Brd,
+    "null_blk": null_blk.NullBlk,
 }
 
 

@@ -113,7 +113,7 @@ class Kind(Generic[Spec]):
         return (self.pending() or "").startswith(("build", "replace"))
 
     def bring_up(self) -> Device:
-        """Its device, made if need be, and ready to be measured."""
+        """Its first device, made if need be, and ready to be measured."""
         raise NotImplementedError
 
     def room_problems(self) -> list[str]:
@@ -133,6 +133,12 @@ class Kind(Generic[Spec]):
 
     def remove(self) -> None:
         raise NotImplementedError
+
+
+def with_devices(target: Target, paths: list[str], count: int) -> Target:
+    """The target with its devices. `paths` is empty until all `count` of them are made."""
+    target = {**target, "device": paths[0] if paths else None, "devices": paths}
+    return {**target, "count": count} if count > 1 else target
 
 
 def with_cards(target: Target, region: cxl.Region | None) -> Target:
@@ -187,6 +193,10 @@ def full_path(value: object) -> str:
     if not isinstance(value, str) or not value.startswith("/") or not value.isprintable():
         raise FsrigError(f"{value!r} is not a full path. Start it with a slash.")
     return value.rstrip(os.sep) or os.sep
+
+
+def full_paths(value: object) -> list[str]:
+    return [full_path(item) for item in (value if isinstance(value, (list, tuple)) else [value])]
 
 
 def chunk_size(value: object) -> int:

@@ -11,13 +11,14 @@ from typing import Dict, List, TypedDict, Union
 from ..errors import FsrigError
 from ..filesystems import FILESYSTEMS
 from ..linux import cxl, nvdimm, support, usage
-from ..linux.devices import Device, loops_on
+from ..linux.devices import Device
 from ..linux.names import stable_name
 from ..linux.nvdimm import Module, Namespace, Region
 from ..safety import content, rule, startup
 from ..safety.state import Records
 from ..units import MIB, format_size
 from ..words import count
+from . import recorded
 from .cxl import layouts
 from .pmem import free_space
 from .pmem.erase import why_hidden
@@ -135,11 +136,11 @@ def state_of(device: Device, records: Records) -> tuple[str, str, str | None]:
 
 
 def _maker(device: Device, owner: str | None, records: Records) -> str | None:
-    """The target whose loop file or array this is."""
+    """The target whose loop file, ramdisk or array this is."""
     if owner and "array" in records.get(owner):
         return owner
-    files = {name: record["loop"]["file"] for name, record in records.all().items() if "loop" in record}
-    return next((name for name, file in files.items() if device in loops_on(file)), None)
+    made = (storage for name in records.all() for storage in recorded(name, {"state_dir": records.state_dir}))
+    return next((it.name for it in made if it.record_key != "array" and device.path in it.paths()), None)
 
 
 def _content(device: Device, found: list[content.Signature], owner: str | None) -> tuple[str, str]:

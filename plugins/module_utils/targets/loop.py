@@ -1,4 +1,4 @@
-"""Loop targets: a sparse file of fsrig's own, in a folder or in a tmpfs."""
+"""Loop targets: sparse files of fsrig's own, in a folder or in a tmpfs."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from typing import ClassVar, Sequence
 from .. import stack
 from ..errors import FsrigError
 from ..files import make_folder, missing_folders, opened, remove_empty, sync_folder
+from ..filesystems.recipes import parse_count
 from ..linux import support, usage
 from ..linux.devices import Device
 from ..linux.facts import memory
@@ -21,7 +22,8 @@ from ..safety import rule
 from ..safety.rule import Finding, Params
 from ..safety.state import MadeLoop, Records
 from ..units import MIB, format_size, parse_size
-from .base import Kind, TargetSpec, full_path, one_of
+from ..words import count
+from .base import Kind, TargetSpec, full_path, one_of, with_devices
 
 # Left free for everyone else, once every loop file is full.
 RESERVE = 256 * MIB
@@ -30,12 +32,18 @@ SMALLEST = 16 * MIB
 
 class LoopSpec(TargetSpec, total=False):
     size: int
+    count: int
     backing: str
     folder: str
 
 
 class Loop(Kind[LoopSpec]):
-    keys: ClassVar = {"size": parse_size, "backing": one_of("disk", "ram"), "folder": full_path}
+    keys: ClassVar = {
+        "size": parse_size,
+        "count": parse_count,
+        "backing": one_of("disk", "ram"),
+        "folder": full_path,
+    }
     drivers = ("loop",)
     programs = ("losetup",)
     required = ("size",)
@@ -55,67 +63,70 @@ class Loop(Kind[LoopSpec]):
         return _space_problems(loops, Records(params["state_dir"]))
 
     def paths(self) -> list[str]:
-        device = _attached(self._made)
-        return [device.path] if device else []
+        return [device.path for device in map(_attached, files_of(self._made)) if device]
 
     def findings(self) -> list[Finding]:
-        found, made = super().findings(), self._made
-        if not found and made and Path(made["file"]).exists():
+        if detached := [it for it in files_of(self._made) if Path(it).exists() and not _attached(it)]:
             holds = "what fsrig left in it, and is attached first to look for other files"
-            return [Finding(f"{self.subject} ({made['file']})", holds, certain=False)]
-        return found
+            return [Finding(f"{self.subject} ({file})", holds, certain=False) for file in detached]
+        return super().findings()
 
     def lacking(self) -> str | None:
         return None if support.has_loops() else "loop devices"
 
     def describe(self) -> Target:
-        asked, device = self._wanted(), None if self.pending() else _attached(self._made)
+        asked = self._wanted()
         backing = "ram" if asked["ram"] or mount_of(asked["folder"])["type"] == "tmpfs" else "disk"
         target: Target = {**super().describe(), "size": asked["size"], "emulated": True, "backing": backing}
-        return {**target, "device": device.path, "devices": [device.path]} if device else target
+        return with_devices(target, [] if self.pending() else self.paths(), asked.get("count", 1))
 
     def pending(self) -> str | None:
         made, asked = self._made, self._wanted()
+        files, many = files_of(made), asked.get("count", 1)
+        what = f"of {format_size(asked['size'])} in {asked['folder']}"
         if made and _differs(made, asked):
-            return f"replace {made['file']} by a file of {format_size(asked['size'])} in {asked['folder']}"
-        if _attached(made):
-            return None
-        if made and Path(made["file"]).exists():
-            return f"attach {made['file']}"
-        return f"create a loop file of {format_size(asked['size'])} in {asked['folder']}"
+            return f"replace {', '.join(files)} by {count(many, 'file') if many > 1 else 'a file'} {what}"
+        if not files or not all(_attached(file) or Path(file).exists() for file in files):
+            return f"create {count(many, 'loop file') if many > 1 else 'a loop file'} {what}"
+        detached = [file for file in files if not _attached(file)]
+        return f"attach {', '.join(detached)}" if detached else None
 
     def bring_up(self) -> Device:
         made, asked = self._made, self._wanted()
         if made and _differs(made, asked):
             self.remove()
-        return self._reattach() or self._create(asked)
+        if len(self._reattach()) < asked.get("count", 1):
+            self._create(asked)
+        return Device.at(self.paths()[0])
 
     def room_problems(self) -> list[str]:
         return _space_problems([(self.name, self._made)], self.records) if self._made else []
 
     def removal(self) -> str:
-        return f"delete {self.records.get(self.name)['loop']['file']}"
+        return f"delete {', '.join(files_of(self._made))}"
 
     def rehearse(self, removing: bool) -> None:
-        if device := _attached(self._made):
-            note(["losetup", "--detach", device.path])
-        if not removing:
+        for path in self.paths():
+            note(["losetup", "--detach", path])
+        for _ in range(0 if removing else self.spec.get("count", 1)):
             note(["losetup", "--find", "--show", f"{self._wanted()['folder']}/FILE"])
 
     def at_stake(self, check_mode: bool) -> list[Finding]:
         if check_mode:
             return self.findings()
-        device = self._reattach()
-        return [rule.assess(self.name, device.path, self.params, replay=True)] if device else []
+        return rule.assess_all(self.name, self._reattach(), self.params, replay=True)
 
     def remove(self) -> None:
-        made = self.records.get(self.name)["loop"]
-        device = self._reattach()
-        if device:
-            stack.release(self.name, device.path, self.params)
-            change(["losetup", "--detach", device.path])
-            _await_detached(self.name, made)
-        Path(made["file"]).unlink(missing_ok=True)
+        made, paths = self.records.get(self.name)["loop"], self._reattach()
+        stack.release_all(self.name, paths, self.params)
+        if len(paths) > 1:
+            # If the removal is cut short, what is left of the filesystem could not be looked into.
+            stack.give_up(self.name, paths, self.params)
+        for path in paths:
+            change(["losetup", "--detach", path])
+        for file in files_of(made):
+            _await_detached(self.name, file)
+            Path(file).unlink(missing_ok=True)
         if made["ram"] and _has_own_tmpfs(made):
             if any(Path(made["folder"]).iterdir()):
                 raise FsrigError(
@@ -134,17 +145,18 @@ class Loop(Kind[LoopSpec]):
         """The part of the record that the inventory decides."""
         ram, state_dir = self.spec.get("backing") == "ram", self.records.state_dir
         folder = self.spec.get("folder", state_dir / "ram" / self.name if ram else state_dir / "loop")
-        return {"size": self.spec["size"], "ram": ram, "folder": os.path.realpath(folder)}
+        wanted: MadeLoop = {"size": self.spec["size"], "ram": ram, "folder": os.path.realpath(folder)}
+        return {**wanted, "count": self.spec["count"]} if self.spec.get("count", 1) > 1 else wanted
 
-    def _reattach(self) -> Device | None:
-        """The target's device, if its file is still there."""
-        made = self._made
-        device = _attached(made)
-        if device or not made or not Path(made["file"]).exists() or Path(made["file"]).stat().st_size == 0:
-            return device
-        return _attach(made["file"])
+    def _reattach(self) -> list[str]:
+        """The target's devices, of the files that are still there."""
+        for file in files_of(self._made):
+            if not _attached(file) and Path(file).exists() and Path(file).stat().st_size:
+                _attach(file)
+        return self.paths()
 
-    def _create(self, asked: MadeLoop) -> Device:
+    def _create(self, asked: MadeLoop) -> None:
+        """Make the files that are missing."""
         folder = Path(asked["folder"])
         made: MadeLoop = self._made or {
             **asked,
@@ -152,22 +164,29 @@ class Loop(Kind[LoopSpec]):
             "file": str(folder / f"fsrig-{secrets.token_hex(6)}.img"),
             "folders": [path for path in missing_folders(folder) if path != str(self.records.state_dir)],
         }
-        self.records.update(self.name, loop=made, filesystem=None)
+        self.records.update(self.name, loop=made, **({} if self.paths() else {"filesystem": None}))
         make_folder(folder)
         if made["ram"] and not _has_own_tmpfs(made):
-            change(["mount", "-t", "tmpfs", "-o", f"size={made['size'] + MIB},mode=700", "fsrig", folder])
-        with opened(made["file"], os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW) as descriptor:
-            os.ftruncate(descriptor, made["size"])
-            os.fsync(descriptor)
+            size = made["size"] * made.get("count", 1) + MIB
+            change(["mount", "-t", "tmpfs", "-o", f"size={size},mode=700", "fsrig", folder])
+        missing = [file for file in files_of(made) if not _attached(file)]
+        for file in missing:
+            with opened(file, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW) as descriptor:
+                os.ftruncate(descriptor, made["size"])
+                os.fsync(descriptor)
         sync_folder(folder)
-        device = _attach(made["file"])
-        rule.record_created(self.name, device.path, self.params)
-        return device
+        rule.record_created(self.name, [_attach(file).path for file in missing], self.params)
 
 
-def _attached(made: MadeLoop | None) -> Device | None:
-    names = (made["file"], f"{made['file']} (deleted)") if made else ()
-    return next((loop for loop in Device.all("loop*") if loop.backing_file in names), None)
+def files_of(made: MadeLoop | None) -> list[str]:
+    if not made:
+        return []
+    stem = made["file"][: -len(".img")]
+    return [made["file"], *(f"{stem}-{number + 1}.img" for number in range(1, made.get("count", 1)))]
+
+
+def _attached(file: str) -> Device | None:
+    return next((it for it in Device.all("loop*") if it.backing_file in (file, f"{file} (deleted)")), None)
 
 
 def _space_problems(loops: Sequence[tuple[str, MadeLoop]], records: Records) -> list[str]:
@@ -180,8 +199,9 @@ def _space_problems(loops: Sequence[tuple[str, MadeLoop]], records: Records) -> 
             problems.append(f'target "{name}" has its folder in {folder}, which is a file. Choose another.')
             continue
         made = records.get(name).get("loop")
-        file = Path(made["file"]) if made and made["folder"] == loop["folder"] else None
-        needed = loop["size"] - (file.stat().st_blocks * 512 if file and file.exists() else 0)
+        files = map(Path, files_of(made) if made and made["folder"] == loop["folder"] else [])
+        taken = sum(file.stat().st_blocks * 512 for file in files if file.exists())
+        needed = loop["size"] * loop.get("count", 1) - taken
         pools: dict[object, tuple[str, int]] = {}
         if not loop["ram"]:
             status = os.statvfs(folder)
@@ -203,7 +223,7 @@ def _space_problems(loops: Sequence[tuple[str, MadeLoop]], records: Records) -> 
 
 
 def _differs(made: MadeLoop, asked: MadeLoop) -> bool:
-    return any(made.get(key) != value for key, value in asked.items())
+    return any(made.get(key) != asked.get(key) for key in ("size", "count", "ram", "folder"))
 
 
 def _attach(file: str) -> Device:
@@ -213,13 +233,13 @@ def _attach(file: str) -> Device:
     return Device.at(path)
 
 
-def _await_detached(name: str, made: MadeLoop) -> None:
+def _await_detached(name: str, file: str) -> None:
     """A detach takes effect when the last opener, often udev, has closed the device."""
     for _ in range(100):
-        if not _attached(made):
+        if not _attached(file):
             return
         time.sleep(0.1)
-    raise FsrigError(f'target "{name}" ({made["file"]}) is still held open. Release it, and run again.')
+    raise FsrigError(f'target "{name}" ({file}) is still held open. Release it, and run again.')
 
 
 def _has_own_tmpfs(made: MadeLoop) -> bool:

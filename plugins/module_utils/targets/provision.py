@@ -53,7 +53,10 @@ def bring_up(params: Params, check_mode: bool) -> Outcome:
     if not check_mode:
         # Storage that can be checked only once it is up goes first, so that a refusal stops the rest.
         unseen = [storage for storage in wanted if not all(each.certain for each in found[storage])]
-        seen = [rule.assess(each.name, each.bring_up().path, params, replay=True) for each in unseen]
+        seen = []
+        for storage in unseen:
+            storage.bring_up()
+            seen += rule.assess_all(storage.name, storage.describe()["devices"], params, replay=True)
         refuse(finding.refusal for finding in seen if finding.refusal and not (keep and finding.can_stay))
         for storage in wanted:
             storage.bring_up()

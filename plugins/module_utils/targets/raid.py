@@ -21,7 +21,7 @@ from ..safety import content, rule
 from ..safety.rule import Finding
 from ..safety.state import MadeArray
 from ..units import KIB
-from .base import Kind, TargetSpec, await_sync, chunk_size, full_path, one_of
+from .base import Kind, TargetSpec, await_sync, chunk_size, full_paths, one_of
 from .disk import data_disks, with_device
 
 FEWEST_MEMBERS = {0: 2, 1: 2, 5: 3, 6: 4, 10: 2}
@@ -39,12 +39,8 @@ def _level(value: object) -> int:
     return int(one_of(*map(str, FEWEST_MEMBERS))(re.sub(r"(?i)^raid[ -]?", "", str(value))))
 
 
-def _paths(value: object) -> list[str]:
-    return [full_path(item) for item in (value if isinstance(value, (list, tuple)) else [value])]
-
-
 class Raid(Kind[RaidSpec]):
-    keys: ClassVar = {"level": _level, "devices": _paths, "chunk": chunk_size}
+    keys: ClassVar = {"level": _level, "devices": full_paths, "chunk": chunk_size}
     drivers = ("md_mod", "raid0", "raid1", "raid10", "raid456")
     programs = ("mdadm",)
     required = ("level", "devices")
@@ -216,9 +212,8 @@ class Raid(Kind[RaidSpec]):
     def _create(self, stamped: list[Device]) -> Device:
         """`stamped` are the members on which an interrupted mdadm has already written fsrig's UUID."""
         members = [Device.at(path) for path in self.spec["devices"]]
-        for path, member in zip(self.spec["devices"], members):
-            if member not in stamped:
-                stack.release(self.name, path, self.params)
+        others = [path for path, member in zip(self.spec["devices"], members) if member not in stamped]
+        stack.release_all(self.name, others, self.params)
         leftover = _holder(stamped)
         if leftover:
             _stop(leftover)

@@ -16,11 +16,13 @@ from ..safety.state import Records
 from ..stack import Stack
 from . import KINDS, asked, recorded
 from .base import TargetSpec
+from .ramdisk import memory_problems
 
 
 def problems(specs: list[TargetSpec], params: Params) -> list[str]:
     """All but the safety refusals, which are in each target's `findings`."""
     found = _overlaps(specs, params)
+    found += memory_problems([asked(spec, params) for spec in specs])
     for name, kind in KINDS.items():
         found += kind.joint_problems([spec for spec in specs if spec["kind"] == name], params)
     for spec in specs:

@@ -49,7 +49,7 @@ def is_own(key: str, kind: str) -> bool:
     """Whether a setting is one of fsrig's own cgroup or device, on this kind of target."""
     part, _, name = key.partition(".")
     if part == "queue":
-        return kind == "loop" or (kind == "raid" and not knobs.is_of_requests(name))
+        return kind in ("loop", "brd", "null_blk") or (kind == "raid" and not knobs.is_of_requests(name))
     return part == "memory"
 
 

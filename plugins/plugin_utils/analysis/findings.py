@@ -46,6 +46,8 @@ class Place:
         """What kind of stand-in the storage is, or nothing for a real device."""
         kinds = {
             "loop": "Loop storage",
+            "brd": "Emulated storage (brd, in RAM)",
+            "null_blk": "Emulated storage (null_blk, in RAM)",
             "memmap": "Emulated storage (DRAM as pmem)",
         }
         otherwise = "Emulated storage" if self.target.get("emulated") else ""

@@ -18,7 +18,7 @@ MOST_OPTIONS = 20
 _SELECTING = {"matrix", "filesystems", "optional", "before_only", "per_core"}
 _INCIDENTAL = {*_SELECTING, "metrics", "monitors", "timeout", "estimate", "step_estimates", "kinds"}
 _OF_HOST = ("processor", "layout", "virtual machine")
-_OF_TARGET = ("kind", "model", "backing", "emulated", "DAX", "geometry")
+_OF_TARGET = ("kind", "number of devices", "model", "backing", "emulated", "DAX", "geometry")
 
 
 class About(float):

@@ -94,7 +94,8 @@ def target_facts(target: PinnedTarget) -> dict[str, str]:
     return _as_text(
         {
             "kind": target.get("kind"),
-            "device": target.get("device"),
+            "device": ", ".join(target.get("devices", [])) if "count" in target else target.get("device"),
+            "number of devices": target.get("count"),
             "size": target.get("size") and format_size(target["size"]),
             "model": target.get("model"),
             "serial": target.get("serial"),

@@ -131,8 +131,8 @@ def _capacity(record: Record, target: Mapping[str, Any]) -> Capacity:
     parts = [record["storage"][key] for key in keys]
     if target["kind"] == "cxl":
         return {**parts[0], "size": len(parts) * min(part["size"] for part in parts)}
-    if "devices" not in target:
-        return parts[0]
+    if target["kind"] != "raid":
+        return {**parts[0], "size": min(part["size"] for part in parts)}
     size = min(part["size"] for part in parts) * data_disks(target["level"], len(parts))
     size = min(size, sum(part["size"] for part in parts) // 2) if target["level"] == 10 else size
     return {"size": size, "dax": False, "cores": parts[0]["cores"]}

@@ -3,12 +3,13 @@ argument_specs:
   main:
     short_description: Turn targets into block devices
     description:
-      - Makes loop devices and md arrays, brings them back after a reboot, and waits until arrays are in sync.
+      - Makes loop devices, ramdisks and md arrays, brings them back after a reboot, and waits for arrays to sync.
       - >-
-        Sets the fact storage_devices, which maps each target's name to its name, kind, device, size,
+        Sets the fact storage_devices, which maps each target's name to its name, kind, devices, device (the
+        first), count (if it has several), size (of the smallest), zoned (if it is),
         numa_node, socket (of the modules behind pmem, else null), dax, emulated, backing, model, serial,
         geometry, persistence_domain and identity, which
-        tells its storage from any other across reboots and is empty for a loop file.
+        tells its storage from any other across reboots and is empty for a loop file or a ramdisk.
     examples: |
       - hosts: all
         become: true
@@ -31,7 +32,7 @@ argument_specs:
         type: raw
         default: []
   teardown:
-    short_description: Remove the loop files and arrays that fsrig made
+    short_description: Remove the loop files, ramdisks and arrays that fsrig made
     description: Only for the targets in `storage_targets`, or with `fsrig_teardown_all` for all in the host's records.
     options:
       storage_erase: *erase
