@@ -69,6 +69,8 @@ class LayerRecord(TypedDict, total=False):
     below: list[str]  # in the journal: the identities of the devices that it was given
     devices: list[str]  # what it gives upwards, with `folder`
     log: str  # the bottom device of the filesystem's external log, which no layer under it gets
+    copies: int  # how often it writes each byte of data, if it mirrors them itself
+    down_commands: list[list[str]]  # those that take it down by hand, if `umount` does not
     labels: dict[str, str]  # by device, the UUID that it writes there, if that is not `uuid`
     folder: str
     path: str  # where it is mounted

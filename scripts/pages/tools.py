@@ -26,14 +26,15 @@ from the code.
 
 ## Every tool
 """
-COMMON = """`cpu_load` is the whole host's, with 100% for one busy CPU. `space_used` is what the filesystem
-gained during the sample, once synced. A tool that counts its operations or bytes also has these
-costs:
+COMMON = """`cpu_load` is the whole host's, with 100% for one busy CPU. Traffic is summed over the target's
+devices at the bottom of the stack, so a mirror doubles `device_written`. It is absent if one of
+them, such as a `brd`, counts no I/O. `space_used` is what the filesystem gained during the sample,
+once synced. A tool that counts its operations or bytes also has these costs:
 """
-COSTS = """`write_amplification` is the bytes that the device received, over those that the tool wrote.
-`cpu_per_op` includes kernel threads and the tool's start, and `switches_per_op` is the whole
-host's. A cost that would be untrue, as when the writes are still in the cache, is absent, with
-the reason.
+COSTS = """`write_amplification` is the bytes that those devices received, over those that the tool wrote.
+`cpu_per_op` includes kernel threads, a FUSE server and the tool's start, and `switches_per_op` is
+the whole host's. A cost that would be untrue, as when the writes are still in the cache, is absent,
+with the reason.
 """
 COURSE = """A tool that has intervals also gives the course of a sample, after any warm-up:
 """

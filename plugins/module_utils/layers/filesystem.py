@@ -7,6 +7,7 @@ from ..filesystems.base import Recipe
 from ..linux import counters
 from ..linux.devices import Device
 from ..linux.mounts import Mount, block_number
+from ..linux.stack_devices import StackDevices
 from ..process import run
 from ..records import LayerRecord, Target
 from .base import MountLayer
@@ -49,7 +50,8 @@ class Filesystem(MountLayer):
         if not command[0].startswith("mkfs."):
             super().run(command)
             return
-        self._mkfs.append(counters.Window(self.record["devices"][0]))
+        devices = StackDevices.plain(*self.record["devices"], *filter(None, [self.record.get("log")]))
+        self._mkfs.append(counters.Window(devices))
         super().run(command)
         self._mkfs[-1].close()
         seconds = sum(window.seconds for window in self._mkfs)

@@ -101,7 +101,8 @@ class Device:
     def counted_by(self) -> list[Device]:
         """The devices whose `stat` adds up to this one's I/O; none where the kernel does not count it."""
         disk = self.disk
-        if self.is_devdax:
+        # brd, and null_blk without a request queue, count nothing even if `iostats` is turned on.
+        if self.is_devdax or (disk.sysfs.name.startswith(("ram", "nullb")) and not disk.queues_requests):
             return []
         if disk == self and (paths := self.paths):
             # The disk itself counts nothing before Linux 6.3, and never counts flushes.

@@ -13,6 +13,7 @@ from ...module_utils.records import CommandRecord
 from ..analysis import machine
 from ..analysis.findings import Place
 from ..records.model import Sample
+from ..study.model import Filesystem
 from ..verdicts import wording
 from .rendering import COLUMNS
 from .shell import building, in_order, quoted, variables
@@ -20,7 +21,7 @@ from .shell import building, in_order, quoted, variables
 INDENT = "    "
 MOST_COMMANDS, MOST_WORDS = 12, 60
 _WIDTH = COLUMNS - len(INDENT)
-_RECIPE = {"type", "mkfs", "mount", "extsize", "under", "over"}
+_RECIPE = set(Filesystem.model_fields) - {"optional"}
 _DEFINITION = {"tool", "options", "env", "setup", "before", "run", "job", "after", "cache", "host"}
 _QUOTED = re.compile(r"""(["']).*?\1""", re.DOTALL)
 

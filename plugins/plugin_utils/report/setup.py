@@ -77,15 +77,27 @@ def _storage(place: Place) -> str:
 
 
 def _recipe(name: str, recipe: Filesystem) -> str:
-    under, over = ([it for layer in layers for it in layer] for layers in (recipe.under, recipe.over))
+    """Such as: luks: xfs on crypt (key_size: 256) on md (level: 1) on 2 devices, default options."""
+    under, over = (
+        [_layer(*it) for layer in layers for it in layer.items()] for layers in (recipe.under, recipe.over)
+    )
+    devices = [count(recipe.count, "device")] * (recipe.count > 1)
+    kind = "no filesystem" if recipe.type == "none" else str(recipe.type)
     given = {
         "mkfs": recipe.mkfs,
         "mount": recipe.mount,
         "extsize": format_size(recipe.extsize) if recipe.extsize else "",
+        "log": format_size(recipe.log) if recipe.log else "",
     }
-    options = _joined(given, ("mkfs", "mkfs {}"), ("mount", "mount -o {}"), ("extsize", "extsize {}"))
-    stack = " on ".join(reversed([*under, recipe.type, *over]))
-    return f"{name}: {f'{stack}, ' * (stack != name)}{options or 'default options'}"
+    log = ("log", "a log of {} on another device")
+    options = _joined(given, log, ("mkfs", "mkfs {}"), ("mount", "mount -o {}"), ("extsize", "extsize {}"))
+    stack = " on ".join(reversed([*devices, *under, kind, *over]))
+    parts = [stack * (stack != name), options or "default options" * (recipe.type != "none")]
+    return f"{name}: {', '.join(filter(None, parts))}"
+
+
+def _layer(name: str, settings: Mapping[str, object]) -> str:
+    return f"{name} ({machine.as_text(settings)})" if settings else name
 
 
 def _tools(place: Place) -> Iterator[str]:
