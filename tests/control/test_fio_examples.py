@@ -12,9 +12,12 @@ from ansible_collections.fsrig.testbed.plugins.module_utils.tools.fio.adapter im
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds import fio
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds.cache import Cache
 
+from tests.support.samples import Rig
+from tests.support.storage import Machine
 from tests.support.tools import CACHE, ROOT, installed
 
 SETTINGS = {"relocate": True}
+LOOP = {"name": "t", "kind": "loop", "size": "16m"}
 SMALL = {
     r"(size|filesize|io_size)=\d+[mg]": r"\1=8m",
     r"(runtime|timeout)=.*": r"\1=400ms",
@@ -81,12 +84,16 @@ def expected(text, entries):
     return figures
 
 
-def outcome(rig, name, text):
+def outcome(rig, raw_rig, name, text):
     if not on_files(text):
         assert Fio.check({"job": text}, SETTINGS), name
         return "Other engines"
-    if causes := " ".join(Fio.check({"job": text}, SETTINGS)):
-        return "Refused for a device" if "to a device" in causes else "Refused otherwise"
+    if Fio.check({"job": text}, SETTINGS):
+        return "Refused"
+    where = "on a device" if re.search("(?m)^filename=/dev/", text) else "on XFS"
+    if where == "on XFS" and Fio.needs_device({"job": text}, SETTINGS):
+        return "Refused"
+    rig = raw_rig() if where == "on a device" else rig
     sample = rig.sample("fio", job=text, options=SETTINGS, timeout=60)
     if sample["status"] == "skipped" and sample["reason"]:
         return "Skipped"
@@ -97,16 +104,26 @@ def outcome(rig, name, text):
     assert given, name
     assert given == pytest.approx({metric: wanted[metric] for metric in given}, rel=0.02), name
     assert all(sample["proof"]["absent"][metric] for metric in wanted if metric not in given), name
-    return "Agree with fio"
+    return f"Agree with fio {where}"
 
 
 @pytest.mark.root
 @pytest.mark.parametrize("rig", ["xfs"], indirect=True)
 def test_each_example_agrees_with_fio_or_is_turned_away_for_a_reason(rig, tmp_path):
     rig.tools = installed("fio-libpmem")
-    counts = collections.Counter(
-        outcome(rig, name, text) for name, text in sorted(examples(tmp_path).items())
-    )
+    machine = Machine(tmp_path)
+
+    def raw_rig():
+        mounted = machine.provision(LOOP, recipe="none", fresh=True, claim_others=True)
+        own = Rig(mounted)
+        own.tools, own.state_dir = rig.tools, Path(machine.params["state_dir"])
+        return own
+
+    try:
+        found = {name: outcome(rig, raw_rig, name, it) for name, it in sorted(examples(tmp_path).items())}
+    finally:
+        machine.teardown()
+    counts = collections.Counter(found.values())
     section = (ROOT / "benchmarks/README.md").read_text().split("## Agreement with fio")[1].split("\n#")[0]
     documented = re.findall(r"(?m)^\| ([\w ]+) \| (\d+) \|", section)
-    assert counts == {name: int(count) for name, count in documented}
+    assert counts == {name: int(count) for name, count in documented}, found

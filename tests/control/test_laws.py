@@ -78,6 +78,8 @@ def checked(study, metrics=(), proof=(), counted=1.0, filesystem="plain"):
         ({"metrics": {"device_read": 16e6}, "proof": {"stored_share": 0.4}}, set(), ""),
         ({"proof": {"created": [73239, 200]}}, set(SOUND) - {"device_read"}, "200 files"),
         ({"proof": {"created": [200, 200]}}, set(), ""),
+        ({"proof": {"trimmed": [4096000, 2048000]}}, set(SOUND) - {"device_read"}, "that fio trimmed"),
+        ({"proof": {"trimmed": [4096000, 4096000]}}, set(), ""),
         ({"counted": 0.2}, {"reads_per_op"}, "cover 0.2 s"),
     ],
 )

@@ -5,6 +5,7 @@ import json
 import pytest
 import yaml
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan import costs
 
 
 @pytest.fixture
@@ -111,3 +112,22 @@ def test_it_gives_only_the_space_that_it_knows(plan, workload, said):
 )
 def test_it_refuses_what_could_only_fail_later(plan, workload, study, said):
     assert said in plan(workload, code=2, **study)
+
+
+RAW = {"filesystems": {"raw": {"type": "none"}}}
+
+
+@pytest.mark.parametrize("workload", [options(rw="trim"), {"options": {"rw": "read"}}])
+def test_a_job_that_needs_a_device_is_refused_only_if_no_stack_has_one(plan, workload):
+    assert "type: none" in plan(workload, code=2)
+    plan(workload, filesystems={"xfs": {}, **RAW["filesystems"]})
+
+
+@pytest.mark.parametrize(("pattern", "times"), [("randread", 1), ("trimwrite", 3)])
+def test_it_counts_writing_a_device_first_once_a_block_or_again_after_each_trim(plan, pattern, times):
+    def seconds(size):
+        job = options(rw=pattern, size=size, runtime=1) | {"matrix": {"bs": ["4k", "8k", "16k"]}}
+        return json.loads(plan(job, "--json", "--rounds", "2", **RAW))["seconds"]
+
+    rate = costs.WRITE_RATE["disk"]
+    assert seconds("41g") - seconds("1g") == pytest.approx(2 * times * 40 * 2**30 / rate, rel=0.02)

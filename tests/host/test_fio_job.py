@@ -21,7 +21,9 @@ INTEL = (Path(__file__).parents[1] / "data/fio/intel.fio").read_text()
 
 
 def problems(job=None, settings=None, **workload):
-    return " ".join(Fio.check({"job": job, **workload}, settings or {}))
+    """On a filesystem."""
+    point = {"job": job, **workload}, settings or {}
+    return " ".join(Fio.check(*point) or Fio.needs_device(*point))
 
 
 @pytest.mark.parametrize(
@@ -253,6 +255,10 @@ def test_the_plan_accepts_what_fio_accepts(lines, tmp_path):
         ("filename = /tmp/x\\:y:z", "tmp/x\\:y:z"),
         ("filename=${ELSEWHERE}/x", "srv/x"),
         ("write_bw_log=/var/log/x", "var/log/x"),
+        ("filename=/dev/sda", "fsrig-device-1"),
+        ("filename=/a://dev/sda", "a:fsrig-device-1"),
+        ("filename=/dev/sdb : /mnt/../dev/sda:/./dev/sdb", "fsrig-device-1:fsrig-device-2:fsrig-device-1"),
+        ("filename=/dev/disk/by-path/pci-0000\\:00", "fsrig-device-1"),
     ],
 )
 def test_an_absolute_path_is_moved_by_the_setting_that_its_refusal_names(line, moved):
@@ -265,14 +271,14 @@ def test_an_absolute_path_is_moved_by_the_setting_that_its_refusal_names(line, m
 @pytest.mark.parametrize(
     "line",
     [
-        "filename=/dev/sda",
-        "filename=/a://dev/sda",
         "directory=/dev",
-        "filename=/./dev/sda",
+        "filename=/proc/kcore",
+        "filename_format=/dev/sd$filenum",
+        "write_bw_log=/dev/sda",
         "filename=/a/../../b",
     ],
 )
-def test_a_device_or_a_way_out_is_not_moved(line):
+def test_a_way_out_is_not_moved(line):
     said = problems(f"[a]\nsize=1m\n{line}\n", {"relocate": True})
     assert "leads outside" in said
     assert "relocate" not in said

@@ -11,6 +11,7 @@ class NoFilesystem(Recipe):
     packages = ["e2fsprogs"]  # for the label that the device gets when a block ends
     mkfs_flags = ""
     has_files = False
+    spans_devices = True
     takes_zones = True
 
     def __post_init__(self) -> None:

@@ -136,7 +136,7 @@ class Sampler:
             context.earlier = self._used
             settings = HostSettings(context, self._state_dir)
             try:
-                skipping.require_files(context, TOOLS[context.workload["tool"]])
+                skipping.require_stack(context, TOOLS[context.workload["tool"]])
                 with self._steps.around(context), settings.applied():
                     self._measure(context, task["timeout"], monitor, record)
                 if not monitor:

@@ -122,7 +122,8 @@ def _run(context: Context, step: str, script: str, folder: Path, env: Mapping[st
                 f"`{step}` ended while {', '.join(left)} still ran, whose work would have been measured "
                 "with the tool's. Wait for it in the script, or start it in `run`."
             )
-        context.settle()
+        if context.filesystem.has_files:
+            context.settle()
     return result.stdout_path
 
 

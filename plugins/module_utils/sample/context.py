@@ -92,6 +92,14 @@ class Context:
     def stack_devices(self) -> StackDevices:
         return StackDevices.of(self.mounted)
 
+    @property
+    def devices(self) -> list[str]:
+        """With no filesystem, the devices to measure. The stack's names for them also hold in a script."""
+        if self.filesystem.has_files:
+            return []
+        layers = self.mounted["layers"]
+        return layers[-1]["devices"] if layers else self.mounted["devices"]
+
     def variables(self, folder: Path | None = None) -> dict[str, str]:
         """The axes, fsrig's own variables and the workload's `env`."""
         known = {axis: as_text(self.settings.get(axis, value)) for axis, value in self.point.items()}
@@ -99,6 +107,8 @@ class Context:
         known["FSRIG_SHARED"] = str(self.shared)
         if self.workload.get("files"):
             known["FSRIG_FILES"] = str(self.shipped)
+        for number, device in enumerate(self.devices, 1):
+            known["FSRIG_DEVICE" if number == 1 else f"FSRIG_DEVICE_{number}"] = device
         known["FSRIG_CPUS"] = ",".join(map(str, self.cpus))
         return with_env(known, self.workload)
 

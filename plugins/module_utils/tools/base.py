@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Mapping
+from typing import Any, ClassVar, Mapping, Sequence
 
 from ..errors import Invalid as Invalid
 from ..errors import SampleError as SampleError
@@ -118,6 +118,16 @@ class Tool:
     def check(cls, workload: WorkloadRecord, settings: Settings) -> list[str]:
         """What is wrong with a point, as sentences. Sizes that depend on the host are not bytes yet."""
         return []
+
+    @classmethod
+    def needs_device(cls, workload: WorkloadRecord, settings: Settings) -> list[str]:
+        """Why a point that passes `check` can run only on a stack with no filesystem, as sentences."""
+        return []
+
+    @classmethod
+    def prewrites(cls, workload: WorkloadRecord, settings: Settings, sizes: Sequence[int]) -> tuple[int, int]:
+        """The bytes that are written first on devices of these sizes: once a block, and for each sample."""
+        return 0, 0
 
     @classmethod
     def metrics_of(cls, workload: WorkloadRecord) -> Mapping[str, Metric]:

@@ -4,17 +4,23 @@ from __future__ import annotations
 
 import io
 import os
-from typing import Mapping, TextIO
+import re
+from typing import Mapping, Sequence, TextIO
 
+from ..linux.devices import Device
 from ..records import MetricRecord, WorkloadRecord
 from ..sample.children import BASH
-from ..units import MIB
-from . import json_paths
-from .base import Metric, SampleError, Settings, Tool, Values
+from ..units import MIB, format_size
+from . import json_paths, raw
+from .base import Invalid, Metric, SampleError, Setting, Settings, Tool, Values
+from .laying_out import time_to_write
 from .patterns import NoMatch, last_number
 
 # A filesystem left to itself, or asked to sync nothing, reads and writes less than this.
 _IDLE_TRAFFIC = MIB
+# ${FSRIG_DEVICE:-file} does not match, and so runs on any stack.
+_DEVICE = re.compile(r"\$(FSRIG_DEVICE(_\d+)?\b|\{FSRIG_DEVICE(_\d+)?\})")
+_FILL = 'dd if=/dev/urandom of="$0" bs=1M count="$1" iflag=fullblock,count_bytes oflag=direct'
 
 
 def picked(workload: WorkloadRecord) -> dict[str, MetricRecord]:
@@ -45,13 +51,22 @@ def parse(
     return values
 
 
+def _prewritten(settings: Settings, sizes: Sequence[int]) -> list[raw.Range]:
+    end = -(-(settings.get("prewrite_size") or 0) // MIB) * MIB
+    return raw.merged(raw.Range(number, 0, min(end, size)) for number, size in enumerate(sizes))
+
+
 class Command(Tool):
-    """A metric of yours named `bytes_written`, in `B`, gives the sample a `write_amplification`."""
+    """A metric of yours named `bytes_written`, in `B`, gives the sample a `write_amplification`.
+    With no filesystem, the first `prewrite_size` bytes of each device are written beforehand.
+    """
 
     name = "command"
     metrics = {"elapsed": Metric("s", "lower")}
-    takes_other_settings = True
+    settings = {"prewrite_size": Setting("size")}
+    takes_other_settings = on_devices = True
     operation = "what your own metric `operations` counts, if its unit is not a rate"
+    _written: raw.Written | None = None  # where the stack has no filesystem
 
     @classmethod
     def counts(cls, workload: WorkloadRecord) -> set[str]:
@@ -65,19 +80,52 @@ class Command(Tool):
     @classmethod
     def check(cls, workload: WorkloadRecord, settings: Settings) -> list[str]:
         problems = [] if workload.get("run") else ["The command tool needs `run`: the command to measure."]
-        if workload.get("options"):
-            problems.append("The command tool has no `options`. Put the values under `env`.")
+        if workload.get("options", {}).keys() - cls.settings.keys():
+            problems.append(
+                "The command tool has no `options` but prewrite_size. Put the values under `env`."
+            )
         return problems
 
+    @classmethod
+    def needs_device(cls, workload: WorkloadRecord, settings: Settings) -> list[str]:
+        if not _DEVICE.search(" ".join([workload.get("run") or "", *workload.get("env", {}).values()])):
+            return []
+        return [
+            "$FSRIG_DEVICE is set only on a stack of type: none. For a file in its place on other stacks, "
+            "write ${FSRIG_DEVICE:-file}."
+        ]
+
+    @classmethod
+    def prewrites(cls, workload: WorkloadRecord, settings: Settings, sizes: Sequence[int]) -> tuple[int, int]:
+        return raw.length(_prewritten(settings, sizes)), 0
+
     def prepare(self) -> None:
+        if not self.context.filesystem.has_files:
+            self._prepare_devices()
         # A change made within one tick of the clock would not show otherwise.
         os.utime(self.context.folder, (0, 0))
+
+    def _prepare_devices(self) -> None:
+        context = self.context
+        self._written = raw.Written(context)
+        for each in _prewritten(context.settings, [Device.at(path).size for path in context.devices]):
+            argv = ["sh", "-c", _FILL, context.devices[each.device], each.end]
+            if self._written.missing([each], "random"):
+                with time_to_write(each.end):
+                    context.run(argv)
+                self._written.add([each], "random")
+            else:
+                context.record_step(*argv)
+        self._discarded = raw.discarded(context)
 
     def measure(self) -> Values:
         context = self.context
         with context.timed() as self._window:
             script = context.start([*BASH, context.workload["run"]], env=context.variables(), merged=True)
             script.wait()
+        if self._written and (self._window.device_written or not self._window.counts_traffic):
+            # It may have written anything anywhere.
+            self._written.forget_all()
         left = script.finish()
         result = context.wait(script)
         if left:
@@ -99,8 +147,22 @@ class Command(Tool):
             # Files made by these steps may be read from the cache, with no device traffic.
             return
         is_unchanged = folder.exists() and folder.stat().st_mtime == 0
-        if is_unchanged and window.device_read + window.device_written < _IDLE_TRAFFIC:
+        if self._written:
+            self._prove_on_devices()
+        elif is_unchanged and window.device_read + window.device_written < _IDLE_TRAFFIC:
             self.context.flags["untouched"] = (
                 "The command shows no sign of having used the target: it made no file in its folder, and the "
                 "device counted almost no I/O. Look for errors in its output, and work in $FSRIG_DIR."
+            )
+
+    def _prove_on_devices(self) -> None:
+        context, window = self.context, self._window
+        if not window.counts_traffic or window.device_written or raw.discarded(context) != self._discarded:
+            return
+        if not window.device_read:
+            context.flags["untouched"] = "The device counted no I/O. Look for errors in the command's output."
+        elif window.device_read >= _IDLE_TRAFFIC and not context.settings.get("prewrite_size"):
+            raise Invalid(
+                f"The command read {format_size(window.device_read)} that was never written. A device can "
+                "answer for such blocks without reading them. Set the option prewrite_size to cover them."
             )

@@ -1,13 +1,16 @@
-"""dd with direct I/O: creating a file, or overwriting it with any number of writers at once."""
+"""dd with direct I/O: creating a file, or overwriting it or a device with any number of writers at once."""
 
 from __future__ import annotations
 
 import re
 from pathlib import Path
+from typing import Sequence
 
+from ..linux.devices import Device
 from ..records import WorkloadRecord
 from ..units import GIB, KIB, format_size
-from .base import Estimate, Invalid, Metric, SampleError, Setting, Settings, Tool, Values
+from . import raw
+from .base import Estimate, Invalid, Metric, SampleError, Setting, Settings, Skipped, Tool, Values
 from .skipping import require_direct
 
 _SECTOR = 512
@@ -42,10 +45,12 @@ def _file_size(settings: Settings) -> int:
 class Dd(Tool):
     """`size` is the file's, cut down to whole writes of `create_bs`, which create it. `writers` processes
     overwrite it at once, in writes of `bs`. `bandwidth` is all their bytes over the wall time,
-    which includes the milliseconds that dd takes to start.
+    which includes the milliseconds that dd takes to start. With no filesystem, the start of the device
+    takes the place of the file.
     """
 
     name = "dd"
+    on_devices = True
     metrics = {"bandwidth": Metric("B/s", "higher")}
     operation, counts_writes = "a write", True
     settings = {
@@ -78,6 +83,10 @@ class Dd(Tool):
         return Estimate(layout_bytes=size, layout_key=f"dd-{size}-{settings['create_bs']}")
 
     @classmethod
+    def prewrites(cls, workload: WorkloadRecord, settings: Settings, sizes: Sequence[int]) -> tuple[int, int]:
+        return cls.estimate(workload, settings).layout_bytes, 0
+
+    @classmethod
     def describe(cls, workload: WorkloadRecord, settings: Settings) -> list[str]:
         return ["first writes" if settings["phase"] == "create" else "overwrites", "direct"]
 
@@ -87,6 +96,9 @@ class Dd(Tool):
             raise SampleError(problem)
         require_direct(context)
         self._size = _file_size(settings)
+        if not context.filesystem.has_files:
+            self._prepare_device()
+            return
         if settings["phase"] == "create":
             self._file = context.folder / "dd"
             return
@@ -99,6 +111,27 @@ class Dd(Tool):
             context.memo[key] = True
         if context.filesystem.on_device:
             context.drop_caches()
+
+    def _prepare_device(self) -> None:
+        context, device = self.context, Device.at(self.context.devices[0])
+        if device.is_devdax:
+            raise Skipped("dd cannot write to a devdax device, which can only be mapped.")
+        if len(context.devices) > 1:
+            raise Skipped(f"dd writes to one device, and this stack has {len(context.devices)}.")
+        if self._size > device.size:
+            raise Skipped(
+                f"dd writes {format_size(self._size)}, and the device has {format_size(device.size)}."
+            )
+        self._file = context.folder / raw.link_devices(context)[0]
+        written, wanted = raw.Written(context), [raw.Range(0, 0, self._size)]
+        if context.settings["phase"] == "create":
+            written.forget(wanted)
+        elif written.missing(wanted, "zeros"):
+            written.forget(wanted)
+            bytes_copied(context.run(self._creator()).stderr)
+            written.add(wanted, "zeros")
+        else:
+            context.record_step(*self._creator())
 
     def measure(self) -> Values:
         context = self.context
@@ -117,7 +150,8 @@ class Dd(Tool):
         return {"bandwidth": self._copied / self._window.seconds}
 
     def prove(self, values: Values) -> None:
-        size, reached = self._file.stat().st_size, self._window.device_written
+        size = self._file.stat().st_size if self.context.filesystem.has_files else self._size
+        reached = self._window.device_written
         if size != self._size:
             raise Invalid(f"The file ended at {size} bytes, not {self._size}.")
         if self._window.counts_traffic and reached < self._copied:

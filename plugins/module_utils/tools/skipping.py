@@ -13,6 +13,7 @@ from ..sample.context import Context
 from ..units import format_size
 from ..words import expand
 from .base import Skipped, Tool
+from .raw import uses_device
 
 # Why a sample on tmpfs lacks a figure.
 IN_MEMORY = "The files are in memory: they have no extents on a device, and cannot be read cold."
@@ -23,15 +24,22 @@ def require_device(context: Context, what: str) -> None:
         raise Skipped(f"{what} needs a device, and {context.filesystem.type} has none.")
 
 
-def require_files(context: Context, tool: type[Tool]) -> None:
+def require_stack(context: Context, tool: type[Tool]) -> None:
     """Without a filesystem the sample's folder is off the target, so work on files would not measure it."""
-    if context.filesystem.has_files:
-        return
     workload = context.workload
-    needing = [f"`{step}`" for step in STEPS if workload.get(step)] + [tool.name] * (not tool.on_devices)
-    needing += ["`cache: warm`"] * (expand(workload.get("cache") or "", context.variables()) == "warm")
-    if needing:
-        raise Skipped(f"{needing[-1]} needs a filesystem, and this stack has none.")
+    if context.filesystem.has_files:
+        for reason in tool.needs_device(workload, context.settings):
+            raise Skipped(reason)
+        return
+    if not tool.on_devices:
+        raise Skipped(f"{tool.name} needs a filesystem, and this stack has none.")
+    if expand(workload.get("cache") or "", context.variables()) == "warm":
+        raise Skipped("`cache: warm` needs a filesystem, and this stack has none.")
+    for key in ("run", *STEPS):
+        if workload.get(key) and not uses_device(workload, str(workload.get(key))):
+            raise Skipped(
+                f"`{key}` needs a filesystem, and this stack has none. For the device, use $FSRIG_DEVICE."
+            )
 
 
 def require_memory(context: Context, tool: Tool) -> None:

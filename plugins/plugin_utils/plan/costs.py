@@ -26,14 +26,19 @@ WRITE_RATE = {"ram": 1.0 * GIB, "pmem": 1.5 * GIB, "disk": 400.0 * MIB}
 
 def layout_bytes(points: Iterable[PlannedPoint]) -> int:
     layouts: dict[str, int] = {}
-    for point in points:
+    for point in (it for it in points if it.has_files):
         layouts[point.layout_key] = max(layouts.get(point.layout_key, 0), point.layout_bytes)
     return sum(layouts.values())
 
 
 def space(points: list[PlannedPoint]) -> int:
     """Bytes that one block needs: its layouts stay, and each sample's own files are removed after it."""
-    return layout_bytes(points) + max((point.space for point in points), default=0)
+    return layout_bytes(points) + max((point.space for point in points if point.has_files), default=0)
+
+
+def _written_first(points: list[PlannedPoint]) -> int:
+    """By a block on a filesystem or on a device, whichever writes more."""
+    return max([layout_bytes(points), *(point.device_bytes for point in points)])
 
 
 def _write_rate(target: TargetCapacity) -> float:
@@ -44,7 +49,12 @@ def sample_seconds(point: PlannedPoint, target: TargetCapacity) -> float:
     writing = point.space / _write_rate(target)
     own = UNTIMED_SECONDS + 2 * writing if point.seconds is None else point.seconds + writing
     own = max(own, point.stated_seconds + writing)
-    return SAMPLE_SECONDS * target.slowness.get("cpu", 1) + own + point.step_seconds
+    return (
+        SAMPLE_SECONDS * target.slowness.get("cpu", 1)
+        + own
+        + point.step_seconds
+        + point.rewritten_bytes / _write_rate(target)
+    )
 
 
 def setup_seconds(points: list[PlannedPoint], target: TargetCapacity) -> float:
@@ -52,12 +62,12 @@ def setup_seconds(points: list[PlannedPoint], target: TargetCapacity) -> float:
     mkfs = target.size * max((point.mkfs_share for point in points), default=0)
     script = max((point.setup_seconds for point in points), default=0)
     tasks = BLOCK_SECONDS * target.slowness.get("task", 1)
-    return tasks + script + (mkfs + layout_bytes(points)) / _write_rate(target)
+    return tasks + script + (mkfs + _written_first(points)) / _write_rate(target)
 
 
 def setup_kind(points: list[PlannedPoint]) -> tuple[int, str]:
     """Blocks of one kind take about as long to set up."""
-    return layout_bytes(points), next((point.workload for point in points if point.setup_seconds), "")
+    return _written_first(points), next((point.workload for point in points if point.setup_seconds), "")
 
 
 def block_seconds(points: list[PlannedPoint], target: TargetCapacity) -> float:
@@ -93,5 +103,5 @@ def timeout(point: PlannedPoint) -> float:
     if point.seconds is not None and point.timed and point.timed > point.seconds / 4:
         # The host also stops the timeout's clock while it writes the shared files.
         return float(round(300 + 4 * point.seconds + point.space / SLOWEST_RATE))
-    writing = (point.space + point.layout_bytes) / SLOWEST_RATE
+    writing = (point.space + max(point.layout_bytes, point.device_bytes)) / SLOWEST_RATE
     return float(round(max(time_limit(point.seconds), 300 + 4 * point.stated_seconds) + writing))

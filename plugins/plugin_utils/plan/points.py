@@ -10,8 +10,9 @@ from ...module_utils.units import format_size
 from ...module_utils.words import count
 from ..records.model import AtPoint, Plan
 from ..study import cpus, variants
+from ..study.axes import FILESYSTEM
 from ..study.matrix import TargetCapacity, axis_values, record_of, settings_of
-from ..study.model import CORES, Span, Study, Workload
+from ..study.model import CORES, Filesystem, Span, Study, Workload
 from ..study.operations import in_words
 
 # Default seconds for a step that has no estimate in the study and has not been measured yet.
@@ -36,6 +37,9 @@ class PlannedPoint(AtPoint):
     setup_seconds: float = 0.0  # of `setup`, once a block
     stated_seconds: float = 0.0  # the runtimes that the workload states, in all passes
     has_all_space: bool = True
+    has_files: bool = True  # false if none of its stacks has a filesystem
+    device_bytes: int = 0  # written first on a stack with no filesystem, once a block
+    rewritten_bytes: int = 0  # likewise for each sample, since the sample trims them
 
 
 def estimated(workload: Workload, record: WorkloadRecord, point: PlannedPoint) -> PlannedPoint:
@@ -65,6 +69,26 @@ def estimated(workload: Workload, record: WorkloadRecord, point: PlannedPoint) -
     )
 
 
+def _on_devices(study: Study, record: WorkloadRecord, point: PlannedPoint, size: int) -> PlannedPoint:
+    """The point with what is written first on those of its stacks that have no filesystem."""
+    stacks = [study.filesystems[str(it)] for it in variants.axes(study, point.workload)[FILESYSTEM]]
+    costs = (
+        TOOLS[record["tool"]].prewrites(record, point.settings, _device_sizes(stack, size))
+        for stack in stacks
+        if not stack.has_files
+    )
+    once, again = max(costs, key=sum, default=(0, 0))
+    again *= 1 + len(record["monitors"])
+    has_files = any(stack.has_files for stack in stacks)
+    return replace(point, has_files=has_files, device_bytes=once, rewritten_bytes=again)
+
+
+def _device_sizes(stack: Filesystem, size: int) -> list[int]:
+    """At most. Of the layers, only crypt keeps the devices apart."""
+    joins = any(name != "crypt" for layer in stack.under for name in layer)
+    return [size * stack.count] if joins else [size] * stack.count
+
+
 def points_on(study: Study, target: TargetCapacity) -> list[PlannedPoint]:
     found: list[PlannedPoint] = []
     for name, workload in study.workloads.items():
@@ -72,7 +96,7 @@ def points_on(study: Study, target: TargetCapacity) -> list[PlannedPoint]:
         for point, settings in settings_of(workload, target):
             planned = PlannedPoint(len(found) + 1, name, point, settings, mkfs_share=share)
             if target.cores_at(workload, point):
-                found.append(estimated(workload, record, planned))
+                found.append(estimated(workload, record, _on_devices(study, record, planned, target.size)))
             else:
                 found.append(replace(planned, seconds=0))  # it will be skipped
     return found

@@ -86,6 +86,9 @@ class PointRecord(TypedDict):
     setup_seconds: NotRequired[float]
     stated_seconds: NotRequired[float]
     has_all_space: NotRequired[bool]
+    has_files: NotRequired[bool]
+    device_bytes: NotRequired[int]
+    rewritten_bytes: NotRequired[int]
 
 
 class ClaimPoints(TypedDict):

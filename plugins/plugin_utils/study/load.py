@@ -86,6 +86,8 @@ def apply_variables(
     study: Study, keys: Mapping[str, str], problems: Problems, only: object, monitors: object, noise: object
 ) -> None:
     """Narrow the study in place, and check the points that are left. `keys` are the workloads' as typed."""
+    raw = {name for name, stack in study.filesystems.items() if not stack.has_files}
+    on_device = {name for name, it in study.workloads.items() if raw.intersection(it.filesystems or raw)}
     filesystem = None
     if not variables.is_unset(noise) and noise is not False:
         with variables.about("bench_noise"):
@@ -99,7 +101,7 @@ def apply_variables(
         added = [pick(name, MONITORS, "a monitor") for name in variables.names(monitors)]
     for name, workload in study.workloads.items():
         workloads.add_monitors(workload, added)
-        workloads.check_points(workload, ("workloads", keys[name]), problems)
+        workloads.check_points(workload, ("workloads", keys[name]), problems, name in on_device)
     problems.stop()
     if filesystem:
         narrow.against_itself(study, filesystem)

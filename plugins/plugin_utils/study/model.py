@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from ...module_utils.filesystems import FILESYSTEMS
 from . import schema
 from .axes import FILESYSTEM, REBOOT_SECONDS, Axis
 
@@ -27,6 +28,10 @@ class Model(BaseModel):
 
 class Filesystem(schema.Filesystem):
     type: schema.FilesystemType
+
+    @property
+    def has_files(self) -> bool:
+        return FILESYSTEMS[self.type].has_files
 
 
 class Kernel(schema.KernelBase):

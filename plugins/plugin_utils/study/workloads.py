@@ -293,18 +293,20 @@ def defaults(workload: Workload) -> dict[str, Value]:
     return {name: setting.default for name, setting in known.items() if setting.default is not None}
 
 
-def check_points(workload: Workload, place: KeyPath, problems: Problems) -> None:
-    """Ask the tool about every point. Values that depend on the host's cores are checked at their lowest."""
+def check_points(workload: Workload, place: KeyPath, problems: Problems, has_device: bool) -> None:
+    """Ask the tool about every point. Values that depend on the host's cores are checked at their lowest.
+
+    `has_device` says that one of the workload's stacks has no filesystem.
+    """
     lengths.check(workload, place, problems)
     record = cast(WorkloadRecord, workload.model_dump())
     options = {name: 1 if is_cores(workload, name) else value for name, value in workload.options.items()}
     settings = defaults(workload) | options
     axes = {name: [_least(workload, name, value) for value in axis] for name, axis in workload.matrix.items()}
-    causes = (
-        cause for point in points(axes) for cause in TOOLS[workload.tool].check(record, settings | point)
-    )
-    for cause in causes:
-        problems.add((*place, *_about(workload, cause)), cause)
+    tool = TOOLS[workload.tool]
+    for each in (settings | point for point in points(axes)):
+        for cause in tool.check(record, each) or ([] if has_device else tool.needs_device(record, each)):
+            problems.add((*place, *_about(workload, cause)), cause)
 
 
 def _least(workload: Workload, axis: str, value: Value | Span) -> Value:

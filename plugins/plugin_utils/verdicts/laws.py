@@ -19,8 +19,9 @@ FLAG = "impossible"
 Breaches = Iterator[tuple[Iterable[str], str]]
 
 _SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
-_LATENCY = re.compile(r"(.*\.)?(read_|write_)?((?!total|sum)(?:\w+_)?latency)(?:_(?:mean|max|p\d+))?")
+_LATENCY = re.compile(r"(.*\.)?(read_|write_|trim_)?((?!total|sum)(?:\w+_)?latency)(?:_(?:mean|max|p\d+))?")
 _OF_READS = re.compile(r"(.*\.)?(read_)?(bandwidth|iops|(completion_)?latency_\w+)|\w+_per_op")
+_OF_TRIMS = re.compile(r"(.*\.)?(trim_)?(bandwidth|iops|latency_\w+)|\w+_per_op")
 _OF_OPERATIONS = re.compile(r"(.*\.)?(iops|latency_\w+)|\w+_per_op")
 
 
@@ -77,6 +78,17 @@ def direct_reads(sample: Sample, workload: Workload) -> Breaches:
         yield names, f"{said} The rest was cached, or was never written."
 
 
+def trims_arrive(sample: Sample, workload: Workload) -> Breaches:
+    asked, reached = sample.proof.get("trimmed", (0, 0))
+    if reached < 0.99 * asked:
+        found = filter(None, map(_OF_TRIMS.fullmatch, sample.metrics))
+        names = [it[0] for it in found if not it[1] or f"{it[1]}trim_iops" in sample.metrics]
+        yield (
+            names,
+            f"The device counted {format_size(reached)} of the {format_size(asked)} that fio trimmed.",
+        )
+
+
 def files_exist(sample: Sample, workload: Workload) -> Breaches:
     counted, exist = sample.proof.get("created", (0, 0))
     if counted > exist:
@@ -101,7 +113,8 @@ def same_span(sample: Sample, workload: Workload) -> Breaches:
 
 # A layer names those that do not hold above it in its `exempt_from`.
 LAWS: dict[str, Callable[[Sample, Workload], Breaches]] = {
-    law.__name__: law for law in (latency_within_sample, littles_law, direct_reads, files_exist, same_span)
+    law.__name__: law
+    for law in (latency_within_sample, littles_law, direct_reads, trims_arrive, files_exist, same_span)
 }
 
 

@@ -66,7 +66,8 @@ def test_buffered_writes_are_flagged(machine, target):
 @pytest.mark.parametrize(
     ("tool", "workload", "said"),
     [
-        ("command", {"run": "true"}, "command needs a filesystem"),
+        ("command", {"run": "true"}, "`run` needs a filesystem"),
+        ("fsck", {}, "fsck needs a filesystem"),
         ("fio", {"options": DIRECT, "setup": "true"}, "`setup` needs a filesystem"),
         ("fio", {"options": DIRECT, "cache": "warm"}, "`cache: warm` needs a filesystem"),
         ("fio", {"options": {**DIRECT, "filename": "data"}}, "filename needs a filesystem"),

@@ -35,9 +35,9 @@ class Fio(FioPreparation):
         of_sections = {
             f"{section}.{name}": metric
             for section in figures.sections(workload)
-            for name, metric in figures.METRICS.items()
+            for name, metric in figures.offered(workload).items()
         }
-        return {**first, **cls.metrics, **of_sections}
+        return {**first, **cls.metrics, **figures.offered(workload), **of_sections}
 
     @classmethod
     def unapplied(cls, workload: WorkloadRecord, settings: Settings) -> list[str]:
@@ -55,7 +55,9 @@ class Fio(FioPreparation):
         if self.layout:
             # No effect here. It makes fio write the files first when the command is rerun by hand.
             arguments.append("--overwrite=1")
-        return arguments + self.on_device + drifting.arguments(self.file, self.context.temp)
+        if self.on_device:
+            arguments += self.on_device.arguments
+        return arguments + drifting.arguments(self.file, self.context.temp)
 
     def measure(self) -> Values:
         context, self.placement = self.context, Placement()
@@ -71,7 +73,8 @@ class Fio(FioPreparation):
                 result = context.wait(process, check=False)
         entries = output.entries(result.stdout, result.stderr, result.exit)
         self.phases = timing.phases(self.file, entries)
-        values, absent = figures.figures(self.file, self.phases, figures.sections(context.workload))
+        names, metrics = figures.sections(context.workload), figures.offered(context.workload)
+        values, absent = figures.figures(self.file, self.phases, names, metrics)
         context.proof["absent"] = absent
         # fio does not count what it does in a ramp, or in a job with stats=0.
         if not any(job.on("ramp_time") or job.options.get("stats") == "0" for job in self.file.jobs):
@@ -84,6 +87,7 @@ class Fio(FioPreparation):
         self._record_for_laws(values)
         if unapplied := {
             **ineffective.of_job_file(self.file, context.proof["dax"]),
+            **ineffective.of_trims(self.phases),
             **ineffective.of_report(entries),
         }:
             context.proof["no_effect"] = unapplied
@@ -101,6 +105,8 @@ class Fio(FioPreparation):
             context.proof["direct_read"] = direct
             # This records whether compression accounts for a shortfall.
             falls_short(context, self.window.device_read, direct, self.folder)
+        if self.on_device:
+            self.on_device.prove_trims(sum(it.side["io_bytes"] for it in self.phases if it.kind == "trim"))
         if counting.only_creates(self.file):
             counted = sum(phase.operations or 0 for phase in self.phases)
             context.proof["created"] = (counted, len(datafiles.identify(self.folder)))

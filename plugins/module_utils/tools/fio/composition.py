@@ -16,8 +16,9 @@ from ...words import REFERENCE
 from .. import conditions
 from ..base import Setting
 from . import operation
-from .jobfile import VARIABLE, JobFile, JobSource, bound, is_device, parse, read, split_paths, statements
-from .options import ENGINE_OPTIONS, KNOWN, OWN, PATHS, TYPED
+from .jobfile import VARIABLE, JobFile, JobSource, parse, read, statements
+from .options import ENGINE_OPTIONS, KNOWN, OWN, TYPED
+from .relocation import Relocation
 
 
 def setting_behind(workload: WorkloadRecord, name: str) -> Setting | None:
@@ -118,8 +119,9 @@ def _as_typed(workload: WorkloadRecord, settings: Settings, cpus: Sequence[int])
         known["FSRIG_SHARED"] = "fsrig-shared/."
     variables = with_env({**known, "FSRIG_DIR": ".", "FSRIG_CPUS": ",".join(map(str, cpus))}, workload)
     if settings.get("relocate"):
-        options = {name: _moved(name, bound(value, variables)) or value for name, value in options.items()}
-        text = "\n".join(_relocated(line, variables) for line in text.split("\n"))
+        moved = Relocation(variables)
+        options = {name: moved.option(name, value) for name, value in options.items()}
+        text = moved.text(text)
     return JobSource("global" if text else "fsrig", options, text, variables)
 
 
@@ -132,16 +134,3 @@ def usable_settings(settings: Settings, host: HostFacts) -> Settings:
     if settings.get("clocksource") == "cpu" and not host["cpu"]["invariant_tsc"]:
         return {name: value for name, value in settings.items() if name != "clocksource"}
     return settings
-
-
-def _relocated(line: str, variables: Mapping[str, str]) -> str:
-    name, _, value = (part.strip() for part in bound("".join(statements(line)), variables).partition("="))
-    return f"{name}={moved}" if (moved := _moved(name, value)) else line
-
-
-def _moved(name: str, value: str) -> str:
-    """An option's paths with /a/b as a/b, on the target; empty if none is absolute. A device is not moved."""
-    paths = [path.strip() for path in split_paths(value)]
-    if name not in PATHS or "\n" in value or not any(path.startswith("/") for path in paths):
-        return ""
-    return ":".join(path if is_device(path) else path.lstrip("/") or "." for path in paths)

@@ -36,9 +36,10 @@ def reported(file: JobFile, phases: Sequence[Phase], has_files: bool) -> Reporte
     found = Reported(faults=sum(entry["minf"] + entry["majf"] for entry in entries))
     if all(phase.operations for phase in phases):
         found["operations"] = sum(phase.operations or 0 for phase in phases)
-    if all(phase.kind != "metadata" for phase in phases):
-        found["moved"] = sum(phase.side["io_bytes"] for phase in phases)
-    if all(phase.kind in ("read", "write") for phase in phases):
+    hides_trims = any(job.trims for phase in phases if phase.kind == "mixed" for job in phase.sections)
+    if all(phase.kind != "metadata" for phase in phases) and not hides_trims:
+        found["moved"] = sum(phase.side["io_bytes"] for phase in phases if phase.kind != "trim")
+    if all(phase.kind in ("read", "write", "trim") for phase in phases):
         found["written"] = sum(phase.side["io_bytes"] for phase in phases if phase.kind == "write")
     delay, ramp = timing.start_of(file.jobs[0])
     if ramp:

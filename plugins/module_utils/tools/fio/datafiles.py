@@ -87,7 +87,7 @@ def spoiled(file: JobFile, copies_on_write: bool) -> set[str]:
     return {
         name
         for job in file.jobs
-        if job.writes and (copies_on_write or any(map(job.on, (*_CONTENT, "verify_pattern"))))
+        if writes_own_content(job) or (job.writes and copies_on_write)
         for name, _ in files_of(job)
     }
 
@@ -145,16 +145,8 @@ def _takes_its_size(job: Job) -> bool:
     return fills(job) or not (is_sparse and any(map(job.on, ("runtime", "io_size", "number_ios"))))
 
 
-def reach(file: JobFile) -> int | None:
-    """How far the jobs go into a device that they share. None if that cannot be told."""
-    try:
-        return max(length for job in file.jobs for _, length in files_of(job))
-    except Unknowable:
-        return None
-
-
-def writes_own_content(file: JobFile) -> bool:
-    return any(job.writes and any(map(job.on, (*_CONTENT, "verify_pattern"))) for job in file.jobs)
+def writes_own_content(job: Job) -> bool:
+    return job.writes and any(map(job.on, (*_CONTENT, "verify_pattern")))
 
 
 def folders(file: JobFile) -> set[str]:

@@ -8,7 +8,7 @@ import contextlib
 import itertools
 import math
 import re
-from typing import Sequence
+from typing import Iterable, Sequence
 
 from ...records import WorkloadRecord
 from ..base import Invalid, Metric, SampleError, TooFast
@@ -17,6 +17,7 @@ from .jobfile import Job, JobFile, Unknowable, statements
 from .options import MAPPING_ENGINES, METADATA_ENGINES
 from .output import Entry
 from .queueing import is_async
+from .relocation import Relocation
 from .timing import UNGROUP, NoFigure, Phase, label
 
 PERCENTILES = {"p50": 50.0, "p99": 99.0, "p999": 99.9}
@@ -30,11 +31,26 @@ METRICS = {
         for statistic in ("mean", *PERCENTILES, "max")
     },
 }
+_OF_TRIMS = {
+    name.replace("write_", "trim_"): metric
+    for name, metric in METRICS.items()
+    if name.startswith("write_") and "completion" not in name
+}
+
+
+def offered(workload: WorkloadRecord) -> dict[str, Metric]:
+    """The metrics of trims are only for a workload that names such a pattern somewhere."""
+    typed = [workload.get("matrix"), workload.get("options"), workload.get("env")]
+    text = f"{typed} {statements(workload.get('job') or '')}"
+    return {**METRICS, **_OF_TRIMS} if re.search(r"\b(rand)?trim(write)?\b", text) else METRICS
 
 
 def sections(workload: WorkloadRecord) -> list[str]:
-    """The job file's sections, named as their headers are written."""
-    headers = (line[1:-1] for line in statements(workload.get("job") or "") if line.startswith("["))
+    """The job file's sections, named as their headers are written, or as `relocate` renames them."""
+    text = workload.get("job") or ""
+    if workload.get("options", {}).get("relocate"):
+        text = Relocation({}).text(text)
+    headers = (line[1:-1] for line in statements(text) if line.startswith("["))
     return [name for name in dict.fromkeys(headers) if not name.startswith("global")]
 
 
@@ -47,7 +63,7 @@ def names_metadata_engine(workload: WorkloadRecord) -> bool:
 
 
 def figures(
-    file: JobFile, phases: Sequence[Phase], names: Sequence[str]
+    file: JobFile, phases: Sequence[Phase], names: Sequence[str], metrics: Iterable[str] = METRICS
 ) -> tuple[dict[str, float], dict[str, str]]:
     """The metrics that have a true value, and a sentence for each of the others."""
     if not phases:
@@ -59,7 +75,7 @@ def figures(
     if seconds < timing.SHORTEST and any(phase.kind != "metadata" for phase in phases):
         raise TooFast(timing.too_short(seconds))
     values, absent = {}, {}
-    for section, metric in itertools.product((None, *names), METRICS):
+    for section, metric in itertools.product((None, *names), metrics):
         name = metric if section is None else f"{section}.{metric}"
         try:
             values[name] = _figure(file, phases, section, metric)
@@ -70,12 +86,12 @@ def figures(
 
 def _figure(file: JobFile, phases: Sequence[Phase], section: str | None, metric: str) -> float:
     kind, _, quantity = (
-        metric.partition("_") if metric.startswith(("read", "write", "sync")) else ("", "", metric)
+        metric.partition("_") if metric.startswith(("read", "write", "trim", "sync")) else ("", "", metric)
     )
     chosen = [each for each in phases if section is None or any(job.name == section for job in each.sections)]
     if not chosen:
         raise NoFigure(f"fio reports nothing of [{section}], as with stats=0.")
-    if kind in ("read", "write"):
+    if kind in ("read", "write", "trim"):
         if any(each.kind == "mixed" for each in chosen):
             raise NoFigure("unified_rw_reporting adds reads to writes. Set it to both, or remove it.")
         if not (chosen := [each for each in chosen if each.kind == kind]):
@@ -188,6 +204,8 @@ def traffic(phases: Sequence[Phase], kind: str) -> tuple[int, int]:
         if phase.kind not in (kind, "mixed") or any(map(timing.is_metadata, jobs)):
             continue
         if kind == "write" and any(map(timing.pretends, jobs)):
+            continue
+        if phase.kind == "mixed" and any(job.trims for job in jobs):
             continue
         # A share that is only estimated must not be expected of the device in full.
         if all(job.direct and job.engine not in MAPPING_ENGINES for job in jobs) and phase.kind == kind:

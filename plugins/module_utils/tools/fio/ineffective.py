@@ -7,6 +7,7 @@ from typing import Sequence
 from .jobfile import JobFile
 from .output import Entry
 from .queueing import can_queue
+from .timing import Phase
 
 
 def of_job_file(file: JobFile, dax: bool = False) -> dict[str, str]:
@@ -27,6 +28,15 @@ def of_job_file(file: JobFile, dax: bool = False) -> dict[str, str]:
         else:
             continue
         return {"iodepth": f"iodepth={depth} has no effect: {why}."}
+    return {}
+
+
+def of_trims(phases: Sequence[Phase]) -> dict[str, str]:
+    """Up to fio 3.33 at least, the asynchronous engines wait for each trim. The report tells."""
+    for phase in phases:
+        depths = {job.options.get("iodepth", "1") for job in phase.sections if job.only_trims} - {"1"}
+        if phase.kind == "trim" and depths and phase.entry["iodepth_level"]["1"] >= 100:
+            return {"iodepth": f"iodepth={min(depths)} has no effect: fio waited for each trim. Use numjobs."}
     return {}
 
 

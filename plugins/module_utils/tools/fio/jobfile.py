@@ -32,6 +32,7 @@ class Job:
     options: Mapping[str, str]
     own: Mapping[str, str]
     inherits_files: bool  # a global section has a filename
+    files: tuple[str, ...] = ()  # of all its `filename` lines and the global ones, which fio adds up
 
     @property
     def engine(self) -> str:
@@ -46,10 +47,24 @@ class Job:
         return bool(re.search("write|rw", self.options.get("rw", "read")))
 
     @property
+    def trims(self) -> bool:
+        return "trim" in self.options.get("rw", "read")
+
+    @property
+    def only_trims(self) -> bool:
+        return self.trims and not self.writes
+
+    @property
     def direct(self) -> bool:
         """`direct` and `buffered` are one switch, and the later line wins."""
         said = [name for name in (*self.options, *self.own) if name in ("direct", "buffered")]
         return bool(said) and self.on(said[-1]) == (said[-1] == "direct")
+
+    @property
+    def has_size(self) -> bool:
+        """Whether it has a size of its own, and not only a share of a device's."""
+        is_share = self.options.get("size", "").endswith("%")
+        return self.on("filesize") or self.on("fill_device") or (self.on("size") and not is_share)
 
     def on(self, name: str) -> bool:
         return self.options.get(name, "0") not in ("0", "none", "")
@@ -79,13 +94,14 @@ class Job:
         return self.size("bs", 4096)
 
     def block_sizes(self) -> set[int]:
-        """The sizes that the job's reads and writes have, or are multiples of."""
+        """The sizes that the job's reads, writes and trims have, or are multiples of."""
         name = next((name for name in ("bssplit", "bsrange") if name in self.options), "bs")
-        # One value for reads and one for writes, or one for both.
-        both = (self.options.get(name, "").split(",") * 2)[:2]
-        used = (True, True) if self.on("bs_is_seq_rand") else (self.reads, self.writes)
+        # The values are for reads, writes and trims. The last one also stands for those after it.
+        values = self.options.get(name, "").split(",")
+        values += values[-1:] * 2
+        used = (True, True) if self.on("bs_is_seq_rand") else (self.reads, self.writes, self.trims)
         sizes: list[str] = []
-        for value in (value.strip() or "4096" for value, is_used in zip(both, used) if is_used):
+        for value in (value.strip() or "4096" for value, is_used in zip(values, used) if is_used):
             if name == "bssplit":
                 sizes += [part.partition("/")[0] for part in value.split(":") if not part.endswith("/0")]
             else:
@@ -182,6 +198,7 @@ def read(source: JobSource) -> JobFile:
     if source.options or not source.text:
         sections.append((source.section, {}))
     lines = []
+    files: dict[int, list[str]] = {}  # by the number of their section
     for line in said:
         if line.startswith("["):
             sections.append((line[1:-1], {}))
@@ -196,12 +213,16 @@ def read(source: JobSource) -> JobFile:
         name, equals, value = (part.strip() for part in whole.partition("="))
         lines.append((ALIASES.get(name, name), value if equals else "1"))
         sections[-1][1].update(lines[-1:])
-    jobs, inherited = [], {}
-    for name, own in sections:
+        if name == "filename":
+            files.setdefault(len(sections), []).extend(filter(None, map(str.strip, split_paths(value))))
+    jobs, inherited, shared = [], {}, []
+    for number, (name, own) in enumerate(sections, 1):
         if name.startswith("global"):
             inherited.update(own)
+            shared += files.get(number, [])
         else:
-            jobs.append(Job(name, {**inherited, **own}, own, "filename" in inherited))
+            listed = (*shared, *files.get(number, []))
+            jobs.append(Job(name, {**inherited, **own}, own, "filename" in inherited, listed))
     if not jobs:
         raise FsrigError("The fio job has no section besides [global], so it would do nothing.")
     return JobFile(variables, jobs, lines)

@@ -24,9 +24,15 @@ def _allocates(job: Job) -> bool:
 
 def is_repeatable(file: JobFile, settings: Settings) -> bool:
     """Whether a second pass does what the first did. That is so only for reads and overwrites."""
-    if any(job.engine not in DATA_ENGINES or _allocates(job) for job in file.jobs):
+    if any(job.engine not in DATA_ENGINES or _allocates(job) or job.only_trims for job in file.jobs):
         return False
-    return all(map(datafiles.fills, file.jobs)) or bool(datafiles.layout_for(file, settings))
+    return all(datafiles.fills(job) or job.trims for job in file.jobs) or _is_prewritten(file, settings)
+
+
+def _is_prewritten(file: JobFile, settings: Settings) -> bool:
+    """A job with no size runs only on a device, where `prewrite` always applies."""
+    is_whole = settings.get("prewrite") and not any(job.has_size for job in file.jobs)
+    return bool(is_whole or datafiles.layout_for(file, settings))
 
 
 def _finds_data(file: JobFile) -> Iterator[tuple[Job, bool]]:
@@ -48,14 +54,14 @@ def _finds_data(file: JobFile) -> Iterator[tuple[Job, bool]]:
 
 def describe(workload: WorkloadRecord, file: JobFile, settings: Settings) -> list[str]:
     """Phrases for the operation, the path of the I/O and the cache. With unlike sections, one for each."""
-    prewritten = bool(datafiles.layout_for(file, settings))
+    prewritten = _is_prewritten(file, settings)
     from_steps = "FSRIG_SHARED" in file.variables or bool(workload.get("before"))
     cache = _asked_cache(workload, settings)
     sections: dict[tuple[str, ...], list[str]] = {}
     for job, has_data in _finds_data(file):
         overwrites = (prewritten or has_data) and not _allocates(job)
         phrases = [_operation(job, overwrites, from_steps)]
-        if job.engine in DATA_ENGINES:
+        if job.engine in DATA_ENGINES and not job.only_trims:
             phrases.append(_path(job))
             if uses_cache(job) and (job.reads or overwrites):
                 phrases.append(_cache(job, cache, from_steps))
@@ -67,8 +73,9 @@ def describe(workload: WorkloadRecord, file: JobFile, settings: Settings) -> lis
 
 def accesses(workload: WorkloadRecord, file: JobFile, settings: Settings) -> list[Access]:
     """An Access with nothing set stands for a job that does more than steady reads and writes."""
-    prewritten, cache = bool(datafiles.layout_for(file, settings)), _asked_cache(workload, settings)
+    prewritten, cache = _is_prewritten(file, settings), _asked_cache(workload, settings)
     found = [Access() for job in file.jobs if job.engine not in DATA_ENGINES or any(map(job.on, _PHASED))]
+    found += [Access() for job in file.jobs if job.trims]
     return found + [
         Access(
             reads=job.reads,
@@ -95,6 +102,8 @@ def _repeats(job: Job) -> bool:
 def _operation(job: Job, overwrites: bool, from_steps: bool) -> str:
     if job.engine not in DATA_ENGINES:
         return f"metadata operations ({job.engine})" + ", repeated on the same files" * _repeats(job)
+    if job.trims:
+        return "trims of written blocks" + ", each followed by a write" * job.writes
     if not job.writes:
         return "reads"
     writes = "overwrites" if overwrites else "appends" if job.on("file_append") else "first writes"

@@ -103,6 +103,7 @@ DATA_ENGINES = (
     *("sync", "psync", "vsync", "pvsync", "pvsync2", "aio", "libaio", "io_uring", "posixaio", "splice"),
     *MAPPING_ENGINES,
 )
+TRIM_ENGINES = tuple(it for it in DATA_ENGINES if it not in ("vsync", "libpmem", "dev-dax"))
 _OF_ENGINES = {
     "io_uring": "fixedbufs force_async nonvectored registerfiles sqthread_poll sqthread_poll_cpu cmd_type",
     "io_uring pvsync2": "hipri uncached",

@@ -41,7 +41,7 @@ def entries(stdout: str, stderr: str = "", exit_code: int = 0) -> list[Entry]:
             raise SampleError(
                 f"fio's job {job['jobname']} failed with error {error} ({os.strerror(error)}). {said}"
             )
-        if not any(job[name]["total_ios"] for name in ("read", "write", "mixed") if name in job):
+        if not any(job[name]["total_ios"] for name in ("read", "write", "trim", "mixed") if name in job):
             raise SampleError(f"fio's job {job['jobname']} did no I/O. {said}")
     if not jobs:
         raise SampleError(f"fio reported no job. At least one must be without stats=0. {said}")

@@ -4,26 +4,24 @@ from __future__ import annotations
 
 import contextlib
 from pathlib import Path
+from typing import Sequence
 
 from ...errors import FsrigError
-from ...files import read_number
 from ...linux import caches, mapping
-from ...linux.devices import Device
 from ...linux.topology import parse_list
 from ...records import WorkloadRecord
-from ...units import MIB, format_size
+from .. import raw
 from ..base import Access, Estimate, Invalid, Needs, SampleError, Setting, Settings, Skipped, Tool
 from ..laying_out import time_to_write
 from ..skipping import direct_unit, require_direct
-from . import datafiles, ineffective, operation, parser, rules
+from . import datafiles, devices, ineffective, operation, parser, rules
 from .composition import additions, compose, setting_behind, usable_settings
 from .jobfile import JobFile
-from .options import DATA_ENGINES, MAPPING_ENGINES, OWN, TYPED
+from .options import MAPPING_ENGINES, OWN, TYPED
 
 START_SECONDS = 0.3
 # Every fio has these, and libpmem is required when fio is deployed.
 _SURE_ENGINES = ("sync", "psync", "mmap", "libpmem")
-_OF_FILES = ("filename", "filename_format", "directory", "nrfiles", "filesize", *datafiles.OWN_LAYOUT)
 
 
 class FioPreparation(Tool):
@@ -32,6 +30,7 @@ class FioPreparation(Tool):
     duration = "runtime"
     warm_up = "ramp_time"
     path: Path | None = None
+    on_device: devices.OnDevices | None = None  # where the stack has no filesystem
 
     @classmethod
     def setting(cls, workload: WorkloadRecord, name: str) -> Setting | None:
@@ -44,6 +43,17 @@ class FioPreparation(Tool):
             return rules.misused_settings(workload, settings, file) or rules.refusals(file)
         except FsrigError as error:
             return [str(error)]
+
+    @classmethod
+    def needs_device(cls, workload: WorkloadRecord, settings: Settings) -> list[str]:
+        return rules.needs_device(compose(workload, settings))
+
+    @classmethod
+    def prewrites(cls, workload: WorkloadRecord, settings: Settings, sizes: Sequence[int]) -> tuple[int, int]:
+        file = compose(workload, settings)
+        wanted = [] if devices.obstacle(file, len(sizes)) else devices.needs_data(file, settings, sizes)
+        kept = raw.length(raw.without(wanted, devices.loses_data(file, sizes)))
+        return kept, raw.length(wanted) - kept
 
     @classmethod
     def needs(cls, workload: WorkloadRecord, settings: Settings) -> Needs:
@@ -78,10 +88,8 @@ class FioPreparation(Tool):
         if refusals := rules.refusals(self.file):
             raise SampleError(" ".join(refusals))
         self.layout = datafiles.layout_for(self.file, context.settings)
-        self.on_device: list[str] = []  # fio's arguments, where the stack has no filesystem
-        self.alignment: int | None = None  # of a devdax device
         if not context.filesystem.has_files:
-            self._take_device()
+            self.on_device, self.layout = devices.OnDevices(context, self.file), None
         self._skip_if_impossible()
         self.folder = context.shared / self.layout.key if self.layout else context.folder
         if "FSRIG_SHARED" in self.file.variables:
@@ -91,7 +99,7 @@ class FioPreparation(Tool):
         self.path = context.write_file("job.fio", context.job_text)
         self.has_files = bool(self.layout or self.on_device)  # before fio starts
         if self.on_device:
-            self._write_device()
+            self.on_device.prepare()
         elif self.layout:
             self._write_files(self.layout)
         else:
@@ -101,44 +109,10 @@ class FioPreparation(Tool):
         return self.folder
 
     def clean_up(self) -> None:
+        if self.on_device and self.path:
+            self.on_device.close()
         for log in datafiles.logs(self.file, self.folder) if self.path else ():
             self.context.keep(log)
-
-    def _take_device(self) -> None:
-        """Every job runs on the device, as with `filename=DEVICE` by hand."""
-        named = [name for name, _ in self.file.lines if name in _OF_FILES]
-        named += [f"ioengine={job.engine}" for job in self.file.jobs if job.engine not in DATA_ENGINES]
-        if named:
-            raise Skipped(f"fio's {named[0]} needs a filesystem, and this stack has none.")
-        device = Device.at(self.context.mounted["device"])
-        if device.is_devdax:
-            self.alignment = read_number(device.sysfs / "align") or mapping.HUGE_PAGE
-        reach = datafiles.reach(self.file) or device.size
-        if reach > device.size:
-            raise Skipped(
-                f"The job reaches {format_size(reach)} into a device of {format_size(device.size)}."
-            )
-        # A device answers a read of blocks that were never written without touching its media.
-        needs_data = (
-            self.layout or self.context.settings.get("prewrite") or any(job.reads for job in self.file.jobs)
-        )
-        self.filled = min(-(-reach // MIB) * MIB, device.size) if needs_data else 0
-        self.on_device, self.layout = ["--allow_file_create=0", "--filename", device.path], None
-
-    def _write_device(self) -> None:
-        context, size = self.context, self.filled
-        argv = [context.tools["fio"]["path"], "--name=prewrite", *self.on_device, f"--size={size}"]
-        argv += ["--rw=write", "--bs=64k" if size % MIB else "--bs=1m"]
-        argv += ["--ioengine=dev-dax" if self.alignment else "--direct=1", "--refill_buffers"]
-        if size > context.memo.get("filled", 0):
-            with time_to_write(size):
-                context.run(argv)
-            context.memo["filled"] = size
-        elif size:
-            context.record_step(*argv)
-        if datafiles.writes_own_content(self.file):
-            context.memo["filled"] = 0
-        context.proof["files"] = {"prewritten": bool(size), "bytes": size}
 
     def _leave_files_to_fio(self) -> None:
         context, jobs = self.context, self.file.jobs
@@ -178,7 +152,7 @@ class FioPreparation(Tool):
             if why := parser.lacks(context.tools["fio"]["path"], engine):
                 raise Skipped(why)
         for job in self.file.jobs:
-            if reason := rules.devdax_obstacle(job, self.alignment):
+            if reason := rules.devdax_obstacle(job, self.on_device.alignment if self.on_device else None):
                 raise Skipped(reason)
             for obstacle in rules.obstacles(job, dax, sector, forced):
                 raise Skipped(obstacle)

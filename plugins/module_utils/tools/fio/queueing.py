@@ -40,7 +40,7 @@ def queues(file: JobFile, metrics: Collection[str]) -> dict[str, tuple[str, int,
     """For each mean latency: the rate of the same operations, and the fewest and most that are under way."""
     found = {}
     for name in metrics:
-        if not (parts := re.fullmatch(r"((?:(.*)\.)?(read_|write_)?)(completion_)?latency_mean", name)):
+        if not (parts := re.fullmatch(r"((?:(.*)\.)?(read_|write_|trim_)?)(completion_)?latency_mean", name)):
             continue
         prefix, section, direction, completion = parts.groups()
         jobs = [job for job in file.jobs if section in (None, job.name)]

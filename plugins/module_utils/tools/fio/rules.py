@@ -27,8 +27,10 @@ from .options import (
     METADATA_ENGINES,
     OWN,
     PATHS,
+    TRIM_ENGINES,
     TYPED,
 )
+from .relocation import names_device
 
 _REFUSED = {
     **dict.fromkeys(("exec_prerun", "exec_postrun"), "runs a command. Use `tool: command` for that"),
@@ -41,7 +43,11 @@ _REFUSED = {
     ),
     "wait_for": "makes jobs overlap in a way that has no single throughput. Use stonewall",
 }
-_PATTERNS = ("read", "write", "randread", "randwrite", "rw", "readwrite", "randrw")
+_PATTERNS = (
+    *("read", "write", "randread", "randwrite", "rw", "readwrite", "randrw"),
+    *("trim", "randtrim", "trimwrite", "randtrimwrite"),
+)
+_RELOCATE = "To move it onto the target, add the option `relocate: true`"
 
 
 def _leads_out(path: str) -> bool:
@@ -61,20 +67,22 @@ def _refusal(name: str, value: str) -> str | None:
         if not value and (name not in LOGS or name == "write_iolog"):
             return "is empty. Name ${FSRIG_DIR}, or remove it"
         paths = [path.strip() for path in plain.split(":")]
+        if name == "filename" and any(map(names_device, paths)):
+            return f"leads outside the target, to a device. {_RELOCATE}"
         if any(map(is_device, paths)):
-            return "leads outside the target, to a device. fsrig measures filesystems, so name a file"
+            return "leads outside the target, into /dev, /proc or /sys. Give a relative path"
         if any(_leads_out(path.lstrip("/")) for path in paths):
             return "leads outside the target. Give a relative path, or one that starts with ${FSRIG_DIR}"
         if any(map(_leads_out, paths)):
-            return "leads outside the target. To move it onto the target, add the option `relocate: true`"
+            return f"leads outside the target. {_RELOCATE}"
     elif name == "ioengine" and value not in (*DATA_ENGINES, *METADATA_ENGINES):
         return (
             f"does not work on the target's files. Choose from {', '.join(DATA_ENGINES + METADATA_ENGINES)}"
         )
     elif name == "rw" and value.partition(":")[0] not in _PATTERNS:
-        return f"is not an access pattern for files. Choose from {', '.join(_PATTERNS)}"
+        return f"is not an access pattern. Choose from {', '.join(_PATTERNS)}"
     elif name == "trim_percentage" and value != "0":
-        return "trims, which fio does only on devices. Remove it"
+        return "mixes trims into the verify phase, which fio does not time apart. Use rw=trimwrite"
     elif name == "cpus_allowed" and not re.fullmatch(r"\d+(-\d+)?(,\d+(-\d+)?)*", value):
         return "is not a list of CPUs. Write ${FSRIG_CPUS} for the target's"
     elif name == "thp" and value != "0":
@@ -107,11 +115,12 @@ def _misspelling(name: str, value: str) -> str | None:
     return None
 
 
-def _contradictions(job: Job, file: JobFile) -> Iterator[str]:
+def _contradictions(job: Job) -> Iterator[str]:
     """What fio rejects only when it sets a job up, which its parser alone does not do."""
-    sized = [each for each in file.jobs if _has_size(each)]
-    if job not in sized and not (sized and {"filename", "filename_format"} & set(job.options)):
-        yield "has no size, and the target starts empty. Add size or filesize"
+    if job.trims and job.engine not in TRIM_ENGINES:
+        yield f"trims, which fsrig does not run with {job.engine}. Choose from {', '.join(TRIM_ENGINES)}"
+    if job.trims and (job.on("verify") or job.on("verify_pattern")):
+        yield "trims and verifies, and fio does not time the two apart. Remove verify"
     with contextlib.suppress(Unknowable):
         if job.engine in DATA_ENGINES and 0 < job.size("size") < min(job.block_sizes(), default=0):
             yield "has a size below its block size. Raise size"
@@ -133,9 +142,18 @@ def _contradictions(job: Job, file: JobFile) -> Iterator[str]:
         yield "has zonemode=strided and no zonesize. Add one"
 
 
-def _has_size(job: Job) -> bool:
-    share = job.options.get("size", "").endswith("%")
-    return job.on("filesize") or job.on("fill_device") or (job.on("size") and not share)
+def needs_device(file: JobFile) -> list[str]:
+    """Why the jobs cannot run on files."""
+    found, sized = [], [job for job in file.jobs if job.has_size]
+    for job in file.jobs:
+        if job.trims:
+            found.append(f"fio's rw={job.options['rw']} needs a device. Run it on a stack of type: none.")
+        elif job not in sized and not (sized and {"filename", "filename_format"} & set(job.options)):
+            found.append(
+                f"The fio job [{job.name}] has no size, and a filesystem starts empty. Add size or filesize, "
+                "or run it on a stack of type: none."
+            )
+    return list(dict.fromkeys(found))
 
 
 def refusals(file: JobFile) -> list[str]:
@@ -145,12 +163,12 @@ def refusals(file: JobFile) -> list[str]:
         # A job with no filename is named after its section, or opens the device of that name.
         name = bound(job.name, file.variables)
         made = name.join(re.split(r"(?i)\$jobname", job.options.get("filename_format", "")))
-        if _leads_out(name) or (name in made and _leads_out(made.replace("$", ""))):
+        if names_device(name):
+            found.append(f"The fio job [{job.name}] leads outside the target, to a device. {_RELOCATE}.")
+        elif _leads_out(name) or (name in made and _leads_out(made.replace("$", ""))):
             found.append(f"The fio job [{job.name}] would name its files outside the target. Rename it.")
     if not found:
-        found = [
-            f"The fio job [{job.name}] {why}." for job in file.jobs for why in _contradictions(job, file)
-        ]
+        found = [f"The fio job [{job.name}] {why}." for job in file.jobs for why in _contradictions(job)]
         found += [
             f'fio would open "{name}" as a file, but it is a folder. Name a file, or use `directory`.'
             for name in _folders_as_files(file)

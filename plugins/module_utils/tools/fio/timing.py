@@ -33,7 +33,7 @@ class NoFigure(Exception):
 class Phase:
     """One direction of one job, or of a group that fio reports as one. Times are seconds."""
 
-    kind: str  # read, write, mixed (fio was told not to tell them apart) or metadata
+    kind: str  # read, write, trim, mixed (fio was told not to tell them apart) or metadata
     sections: Sequence[Job]
     stage: int
     entry: Entry
@@ -88,7 +88,8 @@ def records_latency(job: Job) -> bool:
 
 
 def _directions(job: Job) -> set[str]:
-    return {name for name, does in (("read", job.reads or reads_back(job)), ("write", job.writes)) if does}
+    does = {"read": job.reads or reads_back(job), "write": job.writes, "trim": job.trims}
+    return {name for name in does if does[name]}
 
 
 def _members(file: JobFile, entries: Sequence[Entry]) -> list[tuple[int, list[Job]]]:
@@ -139,7 +140,7 @@ def _ended_in_ramp(sections: Sequence[Job], side: Entry, seconds: float) -> bool
 
 def _phases(stage: int, members: Sequence[Job], entry: Entry) -> Iterator[Phase]:
     alone = _is_one_job(members)
-    for name in ("read", "write") if "read" in entry else ("mixed",):
+    for name in ("read", "write", "trim") if "read" in entry else ("mixed",):
         side = entry[name]
         sections = [job for job in members if name == "mixed" or name in _directions(job)]
         if not side["total_ios"] or (name == "write" and all(map(pretends, sections))):

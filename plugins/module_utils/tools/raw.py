@@ -1,0 +1,102 @@
+"""What the tools share on a stack with no filesystem: links to its devices, and which ranges hold data.
+
+A device answers a read of blocks that were never written, or were trimmed, without touching its media.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Iterable, NamedTuple
+
+from ..linux.devices import Device
+from ..records import WorkloadRecord
+from ..sample.context import Context
+from ..words import REFERENCE
+
+_DISCARDED_SECTORS = 13  # the column in a device's stat, since Linux 4.18
+
+
+class Range(NamedTuple):
+    device: int  # its place among the stack's devices
+    start: int
+    end: int
+
+
+def merged(ranges: Iterable[Range]) -> list[Range]:
+    found: list[Range] = []
+    for each in sorted(it for it in ranges if it.end > it.start):
+        if found and found[-1].device == each.device and each.start <= found[-1].end:
+            found[-1] = found[-1]._replace(end=max(each.end, found[-1].end))
+        else:
+            found.append(each)
+    return found
+
+
+def without(ranges: Iterable[Range], holes: Iterable[Range]) -> list[Range]:
+    left = merged(ranges)
+    for hole in holes:
+        same = [it for it in left if it.device == hole.device]
+        before = [it._replace(end=min(it.end, hole.start)) for it in same]
+        after = [it._replace(start=max(it.start, hole.end)) for it in same]
+        left = merged([*before, *after, *(it for it in left if it.device != hole.device)])
+    return left
+
+
+def length(ranges: Iterable[Range]) -> int:
+    return sum(it.end - it.start for it in merged(ranges))
+
+
+def link_name(number: int) -> str:
+    """A name for the stack's device in the sample's folder. It names nothing anywhere else."""
+    return f"fsrig-device-{number + 1}"
+
+
+def link_devices(context: Context) -> list[str]:
+    """Returns the links' names."""
+    names = [link_name(number) for number in range(len(context.devices))]
+    for name, device in zip(names, context.devices):
+        (context.folder / name).symlink_to(device)
+        context.record_step("ln", "-s", device, context.folder / name)
+    return names
+
+
+def uses_device(workload: WorkloadRecord, script: str) -> bool:
+    """Whether a script names $FSRIG_DEVICE, itself or through `env`."""
+    names = [braced or bare for braced, bare in REFERENCE.findall(script)]
+    values = [workload.get("env", {}).get(name, "") for name in names]
+    return any(re.search(r"\$\{?FSRIG_DEVICE", text) for text in (script, *values))
+
+
+def discarded(context: Context) -> int | None:
+    """The bytes that the stack's devices have been asked to discard. None where that is not counted."""
+    counters = [Device.at(path).counted_by for path in context.devices]
+    rows = [each.read("stat").split() for own in counters for each in own]
+    if not all(counters) or any(len(row) <= _DISCARDED_SECTORS for row in rows):
+        return None
+    return 512 * sum(int(row[_DISCARDED_SECTORS]) for row in rows)
+
+
+class Written:
+    """The ranges that the block's samples have filled so far, with `random` bytes or with `zeros`."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        if context.memo.setdefault("discarded", now := discarded(context)) != now:
+            # A script has discarded ranges that are not known.
+            context.memo.update(written={}, discarded=now)
+        self._by_content: dict[str, list[Range]] = context.memo.setdefault("written", {})
+
+    def missing(self, wanted: Iterable[Range], content: str) -> list[Range]:
+        return without(wanted, self._by_content.get(content, []))
+
+    def add(self, ranges: list[Range], content: str) -> None:
+        self.forget(ranges)
+        self._by_content[content] = merged([*self._by_content.get(content, []), *ranges])
+
+    def forget(self, ranges: list[Range]) -> None:
+        """Call this after the ranges were trimmed, or written with other content."""
+        self._by_content.update({name: without(own, ranges) for name, own in self._by_content.items()})
+        self._context.memo["discarded"] = discarded(self._context)
+
+    def forget_all(self) -> None:
+        self._by_content.clear()
