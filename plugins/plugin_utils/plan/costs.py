@@ -46,7 +46,8 @@ def _write_rate(target: TargetCapacity) -> float:
 
 
 def sample_seconds(point: PlannedPoint, target: TargetCapacity) -> float:
-    writing = point.space / _write_rate(target)
+    # On a device, a timed sample makes no files beside its runtime.
+    writing = point.space / _write_rate(target) if point.has_files or point.seconds is None else 0
     own = UNTIMED_SECONDS + 2 * writing if point.seconds is None else point.seconds + writing
     own = max(own, point.stated_seconds + writing)
     return (
