@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 from ..plugin_utils.actions.base import Action, Arguments, Result, Variables
+from ..plugin_utils.builds import programs
 from ..plugin_utils.plan import planner
 from ..plugin_utils.records.decisions import Decision
 from ..plugin_utils.records.model import Block
@@ -33,14 +34,20 @@ class ActionModule(Action):
                 elif block.kernel_name and record.get("boot_id") != arguments["boot_id"]:
                     block.boot_id = arguments["boot_id"]
                     block.console_offset = crash_log.console_size(Path(arguments["console_log"]))
-                    return host_plan.block_result(run, block) | {"kernel": block.kernel_name}
+                    return self._result(run, block) | {"kernel": block.kernel_name}
                 else:
-                    return host_plan.block_result(run, block)
+                    return self._result(run, block)
             if not run.request.pool or pooling.is_over(run, host.name, self._is_working):
                 host.save_plan(host.plan, finished=True)
                 return {"finished": True}
         waited = pooling.stand_by(run, host.name, self._is_working)
         return {"finished": not waited, "waited": waited}
+
+    def _result(self, run: Run, block: Block) -> Result:
+        tools = self._variables["ansible_facts"].get("tools_installed", {})
+        return host_plan.block_result(run, block) | {
+            "provided": programs.in_block(run.study, block.variant, tools)
+        }
 
     def _next(self, run: Run) -> Block | None:
         if run.request.pool:

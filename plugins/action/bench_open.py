@@ -91,7 +91,8 @@ class ActionModule(Action):
             ]
             own = {name: plain(self._templar.template(variables[f"fio_{name}"])) for name in names}
             tools = cast(list[str], study_needs(run.study)["tools"])
-            uses_fio, typed = {"fio", "fio-libpmem"} & {*tools}, internals.command_line_names(self._task)
+            uses_fio = {"fio", "fio-libpmem"} & {*tools} and "fio" not in run.study.programs
+            typed = internals.command_line_names(self._task)
             chosen = {it: it if it in originals else next(iter(originals)) for it in run.request.hosts}
             found = {}
             for name in set(chosen.values()):

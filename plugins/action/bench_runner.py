@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..plugin_utils.actions.base import Arguments, Result, Variables
 from ..plugin_utils.actions.fetching import FetchingAction
+from ..plugin_utils.builds import programs
 from ..plugin_utils.records.model import Block
 from ..plugin_utils.remote import crash_log
 from ..plugin_utils.remote.link import CutOff
@@ -33,7 +34,8 @@ class ActionModule(FetchingAction):
         # Device names and paths may have moved since the environment was recorded.
         recorded = job["environment"]["targets"]
         targets = {name: target | arguments["targets"][name] for name, target in recorded.items()}
-        job["environment"] = job["environment"] | {"targets": targets, "tools": arguments["tools"]}
+        tools = programs.for_adapters(run.study, block.variant, arguments["tools"])
+        job["environment"] = job["environment"] | {"targets": targets, "tools": tools}
         try:
             result = self.on_host("runner", state_dir=arguments["state_dir"], job=json.dumps(job))
         except CutOff:

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds import debian, deploy, fio, items
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds import built_in, debian, deploy, fio, items
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds.cache import Cache
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds.sources import Sources
 
 from tests.support.tools import deploy_all, installed, local_deployment
 
@@ -88,7 +89,7 @@ def test_source_patches_and_platform_each_make_another_build(bench):
     patch.write_text(FENCE_FIX)
 
     def key(platform="debian-12-x86_64", **source):
-        return fio.item(fio.Source(**source), platform, Cache(bench.home), "").key
+        return fio.item(fio.Source(**source), platform, Sources(Cache(bench.home))).key
 
     assert key() == key()
     assert key() != key(version="3.36", version_sha256="0" * 64)
@@ -197,7 +198,7 @@ def test_an_archive_is_extract_matching_and_unpacked(bench):
     description = {"download": {**wanted, "keep": ["*/engines"], "unpack": True, "strip": 2}}
     (bench.home / "part/tool.yml").write_text(json.dumps(description))
     deployment = bench.deployment("fio")
-    deployment.items = {"part": items.described("part", "", deployment.cache, "", bench.home)}
+    deployment.items = {"part": built_in.item("part", "", Sources(deployment.cache), bench.home)}
     record = deployment.install("part")
     assert [path.name for path in Path(record["path"]).iterdir()] == ["libpmem.c"]
     assert (record["source_sha256"], deployment.survey()) == (wanted["sha256"], {"part": record})
@@ -212,7 +213,9 @@ def test_all_tools_in_place_cost_one_call_and_none_cost_none(tmp_path):
 
     shipped = [path.parent.name for path in items.ROLES.glob("tools/files/*/tool.yml")]
     for names in ([], ["fio", "fio-libpmem", *shipped]):
-        deploy.Deployment(names, deploy.Connection(call, str), "", Cache(tmp_path), fio.Source()).survey()
+        deploy.Deployment(
+            names, deploy.Connection(call, str), "", Sources(Cache(tmp_path)), fio.Source()
+        ).survey()
     assert [len(tools) for tools in calls] == [1 + len(shipped)]
     assert list(tmp_path.iterdir()) == []
 

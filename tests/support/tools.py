@@ -6,8 +6,10 @@ import functools
 import json
 import os
 import platform
+import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -27,16 +29,24 @@ def this_platform():
     return f"{release['ID']}-{release['VERSION_ID']}-{platform.machine()}"
 
 
-def local_deployment(names, prefix, cache=CACHE, sysroot=None, **source):
+def local_deployment(names, prefix, cache=CACHE, sysroot=None, study=None, kept=None, **source):
     from ansible_collections.fsrig.testbed.plugins.module_utils import toolstore
-    from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds import deploy, fio
+    from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds import deploy, fio, programs
     from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds.cache import Cache
+    from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds.sources import Sources
 
     def call(tools):
         return toolstore.serve({"prefix": prefix, "tools": tools}, False)["tools"]
 
-    host = deploy.Connection(call, str, sysroot)
-    return deploy.Deployment(names, host, this_platform(), Cache(cache), fio.Source(**source))
+    uploads = tempfile.TemporaryDirectory(prefix="fsrig-uploads-")
+
+    def send(path):
+        return str(shutil.copyfile(path, Path(tempfile.mkdtemp(dir=uploads.name), "upload")))
+
+    host = deploy.Connection(call, send, prefix=str(prefix), sysroot=sysroot)
+    sources = Sources(Cache(cache), kept=kept)
+    own = programs.items(study, this_platform(), str(prefix), sources) if study else {}
+    return deploy.Deployment(names, host, this_platform(), sources, fio.Source(**source), own)
 
 
 def deploy_all(deployment):

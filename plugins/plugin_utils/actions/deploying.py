@@ -29,5 +29,10 @@ class Deploying(Action):
             self._fixup_perms2((folder, there), execute=False)
             return there
 
+        def receive(there: str, path: Path) -> None:
+            self.link.call(lambda _: self._connection.fetch_file(there, str(path)))
+
         sysroot = Path(arguments["sysroot"]) if arguments.get("sysroot") else None
-        return Connection(call, lambda path: self.link.call(lambda _: send(path)), sysroot)
+        return Connection(
+            call, lambda path: self.link.call(lambda _: send(path)), receive, arguments["prefix"], sysroot
+        )

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...module_utils.errors import FsrigError
-from ..builds.kernel.sources import commit_of, git
+from ..builds.sources import commit_of, git
 
 Floats = NDArray[np.float64]
 

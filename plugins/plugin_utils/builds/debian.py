@@ -1,4 +1,4 @@
-"""Packages out of Debian 12, on any control node that has apt, without touching that node's own apt."""
+"""Packages out of Debian, on any control node that has apt, without touching that node's own apt."""
 
 import re
 import shutil
@@ -8,6 +8,7 @@ from ...module_utils.errors import FsrigError
 from ...module_utils.files import read_text
 from ...module_utils.process import run
 
+# Debian 12, wherever no other release is named.
 SUITE = "bookworm"
 KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 
@@ -25,7 +26,7 @@ def find_mirror(given: str = "") -> str | None:
     return default[1] if default else None
 
 
-def fetch(package: str, source: bool, given_mirror: str, work: Path) -> tuple[Path, str]:
+def fetch(package: str, source: bool, suite: str, given_mirror: str, work: Path) -> tuple[Path, str]:
     """Today's version of a package, or of its upstream source, checked against Debian's signed index."""
     mirror = find_mirror(given_mirror)
     if not mirror or not KEYRING.exists() or not shutil.which("apt-get"):
@@ -39,7 +40,7 @@ def fetch(package: str, source: bool, given_mirror: str, work: Path) -> tuple[Pa
         folder.mkdir(parents=True)
     (state / "status").touch()
     (state / "sources.list").write_text(
-        f"{'deb-src' if source else 'deb'} [signed-by={KEYRING} arch=amd64] {mirror} {SUITE} main\n"
+        f"{'deb-src' if source else 'deb'} [signed-by={KEYRING} arch=amd64] {mirror} {suite} main\n"
     )
     # Proxies carry over from the machine's own configuration; its lists, pins and hooks do not.
     (state / "apt.conf").write_text(

@@ -26,7 +26,7 @@ def fetch(addresses: Sequence[str], sha256: str, path: Path, advice: str = "") -
             return
         failures.append(f"{address}: its SHA-256 is {found}, not {sha256}")
     raise FsrigError(
-        f"{path.name} could not be fetched to the control node ({'; '.join(failures)}). {advice}"
+        f"The file could not be fetched to the control node ({'; '.join(failures)}). {advice}"
     )
 
 

@@ -1,26 +1,24 @@
-"""Which fio a host gets: the pinned release, the user's tarball or git ref, or the system's."""
+"""fio as a built-in program: its source by the fio role's variables, its build, and its features."""
 
 import re
 import urllib.parse
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ansible.module_utils.common.yaml import yaml_load
 
 from ...module_utils.errors import FsrigError
-from ...module_utils.files import locked, read_text, sha256_of
-from ...module_utils.process import run
+from ...module_utils.files import read_text, sha256_of
 from ...module_utils.records import InstalledTool
-from . import debian, download
-from .cache import Cache, key_of
-from .items import ROLES, Build, Item
+from . import debian
+from .cache import key_of
+from .items import ROLES, Item
+from .sources import COMMIT, Origin, Patch, Sources, apply, patch_records, unpack
 
 _DEFAULTS = yaml_load((ROLES / "fio/defaults/main.yml").read_text())
 FIRST_FENCED, FIRST_REFILLING = (3, 23), (3, 26)
-# With a commit's id, this names a tarball of that commit.
-COMMIT = "commit-"
+SYSTEMS = Item("fio", "system-fio", packages=["fio"])
 
 # One build serves every host of a platform, so it may depend neither on the builder's processor nor on
 # the libraries that happen to be there. Each switch is passed only to a configure that knows it.
@@ -55,15 +53,7 @@ class Source:
         return ROLES / "fio/files" / Path(self.keep_files_patch).expanduser()
 
 
-@dataclass(frozen=True)
-class _Origin:
-    identity: str
-    description: str
-    archive: Callable[[Path], Path]  # given a folder to work in
-    given: Callable[[], dict[str, Path]] = dict  # for a source that only the control node has
-
-
-def item(source: Source, platform: str, cache: Cache, mirror: str, check_mode: bool = False) -> Item:
+def item(source: Source, platform: str, sources: Sources, check_mode: bool = False) -> Item:
     chosen = {"fio_tarball": source.tarball, "fio_git_url": source.git_url, "fio_system": source.system}
     if len(names := [name for name, value in chosen.items() if value]) > 1:
         raise FsrigError(f"{' and '.join(names)} each select a version of fio. Keep one of them.")
@@ -74,124 +64,96 @@ def item(source: Source, platform: str, cache: Cache, mirror: str, check_mode: b
     if source.system:
         if source.patches:
             raise FsrigError("fio_patches cannot be applied to the system's fio. Drop it or fio_system.")
-        return Item("fio", "system-fio", packages=["fio"])
+        return SYSTEMS
     for patch in source.patches:
         if not patch.is_file():
             raise FsrigError(f"fio_patches names {patch}, which is not a file on the control node.")
-    origin = _from_git(source, cache, check_mode) if source.git_url else _from_tarball(source, cache, mirror)
-    patches = [sha256_of(patch) for patch in source.patches]
-    own = source.keep_files and sha256_of(source.own_patch)
-    key = key_of(origin.identity, patches, own, COMMAND, platform)
+    if source.git_url:
+        commit = sources.commit(source.git_url, source.git_ref, may_fetch=not check_mode)
+        origin = sources.pinned(source.git_url, commit, is_git=True)
+    else:
+        origin = _tarball(source, sources) if source.tarball else release(source, sources)
 
     def given() -> dict[str, Path]:
-        files = dict(zip(patches, source.patches, strict=True)) | origin.given()
-        return files | {own: source.own_patch} if own and source.own_patch != Source().own_patch else files
+        is_own = source.keep_files and source.own_patch != Source().own_patch
+        files = {sha256_of(it): it for it in (*source.patches, *[source.own_patch] * is_own)}
+        return files | ({origin.kept_as: origin.file()} if origin.kept_as else {})
 
-    build = partial(_build, source, origin)
-    return Item("fio", "fio", key, ["fio-runtime"], ["fio-build"], build, given=given)
-
-
-def _public(address: str) -> str:
-    """The address without user, password and query, so that a run can record it."""
-    return re.sub(r"(?<=://)[^/]*@|\?\S*", "", address)
+    patches = [(it.name, it.read_bytes()) for it in source.patches]
+    made = built(origin, patches, platform, source.own_patch if source.keep_files else None)
+    return replace(made, given=given, link="bin/fio")
 
 
-def _from_tarball(source: Source, cache: Cache, mirror: str) -> _Origin:
-    if source.tarball and not urllib.parse.urlsplit(source.tarball).scheme:
-        path = Path(source.tarball).expanduser()
-        if not path.is_file():
-            raise FsrigError(f"fio_tarball names {path}, which is not a file on the control node.")
-        found = sha256_of(path)
-        if source.sha256 and found != source.sha256.lower():
-            raise FsrigError(f"The SHA-256 of {path} is {found}, but fio_sha256 is {source.sha256}.")
-        name = COMMIT + source.commit if source.commit else found
-        return _Origin(source.commit or found, path.name, lambda work: path, lambda: {name: path})
-    if source.tarball and not re.fullmatch(r"[0-9a-fA-F]{64}", source.sha256):
-        raise FsrigError("fio_tarball is a URL, so set fio_sha256 to the tarball's SHA-256.")
+def release(source: Source, sources: Sources) -> Origin:
     # Downloads are cached by checksum, so the old checksum would give the old version under the new name.
     if (source.version == Source.version) != (source.version_sha256.lower() == Source.version_sha256):
         raise FsrigError("fio_version and fio_version_sha256 belong together. Set both, or neither.")
-    sha256 = (source.sha256 if source.tarball else source.version_sha256).lower()
+    sha256, name = source.version_sha256.lower(), f"fio-{source.version}.tar.gz"
 
-    def fetch(work: Path) -> tuple[Path, InstalledTool]:
-        addresses = [source.tarball or f"https://brick.kernel.dk/snaps/fio-{source.version}.tar.gz"]
-        if not source.tarball and (found := debian.find_mirror(mirror)):
-            addresses.insert(0, f"{found}/pool/main/f/fio/fio_{source.version}.orig.tar.gz")
-        advice = "Fetch it by other means, and set fio_tarball to its path."
-        download.fetch(addresses, sha256, work / "fio.tar", advice)
-        return work / "fio.tar", {}
-
-    description = _public(source.tarball) or f"fio-{source.version}.tar.gz"
-    return _Origin(sha256, description, lambda work: cache.get(f"download-{sha256[:16]}", fetch).path)
-
-
-def _from_git(source: Source, cache: Cache, check_mode: bool) -> _Origin:
-    clone = cache.folder / f"git-{key_of(source.git_url)}"
-    git = ["env", "GIT_TERMINAL_PROMPT=0", "git", f"--git-dir={clone}"]
-
-    def resolve() -> str:
-        wanted = f"{source.git_ref}^{{commit}}"
-        return run([*git, "rev-parse", "-q", "--verify", "--end-of-options", wanted], ok=None).stdout.strip()
-
-    # A commit that is already cached needs no fetch. A branch or a tag may have moved.
-    is_here = len(source.git_ref) >= 7 and resolve().startswith(source.git_ref)
-    if not check_mode and not is_here:
-        with locked(clone):
-            if (clone / "HEAD").exists():
-                run([*git, "fetch", "-q", "--prune", "origin"])
-            else:
-                run([*git[:3], "clone", "-q", "--mirror", "--", source.git_url, clone])
-    commit = resolve()
-    if not commit and not check_mode:
-        raise FsrigError(
-            f'{_public(source.git_url)} has no branch, tag or commit "{source.git_ref}" (fio_git_ref).'
+    def file() -> Path:
+        addresses = [f"https://brick.kernel.dk/snaps/{name}"]
+        if mirror := debian.find_mirror(sources.mirror):
+            addresses.insert(0, f"{mirror}/pool/main/f/fio/fio_{source.version}.orig.tar.gz")
+        return sources.download(
+            addresses, sha256, "Fetch it by other means, and set fio_tarball to its path."
         )
 
-    def archive(work: Path) -> Path:
-        run([*git, "archive", "--prefix=fio/", "-o", work / "fio.tar.gz", commit])
-        return work / "fio.tar.gz"
-
-    def given() -> dict[str, Path]:
-        if not Path(source.git_url.removeprefix("file://")).is_dir():
-            return {}
-        return {COMMIT + commit: cache.get(COMMIT + commit, lambda work: (archive(work), {})).path}
-
-    return _Origin(commit, f"{_public(source.git_url)} at {commit}", archive, given)
+    return Origin(sha256, name, file)
 
 
-def _build(source: Source, origin: _Origin, work: Path) -> Build:
-    unpacked = work / "unpacked"
-    unpacked.mkdir()
-    run(["tar", "-xf", origin.archive(work), "--no-same-owner", "-C", unpacked])
-    markers = [*unpacked.glob("FIO-VERSION-GEN"), *unpacked.glob("*/FIO-VERSION-GEN")]
-    if not markers:
-        raise FsrigError(f"{origin.description} does not hold fio's sources.")
-    tree, patches = markers[0].parent, list(source.patches)
-
-    def engine_refills() -> bool:
-        return bool(re.search(r"=\s*generic_prepopulate_file", read_text(tree / "engines/libpmem.c")))
-
-    for patch in patches:
-        _apply(patch, tree, origin, "Correct it, or take it out of fio_patches.")
-    if source.keep_files and engine_refills():
-        _apply(source.own_patch, tree, origin, "To build without it, set fio_keep_files=false.")
-        patches.append(source.own_patch)
-    record: InstalledTool = {
-        "source": origin.description,
-        "source_id": origin.identity,
-        "patches": [{"name": patch.name, "sha256": sha256_of(patch)} for patch in patches],
-        # Commit 67719e1 made the engine read the `sync` option. A backport counts too.
-        "fence_fix": "sync_io" in read_text(tree / "engines/libpmem.c"),
-        "refills": engine_refills(),
-    }
-    return Build(tree, COMMAND, "fio", record)
+def _tarball(source: Source, sources: Sources) -> Origin:
+    if urllib.parse.urlsplit(source.tarball).scheme:
+        if not re.fullmatch(r"[0-9a-fA-F]{64}", source.sha256):
+            raise FsrigError("fio_tarball is a URL, so set fio_sha256 to the tarball's SHA-256.")
+        return sources.pinned(source.tarball, source.sha256.lower())
+    path = Path(source.tarball).expanduser()
+    if not path.is_file():
+        raise FsrigError(f"fio_tarball names {path}, which is not a file on the control node.")
+    found = sha256_of(path)
+    if source.sha256 and found != source.sha256.lower():
+        raise FsrigError(f"The SHA-256 of {path} is {found}, but fio_sha256 is {source.sha256}.")
+    return Origin(
+        source.commit or found, path.name, lambda: path, COMMIT + source.commit if source.commit else found
+    )
 
 
-def _apply(patch: Path, tree: Path, origin: _Origin, advice: str) -> None:
-    done = run(["patch", "-p1", "--forward", "--batch", "-d", tree, "-i", patch.absolute()], ok=None)
-    if done.returncode:
-        said = " ".join((done.stdout + done.stderr).split())
-        raise FsrigError(f"The patch {patch} does not apply to {origin.description}: {said} {advice}")
+def built(
+    origin: Origin,
+    patches: list[Patch],
+    platform: str,
+    own_patch: Path | None,
+    command: str = "",
+    packages: Sequence[str] = (),
+) -> Item:
+    """`own_patch` is applied last, to a libpmem engine that refills its files."""
+    command, checksums = command or COMMAND, [it["sha256"] for it in patch_records(patches)]
+    key = key_of(
+        origin.identity, checksums, sha256_of(own_patch) if own_patch else False, command, platform, *packages
+    )
+
+    def lay_out(work: Path) -> tuple[Path, InstalledTool]:
+        top = unpack(origin.file(), work / "unpacked")
+        if not (markers := [*top.glob("FIO-VERSION-GEN"), *top.glob("*/FIO-VERSION-GEN")]):
+            raise FsrigError(f"{origin.description} does not hold fio's sources.")
+        tree, applied = markers[0].parent, list(patches)
+
+        def engine_refills() -> bool:
+            return bool(re.search(r"=\s*generic_prepopulate_file", read_text(tree / "engines/libpmem.c")))
+
+        apply(patches, tree, fuzz=2, advice=f"Correct it for {origin.description}, or leave it out.")
+        if own_patch and engine_refills():
+            applied.append((own_patch.name, own_patch.read_bytes()))
+            apply(applied[-1:], tree, fuzz=2, advice="To build without it, set fio_keep_files=false.")
+        return tree, {
+            "source": origin.description,
+            "source_id": origin.identity,
+            "patches": patch_records(applied),
+            # Commit 67719e1 made the engine read the `sync` option. A backport counts too.
+            "fence_fix": "sync_io" in read_text(tree / "engines/libpmem.c"),
+            "refills": engine_refills(),
+        }
+
+    return Item("fio", "fio", key, ["fio-runtime"], ["fio-build"], lay_out, command, "fio")
 
 
 def describe_system(record: InstalledTool) -> InstalledTool:

@@ -9,7 +9,7 @@ from ...module_utils.files import opened, read_json, write_bytes, write_json
 from ..bisecting import history, search, trials
 from ..bisecting.letter import Letter
 from ..bisecting.subject import Subject
-from ..builds.kernel.sources import commit_of
+from ..builds.sources import commit_of
 from ..records import migrate
 from ..redaction import for_terminal
 from ..report.rendering import printable, wrap

@@ -1,4 +1,4 @@
-"""What fsrig was given for a run, beside its study: fio's source and patches, and the CPUs' tuning.
+"""What fsrig was given for a run, beside its study: sources, fio's patches, and the CPUs' tuning.
 
 environment.json says what they were, in every format. The files are in the host's folder `given`, each
 under its checksum. A rerun applies the same again, or stops.
@@ -15,9 +15,10 @@ from typing import Any, TypedDict
 from ansible.module_utils.common.validation import check_type_list
 
 from ...module_utils.errors import FsrigError
-from ...module_utils.files import read_json, sha256_of, write_bytes, write_json
+from ...module_utils.files import read_json, replacing, sha256_of, write_json
 from ...module_utils.records import InstalledTool
-from ..builds.fio import COMMIT, Source
+from ..builds.fio import Source
+from ..builds.sources import COMMIT
 from ..records.folder import HostFolder
 from ..redaction import PLACEHOLDER
 
@@ -37,9 +38,18 @@ class Inherited(TypedDict):
 
 
 def keep(host: HostFolder, files: Mapping[str, str]) -> None:
-    """`files` has a path for each SHA-256, and for each COMMIT name."""
+    """`files` has a path for each SHA-256, and for each tarball of a commit or a folder."""
     for identity, path in files.items():
-        write_bytes(host.path / FOLDER / identity / Path(path).name, Path(path).read_bytes())
+        with (
+            Path(path).open("rb") as source,
+            replacing(host.path / FOLDER / identity / Path(path).name) as copy,
+        ):
+            shutil.copyfileobj(source, copy)
+
+
+def identities(host: HostFolder) -> set[str]:
+    """Those of the files that it keeps."""
+    return {path.parent.name.rpartition("-")[2] for path in host.path.glob(f"{FOLDER}/*/*")}
 
 
 def paths(value: object) -> list[str]:
@@ -61,6 +71,9 @@ def _kept(folder: Path) -> dict[str, str]:
 def lacking(host: HostFolder) -> list[str]:
     """The files that a rerun needs, and this run does not have."""
     record, files = host.environment.get("tools", {}).get("fio", {}), _kept(host.path)
+    if "prefix" in record:
+        # It is one of the study's programs.
+        return []
     return _source(record, files, {})[1] + _patches(record, files)[1]
 
 

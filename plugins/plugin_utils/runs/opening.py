@@ -17,6 +17,7 @@ import yaml
 from ...module_utils.errors import FsrigError
 from ...module_utils.files import opened, read_json, read_text, write_bytes, write_json
 from ...module_utils.runner.block import FAILURES
+from ..builds import programs, sources
 from ..builds.cache import Cache, default_cache
 from ..builds.kernel.sources import Sources
 from ..records import archive, checksums, migrate, reading
@@ -49,10 +50,10 @@ def open_run(asked: Mapping[str, Any], hosts: list[str], staging: Path | None = 
         request, study = describe(asked, earlier)
         study = withheld.filled(study, earlier.study if earlier else None)
         seed = variables.seed(asked["seed"])
+        cache = Cache(Path(asked.get("cache_dir") or default_cache()))
         if study.kernels:
-            kernels.identify(
-                study, Sources(Cache(Path(asked["cache_dir"] or default_cache())), asked["mirror"])
-            )
+            kernels.identify(study, Sources(cache, asked["mirror"]))
+        programs.pin(study, sources.Sources(cache, asked.get("mirror", "")))
         results = Path(str(asked["results"])).expanduser().absolute()
         path = results / (variables.run_name(asked["run"]) or _new_name(study))
         request.id, request.name, request.hosts = secrets.token_hex(8), path.name, hosts
@@ -81,6 +82,7 @@ def describe(given: Mapping[str, Any], earlier: rerun.Earlier | None) -> tuple[R
     noise = str(asked["noise"]) if asked["noise"] and not variables.is_unset(asked["noise"]) else None
     if earlier:
         study = earlier.load(given, {**asked, "noise": noise})
+        programs.pin_as(study, earlier.study)
     else:
         narrowing = (asked["scale"], asked["only"], asked["monitors"], noise)
         study = load_study(str(asked["study"]), *narrowing, asked.get("recipes"))

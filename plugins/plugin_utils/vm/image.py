@@ -2,10 +2,8 @@
 
 import hashlib
 import json
-import os
 import shlex
 import struct
-import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,6 +13,7 @@ from ...module_utils.files import locked
 from ...module_utils.process import run
 from ...module_utils.units import GIB, MIB
 from ..builds.debian import KEYRING
+from ..builds.sysroot import as_root, remove
 from .settings import Settings
 
 SYSTEM = (
@@ -41,7 +40,6 @@ HOOKS = Path(__file__).resolve().parents[3] / "roles/vm/files"
 DISK_SIZE = 8 * GIB
 ROOT_UUID = "f5219000-0000-4000-8000-000000000001"
 SECTOR = 512
-_ONE_PROMPT = threading.Lock()
 
 
 def mirror() -> list[str]:
@@ -95,35 +93,18 @@ def _cached(
             raise FsrigError("The VM is built from Debian's packages. Install debian-archive-keyring.")
         say(f"Building {folder}. This takes a few minutes, once.")
         partial = folder.with_name(f".{folder.name}.partial")
-        _remove(partial)
+        remove(partial)
         partial.mkdir()
         try:
             _bootstrap(partial / "root", release, packages, sources, hooks)
             if pack:
                 (partial / "vmlinuz").write_bytes(next(partial.glob("root/boot/vmlinuz-*")).read_bytes())
                 pack(partial / "root", partial / "disk.raw")
-                _remove(partial / "root")
+                remove(partial / "root")
             partial.rename(folder)
         finally:
-            _remove(partial)
+            remove(partial)
     return folder
-
-
-def _as_root(*argv: object) -> None:
-    if os.geteuid() != 0:
-        with _ONE_PROMPT:
-            if run(["sudo", "true"], ok=None).returncode:
-                raise FsrigError(
-                    "Building the VM's image takes root, and sudo refused or could not ask for a password. "
-                    f"In a terminal, run: python -m {__package__} build"
-                )
-        argv = ("sudo", "--preserve-env=http_proxy,https_proxy,no_proxy", *argv)
-    run(argv)
-
-
-def _remove(folder: Path) -> None:
-    if folder.exists():
-        _as_root("rm", "-rf", "--one-file-system", folder)
 
 
 def _bootstrap(root: Path, release: str, packages: str, sources: list[str], hooks: Sequence[Path]) -> None:
@@ -140,7 +121,7 @@ def _bootstrap(root: Path, release: str, packages: str, sources: list[str], hook
         *(f'--{hook.stem}-hook=sh {shlex.quote(str(hook))} "$1" {ROOT_UUID}' for hook in hooks),
     ]
     # In a mount namespace of its own, a build that is killed leaves no /dev or /proc mounted in the cache.
-    _as_root("unshare", "--mount", "--propagation=slave", "mmdebstrap", *options, release, root, *sources)
+    as_root("unshare", "--mount", "--propagation=slave", "mmdebstrap", *options, release, root, *sources)
 
 
 def _pack(root: Path, disk: Path) -> None:
@@ -155,16 +136,16 @@ def _pack(root: Path, disk: Path) -> None:
 
 def _pack_server(root: Path, disk: Path) -> None:
     """Add /boot and the root volume to the disk that server/customize.sh has laid out."""
-    _as_root("mv", root / disk.name, disk)
+    as_root("mv", root / disk.name, disk)
     _mkfs(disk, 64 * MIB, 448 * MIB, root / "boot", "-L", "boot")
-    _as_root("find", root / "boot", "-mindepth", "1", "-delete")
+    as_root("find", root / "boot", "-mindepth", "1", "-delete")
     _mkfs(disk, 513 * MIB, 6 * GIB, root, "-U", ROOT_UUID)
 
 
 def _mkfs(disk: Path, offset: int, size: int, content: Path, *options: str) -> None:
     features = "^metadata_csum_seed,^orphan_file"  # Some builds of GRUB 2.06 cannot read these.
     layout = ["-E", f"offset={offset}", disk, f"{size // 1024}k"]
-    _as_root("mkfs.ext4", "-qF", *options, "-O", features, "-d", content, *layout)
+    as_root("mkfs.ext4", "-qF", *options, "-O", features, "-d", content, *layout)
 
 
 def boot_sector(code: bytes) -> bytes:

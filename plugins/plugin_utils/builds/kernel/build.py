@@ -4,7 +4,6 @@ All builds share one source folder and one output folder, so each compiles only 
 """
 
 import fcntl
-import hashlib
 import os
 import platform
 import re
@@ -23,6 +22,8 @@ from ....module_utils.records import BuiltKernel
 from ...study.model import Kernel
 from .. import download
 from ..cache import Cache, Entry, key_of
+from ..sources import DoesNotBuild as DoesNotBuild
+from ..sources import apply, as_patches, patch_records
 from . import config
 from .sources import RSYNC, Sources
 
@@ -32,10 +33,6 @@ _HEADERS = "#include <libelf.h>\n#include <openssl/evp.h>\n"
 _STAMP = {"VERSION": "1", "USER": "fsrig", "HOST": "fsrig", "TIMESTAMP": "1970-01-01"}
 _COMPLAINT = re.compile(r"\berror\b|undefined reference|\*\*\*|FAILED|not found", re.IGNORECASE)
 _SHOWN = 6
-
-
-class DoesNotBuild(FsrigError):
-    """The build failed because of the source, not because of the control node."""
 
 
 def record_of(entry: Entry) -> BuiltKernel:
@@ -87,15 +84,11 @@ class Builder:
                 self._configure(kernel, work)
                 release = self._compile(f"-fsrig-{key[:8]}", work / "root")
             download.pack(work / "root", package := work / f"linux-{release}.tar.gz")
-            patches = [
-                {"name": file, "sha256": hashlib.sha256(text.encode()).hexdigest()}
-                for file, text in kernel.patches
-            ]
             return package, BuiltKernel(
                 version=release,
                 source=kernel.source,
                 source_id=kernel.identity,
-                patches=patches,
+                patches=patch_records(as_patches(kernel.patches)),
                 config=kernel.config,
                 compiler=self._compiler,
                 key=key,
@@ -109,11 +102,7 @@ class Builder:
     def _lay_out(self, kernel: Kernel) -> None:
         with self._sources.tree(kernel) as source:
             run([*RSYNC, "--exclude=/.git", f"{source}/", self._tree])
-        for name, text in kernel.patches:
-            patch = ["patch", "-p1", "--forward", "--batch", "--fuzz=0", "--no-backup-if-mismatch"]
-            done = run([*patch, "-d", self._tree], ok=None, stdin=text.removesuffix("\n") + "\n")
-            if done.returncode:
-                raise DoesNotBuild(f"{name} does not apply. {' '.join((done.stdout + done.stderr).split())}")
+        apply(as_patches(kernel.patches), self._tree)
 
     def _configure(self, kernel: Kernel, work: Path) -> None:
         file, loaded = self._out / ".config", work / "lsmod"

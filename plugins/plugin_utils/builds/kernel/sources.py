@@ -13,8 +13,9 @@ from ....module_utils.files import locked, read_text, sha256_of
 from ....module_utils.process import run
 from ...study.kernels import DEBIAN
 from ...study.model import Kernel
+from .. import built_in, sources
 from ..cache import Cache, key_of
-from ..items import described
+from ..sources import commit_of, git, require_file
 
 # Compare by content and do not copy times, so that make rebuilds only the files that changed.
 RSYNC = ("rsync", "--recursive", "--links", "--perms", "--checksum", "--delete")
@@ -22,26 +23,10 @@ RSYNC = ("rsync", "--recursive", "--links", "--perms", "--checksum", "--delete")
 _PRODUCTS = (".git", "*.o", "*.ko", "*.a", ".*.cmd", "/vmlinux", "/.tmp_*", "/.config*", "/.version")
 
 
-def git(folder: Path, *words: object, ok: tuple[int, ...] | None = (0,)) -> str:
-    return run(["git", "-c", "core.hooksPath=/dev/null", "-C", folder, *words], ok=ok).stdout.strip()
-
-
-def commit_of(tree: Path, ref: str) -> str:
-    if not tree.is_dir():
-        raise FsrigError(f"{tree} is not a folder on the control node.")
-    # A subfolder of a repository is not treated as a git tree.
-    if git(tree, "rev-parse", "--show-prefix"):
-        raise FsrigError(f"{tree} is not the top of a git tree.")
-    commit = git(tree, "rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}", ok=None)
-    if not commit:
-        raise FsrigError(f'{tree} has no branch, tag or commit "{ref}".')
-    return commit
-
-
 def require_present(kernel: Kernel) -> None:
     """The checks of `identify`, without copying or fetching. A rerun has its source in the cache."""
     for name in kernel.file:
-        _file(Path(name))
+        require_file(Path(name))
     if kernel.source in ("", DEBIAN) or kernel.identity:
         return
     source = Path(kernel.source)
@@ -50,7 +35,7 @@ def require_present(kernel: Kernel) -> None:
     elif source.is_dir():
         _top(source, kernel.source)
     else:
-        _file(source)
+        require_file(source)
 
 
 def share(tree: Path, clone: Path) -> None:
@@ -77,7 +62,7 @@ class Sources:
     def identify(self, kernel: Kernel) -> str:
         """Identify the source's content now. A folder is copied, so it can be edited during the run."""
         if kernel.file:
-            return key_of([sha256_of(_file(Path(name))) for name in kernel.file])
+            return key_of([sha256_of(require_file(Path(name))) for name in kernel.file])
         if not kernel.source:
             return ""
         if kernel.ref:
@@ -108,10 +93,10 @@ class Sources:
 
     def _archive(self, kernel: Kernel) -> Path | None:
         if kernel.source != DEBIAN:
-            return None if Path(kernel.source).is_dir() else _file(Path(kernel.source))
-        item = described("kernel-tree", "", self._cache, self._mirror)
+            return None if Path(kernel.source).is_dir() else require_file(Path(kernel.source))
+        item = built_in.item("kernel-tree", "", sources.Sources(self._cache, self._mirror))
         assert item.fetch
-        return self._cache.get(item.folder, item.fetch).path
+        return item.fetch().path
 
     def _snapshot(self, kernel: Kernel) -> str:
         copy, top = self._copy_of(kernel), _top(Path(kernel.source), kernel.source)
@@ -126,14 +111,6 @@ class Sources:
             digest.update(os.fsencode(f"{path.relative_to(copy)}\0{content}\0"))
         copy.with_suffix(".id").write_text(digest.hexdigest())
         return digest.hexdigest()
-
-
-def _file(path: Path) -> Path:
-    if path.is_dir():
-        raise FsrigError(f"{path} is a folder. Name a file in it, or give a tree to build as `source`.")
-    if not path.is_file():
-        raise FsrigError(f"There is no {path} on the control node.")
-    return path
 
 
 def _top(folder: Path, name: str) -> Path:
@@ -158,7 +135,6 @@ def _check_out(tree: Path, commit: str, clone: Path) -> None:
 def _unpack(archive: Path, copy: Path) -> str:
     copy.with_suffix(".id").unlink(missing_ok=True)
     shutil.rmtree(copy, ignore_errors=True)
-    copy.mkdir()
-    run(["tar", "-xf", archive, "--no-same-owner", "-C", copy])
+    sources.unpack(archive, copy)
     copy.with_suffix(".id").write_text(identity := sha256_of(archive))
     return identity

@@ -1,0 +1,38 @@
+"""Which files the kernel has opened for any process, as it does to execute one or to load a library."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import struct
+from pathlib import Path
+from typing import Iterable, Iterator
+
+_IN_OPEN, _IN_ONESHOT = 0x20, 0x80000000
+_EVENT = struct.Struct("iIII")
+
+
+@contextlib.contextmanager
+def watching(files: Iterable[Path]) -> Iterator[set[Path]]:
+    """The set is filled when the block ends. A file's watch ends at its first open, so it costs no time."""
+    libc, opened = ctypes.CDLL(None, use_errno=True), set()
+    descriptor = _checked(libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC), "inotify")
+    try:
+        mask = ctypes.c_uint32(_IN_OPEN | _IN_ONESHOT)
+        watches = {_checked(libc.inotify_add_watch(descriptor, bytes(it), mask), it): it for it in files}
+        yield opened
+        with contextlib.suppress(BlockingIOError):
+            # Each watch gives an event for the open and one for its own end. Neither has a name.
+            events = _EVENT.iter_unpack(os.read(descriptor, 2 * _EVENT.size * len(watches) + 4096))
+            opened.update(watches[watch] for watch, kind, _, _ in events if kind & _IN_OPEN)
+    finally:
+        os.close(descriptor)
+
+
+def _checked(result: int, subject: object) -> int:
+    if result < 0:
+        raise OSError(
+            ctypes.get_errno(), os.strerror(ctypes.get_errno()), f"{subject} (see fs.inotify in sysctl)"
+        )
+    return result
