@@ -44,13 +44,17 @@ def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
 
 
 def run(
-    argv: Sequence[object], *, ok: Collection[int] | None = (0,), stdin: str = ""
+    argv: Sequence[object],
+    *,
+    ok: Collection[int] | None = (0,),
+    stdin: str = "",
+    env: Mapping[str, str] | None = None,
 ) -> subprocess.CompletedProcess[str]:
     """Run a command without a shell. An exit code outside `ok` is an error; None accepts any."""
     words = [str(word) for word in argv]
     try:
         done = subprocess.run(
-            words, input=stdin, capture_output=True, text=True, errors="replace", env=environment()
+            words, input=stdin, capture_output=True, text=True, errors="replace", env=environment(env)
         )
     except FileNotFoundError:
         raise FsrigError(f"{words[0]} is not installed.") from None

@@ -7,7 +7,7 @@ import functools
 import os
 import shutil
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Iterator, Mapping
 
 from . import toolstore
 from .errors import Invalid
@@ -15,6 +15,7 @@ from .files import sha256_of
 from .linux import opens
 from .process import environment
 from .records import ChosenProgram, Provided
+from .words import expand
 
 # Of one program's files, how many are watched, and how many a sample lists. Executables come first.
 _WATCHED, _LISTED = 1000, 10
@@ -34,8 +35,10 @@ def variables(provided: Provided) -> dict[str, str]:
     return found
 
 
-def search_paths(provided: Provided, env: dict[str, str]) -> dict[str, str]:
-    """`env`, with the programs before the host's. Else one could load the host's copy of its own library."""
+def environment_of(provided: Provided, own: Mapping[str, str] | None = None) -> dict[str, str]:
+    """A command's `own` variables, with the programs and their libraries before the host's."""
+    known = variables(provided)
+    env = {**known, **{name: expand(value, known) for name, value in (own or {}).items()}}
     prefixes = [it["prefix"] for it in provided.get("programs", {}).values() if it["prefix"]]
     if not prefixes:
         return env
@@ -43,8 +46,8 @@ def search_paths(provided: Provided, env: dict[str, str]) -> dict[str, str]:
     found = {**env, "PATH": ":".join([*path, env.get("PATH") or environment()["PATH"]])}
     patterns = ("lib*/lib*.so*", "lib/*-linux-*/lib*.so*")
     if libraries := [str(it.parent) for top in prefixes for each in patterns for it in Path(top).glob(each)]:
-        own = filter(None, [env.get("LD_LIBRARY_PATH")])
-        found["LD_LIBRARY_PATH"] = ":".join([*dict.fromkeys(libraries), *own])
+        theirs = filter(None, [env.get("LD_LIBRARY_PATH")])
+        found["LD_LIBRARY_PATH"] = ":".join([*dict.fromkeys(libraries), *theirs])
     return found
 
 

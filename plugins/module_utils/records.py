@@ -60,6 +60,20 @@ class PinnedTarget(Target, _Elsewhere):
     cpus: list[int]
 
 
+class ChosenProgram(TypedDict):
+    version: str  # empty for a program without versions
+    prefix: str  # empty for the host's own version
+    others: list[str]  # the prefixes of its other versions
+    ran: dict[str, str]  # the files that ran for the whole block, such as mkfs, with their checksums
+
+
+class Provided(TypedDict, total=False):
+    """A study's own programs and data in one block."""
+
+    programs: dict[str, ChosenProgram]
+    data: dict[str, str]  # each file in $FSRIG_DATA, and the installed file that it is a link to
+
+
 class LayerRecord(TypedDict, total=False):
     """One layer of a stack, in the host's journal and in `Mounted`."""
 
@@ -76,6 +90,7 @@ class LayerRecord(TypedDict, total=False):
     path: str  # where it is mounted
     mount_command: list[str]
     options: list[str]  # as the kernel showed them
+    env: dict[str, str]  # for its commands, in a study with programs or data
 
 
 class Mounted(TypedDict):
@@ -95,6 +110,7 @@ class Mounted(TypedDict):
     mkfs_seconds: float | None
     mkfs_counters: dict[str, float] | None
     layers: list[LayerRecord]  # from the bottom up
+    provided: Provided
 
 
 class Tuning(TypedDict):
@@ -180,6 +196,8 @@ class InstalledTool(TypedDict, total=False):
     libpmem: bool
     fence_fix: bool
     refills: bool
+    prefix: str  # of a study's program
+    link: str  # of a study's data, in $FSRIG_DATA
 
 
 def shipped_name(workload: str) -> str:

@@ -172,6 +172,8 @@ def install(prefix: Path, item: Request) -> Answer:
             # Data may be too large to fit twice.
             shutil.move(str(upload), path)
             os.chown(path, os.geteuid(), os.getegid())
+            # Else a crash could leave its size and time without its content.
+            run(["sync", path])
             manifest["modified"] = path.stat().st_mtime_ns
         else:
             shutil.copyfile(upload, path)
@@ -180,9 +182,6 @@ def install(prefix: Path, item: Request) -> Answer:
             record.update(probe_fio(path))
         if item["kind"] == "prefix":
             manifest["files"] = _checksums(path)
-        # After a crash, a file may have its size and time, but not its content. Nor may it be
-        # written back during a sample.
-        run(["sync", "--file-system", path])
         write_json(staged / MANIFEST, {**manifest, "size": _size(path)})
         # Two inventory hosts may be one machine, and the other may be running its copy already.
         with (prefix / ".lock").open("a") as lock:

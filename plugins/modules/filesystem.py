@@ -44,6 +44,10 @@ options:
     description: Whether the other targets get a filesystem too, if fsrig has only just created them.
     type: bool
     default: false
+  provided:
+    description: A study's own programs and data, for the commands that build the stack.
+    type: dict
+    default: {}
   mount_root:
     description: The folder under which each target is mounted.
     type: path
@@ -93,6 +97,7 @@ ARGUMENTS = {
     "fresh": {"type": "bool", "default": False},
     "skip_unsupported": {"type": "bool", "default": False},
     "claim_others": {"type": "bool", "default": False},
+    "provided": {"type": "dict", "default": {}},
     "mount_root": {"type": "path", "default": "/mnt/fsrig"},
     "state": {
         "type": "str",

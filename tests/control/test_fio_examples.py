@@ -11,6 +11,7 @@ from ansible_collections.fsrig.testbed.plugins.module_utils.tools.fio import opt
 from ansible_collections.fsrig.testbed.plugins.module_utils.tools.fio.adapter import Fio
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds import fio
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds.cache import Cache
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds.sources import Sources
 
 from tests.support.samples import Rig
 from tests.support.storage import Machine
@@ -42,7 +43,7 @@ def on_files(text):
 
 
 def examples(work):
-    with tarfile.open(fio._from_tarball(fio.Source(), Cache(CACHE), "").archive(work)) as source:
+    with tarfile.open(fio.release(fio.Source(), Sources(Cache(CACHE))).file()) as source:
         members = [each for each in source if Path(each.name).match("*/examples/*.fio")]
         return {
             Path(each.name).stem: made_small(source.extractfile(each).read().decode()) for each in members

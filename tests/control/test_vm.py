@@ -91,7 +91,7 @@ def test_a_build_is_kept_until_its_inputs_change_and_a_failed_one_is_not(tmp_pat
         root.mkdir()
 
     monkeypatch.setattr(image, "_bootstrap", bootstrap)
-    monkeypatch.setattr(image, "_as_root", lambda *argv: image.run(argv))
+    monkeypatch.setattr(image, "as_root", lambda *argv: image.run(argv))
     monkeypatch.setattr(image, "mirror", list)
     monkeypatch.setattr(image, "KEYRING", tmp_path)
     first = image.sysroot(tmp_path, "bookworm", print)

@@ -6,6 +6,7 @@ import contextlib
 import re
 import shutil
 
+from .. import provided
 from ..errors import FsrigError
 from ..filesystems import FILESYSTEMS
 from ..linux import knobs, tuning
@@ -25,23 +26,23 @@ def of_block(mounted: Mounted) -> Surroundings:
     files = {f"vm.dirty_{name}": knobs.SYSCTL / f"vm/dirty_{name}" for name in _DIRTY}
     files.update({"thp": knobs.THP / "enabled", "thp defrag": knobs.THP / "defrag"})
     found = Surroundings(host={name: it for name, path in files.items() if (it := tuning.value(path))})
-    recipe = FILESYSTEMS[mounted["type"]]
+    recipe, env = FILESYSTEMS[mounted["type"]], provided.environment_of(mounted.get("provided", {}))
     if recipe.on_device:
         with contextlib.suppress(FsrigError):
             found["device"] = _of_devices(StackDevices.of(mounted).top)
             if recipe.features_command:
                 command = [word.format_map(mounted) for word in recipe.features_command]
-                found["mkfs"] = recipe.features(run(command).stdout)
+                found["mkfs"] = recipe.features(run(command, env=env).stdout)
             if recipe.has_files:
-                found["mkfs"] = {**_of_mkfs(f"mkfs.{recipe.type}"), **found.get("mkfs", {})}
+                found["mkfs"] = {**_of_mkfs(f"mkfs.{recipe.type}", env), **found.get("mkfs", {})}
     return found
 
 
-def _of_mkfs(name: str) -> dict[str, str]:
+def _of_mkfs(name: str, env: dict[str, str]) -> dict[str, str]:
     """The mkfs that is first on PATH, which need not be its package's."""
-    said = run([name, "-V"], ok=None)
+    said = run([name, "-V"], ok=None, env=env)
     version = re.search(r"\d+\.\d+[\w.+~-]*", said.stdout + said.stderr)
-    program = shutil.which(name, path=environment()["PATH"]) or name
+    program = shutil.which(name, path=environment(env)["PATH"]) or name
     return {"program": program, "program version": version[0] if version else "unknown"}
 
 

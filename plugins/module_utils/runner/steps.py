@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 from typing import Collection, Iterator, Mapping
 
+from .. import provided
 from ..errors import FsrigError
 from ..files import sha256_of
 from ..linux import descendants
@@ -78,7 +79,8 @@ class Steps:
                 self._workspace.prove_mount()
                 self._workspace.make_folders()
                 script = context.workload["setup"] or ""
-                _run(context, "setup", script, context.shared, _for_setup(context))
+                with provided.for_whole_block(context.provided):
+                    _run(context, "setup", script, context.shared, _for_setup(context))
             except (SampleError, FsrigError, OSError) as error:
                 # A failed setup is not retried, because it may have left partial files.
                 self._failure = error

@@ -86,7 +86,9 @@ class Deployment:
             )
             if item.kind == "file":
                 self._require_room(item, entry.path.stat().st_size)
-            file = {"folder": item.name, "prefix": "prefix"}.get(item.kind, Path(item.output or entry.path).name)
+            file = {"folder": item.name, "prefix": "prefix"}.get(
+                item.kind, Path(item.output or entry.path).name
+            )
             record = self._upload(item, entry.path, entry.sha256, Request(file=file, record=entry.record))[
                 "record"
             ]

@@ -25,9 +25,7 @@ def fetch(addresses: Sequence[str], sha256: str, path: Path, advice: str = "") -
         if (found := sha256_of(path)) == sha256.lower():
             return
         failures.append(f"{address}: its SHA-256 is {found}, not {sha256}")
-    raise FsrigError(
-        f"The file could not be fetched to the control node ({'; '.join(failures)}). {advice}"
-    )
+    raise FsrigError(f"The file could not be fetched to the control node ({'; '.join(failures)}). {advice}")
 
 
 def _copy(address: str, path: Path) -> None:

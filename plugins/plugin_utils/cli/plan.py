@@ -9,6 +9,7 @@ from ...module_utils.errors import FsrigError
 from ...module_utils.records import Environment
 from ...module_utils.targets import KINDS
 from ...module_utils.units import format_size, format_time
+from ..builds import programs
 from ..builds.kernel import sources
 from ..plan import stopping
 from ..plan.planner import make_plan
@@ -61,6 +62,7 @@ def run(args: argparse.Namespace) -> int:
     for name, kernel in study.kernels.items():
         with variables.about(f'kernel "{name}"'):
             sources.require_present(kernel)
+    programs.require_present(study)
     with variables.about("--pool"):
         if (hosts := values.count(args.pool or "1")) > 4096:
             raise FsrigError("give at most 4096.")

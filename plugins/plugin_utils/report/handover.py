@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from ...module_utils.errors import FsrigError
+from ..builds import programs
 from ..records import archive
 from ..records.folder import MEASURED
 from ..runs import given, opening
@@ -46,9 +47,21 @@ def export(run: Run, output: Path | None, anonymous: bool) -> tuple[Path, list[s
         notes += [withheld.describe(needed)] * bool(needed)
         lacking = list(dict.fromkeys(it for host in copy.hosts.values() for it in given.lacking(host)))
         notes += [f"A rerun needs {it} for fio, which the archive does not contain." for it in lacking]
+        sources = programs.how_to_get(
+            copy.study, {it for host in copy.hosts.values() for it in given.identities(host)}
+        )
+        notes += [
+            f"The archive does not contain the {it}." for it, is_fetched in sources.items() if not is_fetched
+        ]
         file = shlex.quote(name + archive.SUFFIX)
         page = render(
-            "rerun.txt.j2", run=copy, file=file, anonymous=anonymous, needed=needed, lacking=lacking
+            "rerun.txt.j2",
+            run=copy,
+            file=file,
+            anonymous=anonymous,
+            needed=needed,
+            lacking=lacking,
+            sources=sources,
         )
         (folder / PAGE).write_text(page, "utf-8", "replace")
         write_report(folder)

@@ -21,6 +21,7 @@
   vars:
     filesystem_target: "{{ __bench_next.target }}"
     __filesystem_recipe: "{{ __bench_next.recipe }}"
+    __filesystem_provided: "{{ __bench_next.provided }}"
     filesystem_fresh: true
     filesystem_claim_others: true
   when: "'block' in __bench_next"

@@ -1,5 +1,19 @@
 ---
 # A crash brings the host back on its own kernel and without its devices, so all of this then runs again.
+# A build may fail, so it comes before any target is touched.
+- name: Deploy the study's tools, programs and data
+  ansible.builtin.import_role:
+    name: fsrig.testbed.tools
+  vars:
+    tools_wanted: "{{ bench_opened.needs.tools }}"
+    __fio_inherited: "{{ __bench_inherited.fio | default({}) }}"
+
+- name: Lock the host again, as the lock may expire during a build
+  ansible.builtin.include_role:
+    name: fsrig.testbed.fsrig
+    tasks_from: hold
+  when: __tools_survey.missing is truthy
+
 - name: Set the goals of persistent memory
   ansible.builtin.include_role:
     name: fsrig.testbed.ipmctl
@@ -38,13 +52,6 @@
     tasks_from: packages
   vars:
     fsrig_needs: "{{ bench_opened.needs.packages }}"
-
-- name: Deploy the study's tools
-  ansible.builtin.import_role:
-    name: fsrig.testbed.tools
-  vars:
-    tools_wanted: "{{ bench_opened.needs.tools }}"
-    __fio_inherited: "{{ __bench_inherited.fio | default({}) }}"
 
 - name: Ship the study's files
   fsrig.testbed.bench_supply:

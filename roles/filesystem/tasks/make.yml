@@ -9,6 +9,7 @@
     fresh: "{{ filesystem_fresh }}"
     skip_unsupported: "{{ filesystem_skip_unsupported }}"
     claim_others: "{{ filesystem_claim_others }}"
+    provided: "{{ __filesystem_provided | default({}) }}"
     erase: "{{ storage_erase | default([]) }}"
     mount_root: "{{ fsrig_mount_root }}"
     state_dir: "{{ fsrig_state_dir }}"
