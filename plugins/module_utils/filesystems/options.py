@@ -9,12 +9,22 @@ import shlex
 from ..errors import FsrigError
 
 _LABEL_FLAGS = ("-L", "--label")
-_MKFS_KEYS = re.compile(r"name|file|logdev|rtdev|device|journal_dev|offset|uuid", re.IGNORECASE)
+_DEVICE_KEY = re.compile(r".*(dev|device|path)", re.IGNORECASE)
+# These write elsewhere, or show another part of the filesystem, though their names do not say so.
+_MKFS_KEYS = re.compile(r"name|file|offset|journal_dev", re.IGNORECASE)
 _MOUNT_KEYS = re.compile(
-    r"logdev|rtdev|device|journal_dev|journal_path|(usr|grp)jquota|subvol(id)?|r?bind|move|remount"
-    r"|loop|offset|sizelimit|u?helper|x-.*|verity\..*",
+    r"(usr|grp)jquota|subvol(id)?|r?bind|move|remount|loop|offset|sizelimit|u?helper|x-.*|verity\..*",
     re.IGNORECASE,
 )
+
+
+def names_elsewhere(option: str) -> bool:
+    """The rule for each `key=value` that a user gives a stack: it has no path, and no key for a device.
+
+    The key counts because a device also has names without a slash: a number, a label or a relative path.
+    """
+    key, is_pair, _ = option.partition("=")
+    return "/" in option or bool(is_pair and _DEVICE_KEY.fullmatch(key))
 
 
 def mkfs_options(kind: str, short: str, long: str, text: str) -> list[tuple[str, str]]:
@@ -40,7 +50,8 @@ def mkfs_options(kind: str, short: str, long: str, text: str) -> list[tuple[str,
             raise FsrigError(
                 "the mkfs options set a UUID, which fsrig must set to recognise its filesystem. Remove it."
             )
-        if keys and ("/" in value or any(_MKFS_KEYS.fullmatch(key.lstrip("+")) for key in keys)):
+        parts = re.split(r"[,\s]+", value) if keys else []
+        if any(map(names_elsewhere, parts)) or any(_MKFS_KEYS.fullmatch(key.lstrip("+")) for key in keys):
             raise _elsewhere("mkfs", f"{flag} {value}")
     return pairs
 
@@ -56,7 +67,7 @@ def mount_options(text: str) -> list[str]:
     for option in found:
         if option.startswith("-"):
             raise FsrigError(f'"{option}" is not a mount option. List them as after -o, such as noatime,dax.')
-        if "/" in option or '"' in option or _MOUNT_KEYS.fullmatch(option.split("=")[0]):
+        if names_elsewhere(option) or '"' in option or _MOUNT_KEYS.fullmatch(option.split("=")[0]):
             raise _elsewhere("mount", option)
     return found
 

@@ -22,6 +22,7 @@ from ..linux.mounts import in_the_way, mounted_at
 from ..linux.processes import boot_id
 from ..process import run
 from ..units import format_size
+from ..words import listed
 from . import content, foreign, startup
 from .state import MadeFilesystem, Records, TargetState
 
@@ -115,7 +116,8 @@ def assess_all(name: str, paths: Sequence[str], params: Params, replay: bool = F
     asking = {path: it for path, it in zip(paths, found) if it.token}
     if len(asking) < 2 or not any(it.refusal for it in asking.values()):
         return found
-    holds = "; ".join(f"on {path}, {it.holds}" for path, it in asking.items())
+    alike = {it.holds: [path for path in asking if asking[path].holds == it.holds] for it in asking.values()}
+    holds = "; ".join(f"on {listed(where)}, {what}" for what, where in alike.items())
     joint = by_token(f'target "{name}"', holds, [sorted(it.token for it in asking.values())], params)
     return [replace(it, token=joint.token, refusal=joint.refusal) if it.token else it for it in found]
 

@@ -70,7 +70,8 @@ def _kernels(place: Place) -> Iterator[str]:
 
 
 def _storage(place: Place) -> str:
-    names = ("kind", "{}"), ("model", "{}"), ("size", "{}"), ("geometry", "{}"), ("mode", "{}")
+    size = f"{many} devices of {{}}" if (many := place.target.get("count")) else "{}"
+    names = ("kind", "{}"), ("model", "{}"), ("size", size), ("geometry", "{}"), ("mode", "{}")
     cxl = ("CXL link", "link {}"), ("CXL interleave", "interleave {}")
     extra = ["DAX"] * bool(place.target.get("dax")) + ["in RAM"] * (place.target.get("backing") == "ram")
     return ", ".join([_joined(place.facts, *names, *cxl), *extra])

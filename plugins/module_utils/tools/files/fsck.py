@@ -32,11 +32,15 @@ class Fsck(TreeTool):
 
     def measure(self) -> Values:
         context = self.context
+        lowest = next(it for it in context.mounted["layers"] if "mount_command" in it)
+        log, kind = lowest.get("log", ""), context.filesystem
         with context.unmounted():
             # Another opener of the device would keep its buffers cached past the unmount.
-            context.run(["blockdev", "--flushbufs", context.mounted["device"]])
+            context.run(["blockdev", "--flushbufs", *lowest["devices"], *filter(None, [log])])
             with context.timed():
-                result = context.run([*context.filesystem.check_command, context.mounted["device"]])
+                result = context.run(
+                    [*kind.check_command, *kind.check_options(log), context.mounted["device"]]
+                )
         require_full_check(context.mounted["type"], result.stdout + result.stderr)
         return {"fsck_time": result.seconds}
 
