@@ -15,7 +15,7 @@
       vars:
         fsrig_needs: [xfs, ext4, btrfs, compiler, fio, fio-build, fio-runtime, libpmem, kyotocabinet,
                       kyotocabinet-build, perf, bonnie, sysbench, mariadb, sql-bench, postgresql, xz, ipmctl,
-                      fs_mark, dbench, f2fs]
+                      fs_mark, dbench, f2fs, package:bindfs, package:fuse-overlayfs]
 
     - name: Install sfdisk, which other distributions have in util-linux
       ansible.builtin.apt:

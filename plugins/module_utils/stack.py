@@ -32,6 +32,8 @@ class Stack:
         self.name, self.params, self.records = name, params, Records(params["state_dir"])
         self.subject = subject or f'target "{name}"'
         self.layers = [LAYERS[record["layer"]](record, self.subject) for record in layers]
+        for layer in self.layers:
+            layer.work_folder = self.records.work_folder(name)
         self.mounts = [layer for layer in self.layers if isinstance(layer, MountLayer)]
 
     @classmethod
@@ -107,8 +109,9 @@ class Stack:
                 layer.up(is_new or layer.place == "over")
                 below, journal[-1] = layer.record["devices"], {**journal[-1], **layer.record}
             if wants_dax and not has_dax(journal[-1]["folder"]):
+                lowest = self.mounts[0].record["mount_command"]
                 raise FsrigError(
-                    f"{self.subject} was mounted as {journal[-1]['mount_command'][2]} without the DAX that "
+                    f"{self.subject} was mounted as {lowest[2]} without the DAX that "
                     f"was asked for ({','.join(journal[-1]['options'])}), and has been unmounted. Check that "
                     "the device is an fsdax namespace, and that the kernel has CONFIG_FS_DAX."
                 )

@@ -13,10 +13,13 @@ from ..units import format_size
 from ..words import count, suggest
 from .base import Layer
 from .filesystem import Filesystem
+from .fuse import Fuse
+from .nfs import Nfs
 from .overlay import Overlay
+from .served import Served
 from .tmpfs import Tmpfs
 
-_ALL: tuple[type[Layer], ...] = (Filesystem, Tmpfs, Overlay)
+_ALL: tuple[type[Layer], ...] = (Filesystem, Tmpfs, Overlay, Fuse, Nfs)
 LAYERS = {each.name: each for each in _ALL}
 
 
@@ -34,7 +37,7 @@ class Design:
     @property
     def needs(self) -> list[str]:
         """The names under which its packages are listed."""
-        return [self.recipe.type, *(layer.name for layer, _ in self.layers if layer.place)]
+        return [self.recipe.type, *(it for layer, settings in self.layers for it in layer.needs(settings))]
 
     def share_out(self, devices: list[str]) -> tuple[list[str], list[str]]:
         """Of a target's devices, those for the bottom layer, and the log's if it has one."""
@@ -67,6 +70,11 @@ def parse(raw: object, dax: bool = False) -> Design:
         [(LAYERS[name], it) for entry in listed(place, keys.get(place)) for name, it in entry.items()]
         for place in ("under", "over")
     )
+    for layer in (it for it, _ in over[:-1] if issubclass(it, Served)):
+        raise FsrigError(
+            f"nothing can be over the layer {layer.name}: it could not be unmounted if the server died. "
+            f"Put {layer.name} last."
+        )
     given = recipe.count
     for layer, settings in under:
         given = layer.gives(settings, given)
@@ -90,5 +98,7 @@ def listed(place: str, typed: Any) -> list[dict[str, dict[str, object]]]:
             raise FsrigError(
                 f"the layer {name} cannot take {given}. Its keys are: {', '.join(keys) or 'none'}."
             )
+        for key in set(LAYERS[name].required) - given.keys():
+            raise FsrigError(f"the layer {name} needs `{key}`. Write: {{{name}: {{{key}: ...}}}}")
         found.append({name: {key: keys[key](value) for key, value in given.items()}})
     return found

@@ -8,7 +8,7 @@ from typing import Any, Callable, ClassVar, Mapping
 
 from ..errors import FsrigError, Invalid
 from ..files import make_folder, sync_folder
-from ..linux import kernel_log, support, usage
+from ..linux import caches, kernel_log, support, usage
 from ..linux.mounts import Mount, mount_of, mounts
 from ..process import run
 from ..records import LayerRecord, Target
@@ -22,16 +22,24 @@ class Unmountable(FsrigError):
         self.cause = cause
 
 
+class Unsupported(Unmountable):
+    """The layer has found that this host cannot run it."""
+
+
 class Layer:
     name: ClassVar[str]
     place: ClassVar[str] = ""  # the recipe's key that lists it: under or over
     keys: ClassVar[Mapping[str, Callable[[object], object]]] = {}  # each with what reads its value
+    required: ClassVar[tuple[str, ...]] = ()  # of its keys
     packages: ClassVar[list[str]] = []
     drivers: ClassVar[tuple[str, ...]] = ()
     has_label: ClassVar[bool] = False  # writes the stack's UUID to the devices below
     has_cache: ClassVar[bool] = False  # one that only a remount empties
     in_memory: ClassVar[bool] = False  # loses its files when it is taken down
+    no_memory_limit: ClassVar[str] = ""  # why a sample on it can have none
     exempt_from: ClassVar[tuple[str, ...]] = ()  # the laws of verdicts/laws.py that do not hold above it
+
+    work_folder: Path  # off the target, and removed when the stack is unwound
 
     def __init__(self, record: LayerRecord, subject: str) -> None:
         self.record, self.subject = record, subject
@@ -46,6 +54,11 @@ class Layer:
     def gives(cls, settings: Any, count: int) -> int:
         """How many devices it makes of `count`. Raises if it cannot take that many."""
         return count
+
+    @classmethod
+    def needs(cls, settings: Any) -> list[str]:
+        """The names under which its packages are listed."""
+        return [cls.name] if cls.place else []
 
     @classmethod
     def obstacle(cls, settings: Any, target: Target) -> str | None:
@@ -67,6 +80,10 @@ class Layer:
     def down(self) -> None:
         raise NotImplementedError
 
+    def processes(self) -> list[int]:
+        """The pids of its server. Their work is part of a sample's."""
+        return []
+
     def run(self, command: list[str]) -> None:
         done = run(command, ok=None)
         if done.returncode != 0 or (command[0] == "xfs_io" and done.stderr):
@@ -76,7 +93,7 @@ class Layer:
 
 
 class MountLayer(Layer):
-    """One that is mounted. Its `mount_command` is: mount -t TYPE [-o OPTIONS] SOURCE PATH."""
+    """One that is mounted. Its `mount_command` is by default: mount -t TYPE [-o OPTIONS] SOURCE PATH."""
 
     @classmethod
     def obstacle(cls, settings: Any, target: Target) -> str | None:
@@ -126,6 +143,11 @@ class MountLayer(Layer):
 
     def down(self) -> None:
         usage.unmount(self.subject, self.record["path"])
+
+    def sync(self) -> list[str]:
+        """Write its dirty data to the layer below. Returns the command that would do the same."""
+        caches.sync_filesystem(Path(self.record["folder"]))
+        return ["sync", "-f", self.record["folder"]]
 
     def _mount(self) -> None:
         command = self.record["mount_command"]

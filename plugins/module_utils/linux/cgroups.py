@@ -81,6 +81,16 @@ class Group:
         return int(found[1]) if found else 0
 
 
+def move(pid: int, group: Group | None) -> None:
+    """Move a process into a sample's cgroup, or without one, into the cgroup of this process."""
+    if group:
+        group.procs.write_text(str(pid))
+    elif read_text(f"/proc/{pid}/cgroup") != read_text(MEMBERSHIP):
+        is_v1 = (ROOT / "memory/tasks").exists()
+        own = Group.for_this_process().path.parent if is_v1 else ROOT / read_text(MEMBERSHIP).split("::/")[-1]
+        (own / "cgroup.procs").write_text(str(pid))
+
+
 def remove(group: Path, patience: float = 10) -> None:
     """Kill the processes that a sample left in the cgroup, and remove it."""
     deadline = time.monotonic() + patience

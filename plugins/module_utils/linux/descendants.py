@@ -8,11 +8,12 @@ import os
 import signal
 import time
 from pathlib import Path
+from typing import Iterator
 
 from ..files import read_text
 from .processes import Stat, every, stat
 
-_PR_SET_CHILD_SUBREAPER = 36
+_PR_SET_CHILD_SUBREAPER, _PR_GET_CHILD_SUBREAPER = 36, 37
 
 
 def own_children() -> list[Stat]:
@@ -38,6 +39,18 @@ def adopt_orphans() -> None:
     """Become a subreaper, so that daemons which a tool starts remain this process's descendants."""
     if ctypes.CDLL(None, use_errno=True).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
         raise OSError(ctypes.get_errno(), "cannot become a subreaper")
+
+
+@contextlib.contextmanager
+def not_adopting() -> Iterator[None]:
+    """For starting a daemon that `kill_all` is to leave alone."""
+    prctl, before = ctypes.CDLL(None).prctl, ctypes.c_int()
+    prctl(_PR_GET_CHILD_SUBREAPER, ctypes.byref(before), 0, 0, 0)
+    prctl(_PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
+    try:
+        yield
+    finally:
+        prctl(_PR_SET_CHILD_SUBREAPER, before.value, 0, 0, 0)
 
 
 def kill_all(patience: float = 60) -> list[int]:

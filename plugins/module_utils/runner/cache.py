@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import errno
 import itertools
 from pathlib import Path
 
 from ..linux import mapping, trees
 from ..sample.context import Context
-from ..tools.base import Invalid, Skipped
+from ..tools.base import Invalid
 from ..units import MIB, format_size
 from ..words import expand
 
@@ -38,7 +39,8 @@ def prove(context: Context) -> None:
     if not found or found["state"] != "warm" or context.proof["dax"]:
         return
     size, read = found["bytes"], sum(window.device_read for window in context.windows)
-    if found["resident"] < 0.9 * size or read > max(size / 10, MIB):
+    # A layer's own cache is not in `resident`.
+    if (found["resident"] < 0.9 * size and not context.has_layer_cache) or read > max(size / 10, MIB):
         context.flags["evicted"] = (
             f"The cache was not warm. It held {format_size(found['resident'])} of {format_size(size)} "
             f"at the start, and the device then read {format_size(read)}. The files may not fit, or the "
@@ -47,16 +49,20 @@ def prove(context: Context) -> None:
 
 
 def _resident(sizes: dict[Path, int]) -> int:
-    return sum(min(size, mapping.cached_pages(path)[0] * mapping.PAGE) for path, size in sizes.items())
+    try:
+        return sum(min(size, mapping.cached_pages(path)[0] * mapping.PAGE) for path, size in sizes.items())
+    except OSError as error:
+        # A FUSE file with direct_io has no page cache, and cannot be mapped.
+        if error.errno != errno.ENODEV:
+            raise
+        return 0
 
 
 def _empty(context: Context, sizes: dict[Path, int]) -> int:
-    if context.host["control_node"] and any(process.running() for process in context.processes):
-        raise Skipped(
-            "The control node's cache is emptied only by remounting the target, which the tool's server "
-            "prevents. Measure `cache: cold` on another host."
-        )
     context.drop_caches()
+    if context.has_layer_cache:
+        # Every mount and server is new, so there is nothing to check.
+        return 0
     resident = _resident(sizes)
     if sizes:
         # The residency check reloaded dentries and inodes, so drop the caches again, unrecorded.

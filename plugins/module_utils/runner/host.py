@@ -110,6 +110,8 @@ class HostSettings:
     def _limit_memory(self) -> None:
         """A sample without a limit gets a cgroup too, so that the limit is all that differs."""
         context, limit, group = self._context, self._limit, Group.for_this_process()
+        for layer in (it for it in context.layers if limit and it.no_memory_limit):
+            raise FsrigError(f"{layer.no_memory_limit}.")
         if limit and limit > context.memory:
             raise FsrigError(f"this host has {format_size(context.memory)}.")
         self._journalled.add(group.path)

@@ -26,6 +26,7 @@ from ..units import MIB, format_time
 from . import cache
 from .cores import Reservation
 from .host import HostSettings
+from .server import Server
 from .steps import Steps
 
 CLEAN_UP_SECONDS = 120
@@ -87,6 +88,7 @@ class Sampler:
         self._job, self._state_dir = job, state_dir
         self._workspace = Workspace(job["block"], state_dir)
         self._steps = Steps(self._workspace)
+        self._server = Server(self._workspace)
         self._cores = Reservation(job.get("reserve", []), state_dir)
         self._memo: dict[str, Any] = {}
         self._used = 0
@@ -155,7 +157,7 @@ class Sampler:
                 )
                 raw.append({"argv": [], "stdout": "", "stderr": traceback.format_exc()})
             finally:
-                self._tidy()
+                self._tidy(record)
                 self._put_back(settings)
             if record["status"] != "ok":
                 record["metrics"] = {}
@@ -183,13 +185,14 @@ class Sampler:
         context.proof["dax"] = self._workspace.prove_dax()
         tool = TOOLS[context.workload["tool"]](context)
         try:
-            with _deadline(timeout):
+            with self._server.in_sample(context, timeout), _deadline(timeout):
                 if monitor:
                     context.monitor = MONITORS[monitor](context)
                 else:
                     host = context.host["cpu"]["cpus"]
                     context.neighbours = neighbours.Neighbours(context.cpus, host, context.mounted["device"])
                 skipping.require_memory(context, tool)
+                self._server.prove_fsync(context, tool)
                 tool.prepare()
                 self._steps.before(context, tool.working_folder())
                 # What earlier work left dirty would be written during this sample.
@@ -233,12 +236,16 @@ class Sampler:
         except (FsrigError, OSError) as error:
             self.broken = self.broken or str(error)
 
-    def _tidy(self) -> None:
+    def _tidy(self, record: Measurement) -> None:
+        if said := self._server.failure():
+            # The tool's own error, if it had one, follows from this.
+            record["status"], record["reason"] = "failed", said
         stuck = descendants.kill_all()
         if stuck:
             self.broken = f"Processes {stuck} cannot be killed: they are stuck in the kernel. See dmesg."
             return
         try:
+            self._server.revive()
             self._workspace.mount()
             self._workspace.clear_folder()
         except (SampleError, FsrigError, OSError) as error:

@@ -104,7 +104,7 @@ class Records:
         return self._path(name).with_suffix(".look")
 
     def work_folder(self, name: str) -> Path:
-        """Where a tool runs, off the target, if the stack ends in a device."""
+        """Off the target: for a server's log, or for a tool to run in if the stack ends in a device."""
         return self._path(name).with_suffix(".work")
 
     def _path(self, name: str) -> Path:

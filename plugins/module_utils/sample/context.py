@@ -57,6 +57,7 @@ class Context:
         self.tools = self.host["tools"]
         self.mounted = job["block"]["mounted"]
         self.filesystem = FILESYSTEMS[self.mounted["type"]]
+        self.layers, self.has_layer_cache = workspace.stack.layers, workspace.has_layer_cache
         self.cpus: list[int] = list(self.target["cpus"])
         # The bytes of memory for the sample and its page cache: the host's RAM, or the workload's limit.
         self.memory = self.host["memory"]
@@ -218,20 +219,27 @@ class Context:
 
     def sync(self) -> None:
         """Write out the target's dirty data, and no other filesystem's."""
-        self._workspace.sync()
-        self.record_step("sync", "-f", self.folder)
+        for command in self._workspace.sync():
+            self.record_step(*command)
 
     def settle(self) -> None:
         """Sync, and flush the filesystem's deferred writes too, such as its log."""
         self.record_step(*self._workspace.settle())
 
     def drop_caches(self) -> None:
-        """Empty the caches. The control node does it by remounting, so nothing may be open on the target."""
+        """Empty the caches. That may take a remount, so nothing may be open on the target."""
         if not self.filesystem.on_device:
             raise Skipped(
                 f"This needs a cold cache, and {self.filesystem.type} keeps its files only in the cache."
             )
-        if self.host["control_node"] or any(layer.has_cache for layer in self._workspace.stack.layers):
+        if self.host["control_node"] or self.has_layer_cache:
+            if any(process.running() for process in self.processes):
+                whose = "this stack" if self.has_layer_cache else "the control node"
+                other = "stack" if self.has_layer_cache else "host"
+                raise Skipped(
+                    f"The cache of {whose} is emptied only by remounting the target, which the tool's server "
+                    f"prevents. Measure a cold cache on another {other}."
+                )
             self.remount()
         if not self.host["control_node"]:
             caches.drop_all()
@@ -247,7 +255,8 @@ class Context:
         self._workspace.unmount()
         mounts = [layer.record for layer in self._workspace.stack.mounts]
         for layer in reversed(mounts):
-            self.record_step("umount", layer["path"])
+            for command in layer.get("down_commands", [["umount", layer["path"]]]):
+                self.record_step(*command)
         yield
         self._workspace.mount()
         for layer in mounts:

@@ -6,7 +6,7 @@ import signal
 from pathlib import Path
 
 from ..errors import Invalid, Skipped
-from ..linux import caches, trees, usage
+from ..linux import trees, usage
 from ..linux.devices import Device
 from ..linux.mounts import has_dax, mounts
 from ..process import run
@@ -67,8 +67,14 @@ class Workspace:
                     raise Invalid(f"The tool left {mount['path']} mounted. Unmount it.")
             trees.remove(folder)
 
-    def sync(self) -> None:
-        caches.sync_filesystem(self._scratch)
+    @property
+    def has_layer_cache(self) -> bool:
+        """Whether a layer caches files outside the page cache of the top mount."""
+        return any(layer.has_cache for layer in self.stack.layers)
+
+    def sync(self) -> list[list[str]]:
+        """From the top down, as a FUSE server does not pass a sync on. Returns the commands."""
+        return [layer.sync() for layer in reversed(self.stack.mounts)]
 
     def settle(self) -> list[str]:
         """Have the filesystem finish what a sync leaves for later, such as emptying its log.

@@ -53,6 +53,8 @@ class Build:
         if log:
             below["log"] = log[0]
         for layer, settings in self.design.layers:
+            below = below.copy()
+            below.pop("down_commands", None)
             below = {**below, **layer.plan(settings, below, self.target), "layer": layer.name}
             planned.append(below)
         return planned

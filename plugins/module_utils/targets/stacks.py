@@ -11,7 +11,7 @@ from .. import stack
 from ..boot.arguments import running_marks
 from ..errors import FsrigError, refuse
 from ..files import remove_empty
-from ..layers.base import Unmountable
+from ..layers.base import Unmountable, Unsupported
 from ..linux import system
 from ..linux.devices import Device
 from ..linux.mounts import mounted_at
@@ -57,6 +57,11 @@ def bring_up(params: Params, check_mode: bool) -> dict[str, Any]:
     for build in builds:
         try:
             done, ran, mounted[build.name] = build.carry_out(check_mode)
+        except Unsupported as error:
+            if not params["skip_unsupported"]:
+                raise
+            mounted[build.name], ran = {"unsupported": error.cause}, []
+            done = [f"{build.subject} is left unmounted: {error.cause}"]
         except Unmountable as error:
             # On the host's own kernel, any other cause is most likely a typo in the recipe.
             if not (params["skip_unsupported"] and ("feature" in error.cause or running_marks())):

@@ -10,9 +10,9 @@ from ansible.module_utils.common.yaml import yaml_load
 from ...module_utils.errors import FsrigError
 from ...module_utils.filesystems import FILESYSTEMS
 from ...module_utils.layers import LAYERS
+from ...module_utils.linux.package_names import BY_NAME
 from ...module_utils.records import HostFacts
 from ..study import variables
-from ..study.dependencies import BY_NAME
 from ..study.problems import pick
 
 # Its keys are the requirements whose packages a user may override.

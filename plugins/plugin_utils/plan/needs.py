@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from ...module_utils import layers
+from ...module_utils.linux.package_names import BY_NAME
 from ...module_utils.monitors import MONITORS
 from ...module_utils.records import STEPS
 from ...module_utils.targets import KINDS
@@ -11,7 +12,6 @@ from ...module_utils.tools import TOOLS
 from ...module_utils.tools.base import Needs
 from ...module_utils.units import GIB
 from ..redaction import Secrets
-from ..study.dependencies import BY_NAME
 from ..study.matrix import TargetCapacity, record_of, settings_of
 from ..study.model import Span, Study
 from . import costs

@@ -1,9 +1,8 @@
-"""A workload's `packages` and `files`. The files are read in, so that the run can store them."""
+"""A workload's `files`. They are read in, so that the run can store them."""
 
 import base64
 import hashlib
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,22 +12,7 @@ from ...module_utils.words import quote, suggest
 from .model import ShippedFile
 
 MOST_BYTES, MOST_FILES = 16 * MIB, 1000
-# In the fsrig role's package list, this prefix marks a distribution's own package name.
-BY_NAME = "package:"
-# To apt and dnf, anything else is a version, a pattern, a file or, with a dash at its end, a removal.
-_PACKAGE = re.compile(r"[A-Za-z0-9][A-Za-z0-9+._-]*(?<![-.])(?<!\.deb)(?<!\.rpm)")
 _BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
-
-
-def package_names(typed: list[str]) -> list[str]:
-    names = [name for text in typed for name in text.replace(",", " ").split()]
-    for name in names:
-        if not _PACKAGE.fullmatch(name):
-            raise FsrigError(
-                f"{quote(name)} is not the name of a package. Give the distribution's name for it, "
-                "without a version, a pattern or a path."
-            )
-    return list(dict.fromkeys(names))
 
 
 def read_files(typed: list[str], folder: Path) -> dict[str, ShippedFile]:

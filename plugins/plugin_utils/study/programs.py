@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ...module_utils.errors import FsrigError
+from ...module_utils.linux import package_names
 from ...module_utils.records import STEPS
 from ...module_utils.words import quote, suggest
-from . import dependencies, schema
+from . import schema
 from .document import read_text
 from .model import Data, Program, Study, Version
 from .problems import Problems
@@ -126,8 +127,8 @@ def _version(name: str, typed: schema.Build, folder: Path) -> Version:
         source=_source(typed.source, folder),
         ref=typed.ref.strip(),
         sha256=_checksum(typed.sha256),
-        packages=dependencies.package_names(typed.packages),
-        build_packages=dependencies.package_names(typed.build_packages),
+        packages=package_names.parse(typed.packages),
+        build_packages=package_names.parse(typed.build_packages),
         build=typed.build,
         patches=read_patches(typed.patches, folder),
         optional=getattr(typed, "optional", False),

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...module_utils.errors import FsrigError
+from ...module_utils.linux import package_names
 from ...module_utils.records import CACHE_STATES, STEPS
 from ...module_utils.words import REFERENCE, quote
 from . import dependencies, schema, values
@@ -20,7 +21,7 @@ _ARITHMETIC = re.compile(r"\(\((.{0,200}?)\)\)")
 def add(workload: Workload, typed: schema.Workload, folder: Path, place: KeyPath, problems: Problems) -> None:
     """Call this before parsing the axes: the tool need not know an axis that only a step uses."""
     with problems.at(*place, "packages"):
-        workload.packages = dependencies.package_names(typed.packages)
+        workload.packages = package_names.parse(typed.packages)
     with problems.at(*place, "files"):
         workload.files = dependencies.read_files(typed.files, folder)
     scripts = {step: script for step in STEPS if (script := getattr(typed, step)) and script.strip()}

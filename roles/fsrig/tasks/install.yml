@@ -10,7 +10,9 @@
   # An unreachable host would leave the play at once, with no report.
   ignore_unreachable: true
   vars:
-    __fsrig_was_cut_off: "{{ [__fsrig_prepared, __fsrig_installed, __fsrig_dnf] | select('unreachable') | list is truthy }}"
+    __fsrig_has_preset: "{{ __fsrig_preset.results | select('unreachable') | list is falsy }}"
+    __fsrig_was_cut_off: >-
+      {{ [__fsrig_prepared, __fsrig_installed, __fsrig_dnf] | select('unreachable') | list is truthy or not __fsrig_has_preset }}
   block:
     - name: Note the packages that the host had
       ansible.builtin.set_fact:
@@ -30,6 +32,16 @@
       when: fsrig_host.os.family == 'Debian' and 'postgresql' in __fsrig_missing
       register: __fsrig_prepared
 
+    - name: Keep NFS and rpcbind from being enabled, as they would listen on every address after a boot
+      ansible.builtin.lineinfile:
+        path: /etc/systemd/system-preset/00-fsrig.preset
+        line: disable {{ item }}
+        create: true
+        mode: "0644"
+      loop: [nfs-*, rpcbind.*]
+      when: __fsrig_missing | select('match', 'nfs-') is any
+      register: __fsrig_preset
+
     - name: Install packages with apt, starting no service
       ansible.builtin.apt:
         name: "{{ __fsrig_missing }}"
@@ -41,7 +53,7 @@
         policy_rc_d: 101
         lock_timeout: 600
       register: __fsrig_installed
-      when: fsrig_host.os.family == 'Debian' and __fsrig_prepared is reachable
+      when: fsrig_host.os.family == 'Debian' and __fsrig_prepared is reachable and __fsrig_has_preset
 
     - name: Stop where Ansible cannot drive dnf
       ansible.builtin.fail:
@@ -55,7 +67,7 @@
         name: "{{ __fsrig_missing }}"
         install_weak_deps: false
       register: __fsrig_dnf
-      when: fsrig_host.os.family == 'RedHat'
+      when: fsrig_host.os.family == 'RedHat' and __fsrig_has_preset
 
     # An install goes on without its connection. A second one beside it could leave policy-rc.d behind.
     - name: Read the new versions, and wait for an install that lost its connection
@@ -82,3 +94,9 @@
         path: /etc/postgresql-common/createcluster.d/fsrig.conf
         state: absent
       when: fsrig_host.os.family == 'Debian' and 'postgresql' in fsrig_needs | join(' ')
+
+    - name: Leave later installs of NFS as they would have been
+      ansible.builtin.file:
+        path: /etc/systemd/system-preset/00-fsrig.preset
+        state: absent
+      when: "'nfs' in fsrig_needs | join(' ')"

@@ -10,6 +10,7 @@ fsrig_packages:
   cxl: [cxl-cli]
   daxctl: [daxctl]
   ipmctl: [ipmctl]
+  nfs: [nfs-utils, iproute]
   mdadm: [mdadm]
   compiler: [gcc, make, glibc-devel, tar, gzip]
   fio-build:

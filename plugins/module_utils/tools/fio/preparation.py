@@ -189,7 +189,9 @@ class FioPreparation(Tool):
             if missing:
                 aligned = datafiles.is_aligned(context.settings)
                 datafiles.write(self.folder, missing, aligned, context.cpus, dax)
-        if not dax:
+        if context.has_layer_cache and not context.workload.get("cache"):
+            context.drop_caches()
+        elif not dax:
             for name in layout.lengths:
                 caches.drop_file(self.folder / name)
         self.before = datafiles.identify(self.folder)
