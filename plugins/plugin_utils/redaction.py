@@ -123,9 +123,10 @@ def _found_in(text: str) -> Iterator[tuple[str, int, int]]:
 def _is_structure(parent: str, key: object, value: object) -> bool:
     if isinstance(value, Mapping):
         return key in ("kinds", "metrics", "packages", "software") and parent != "workloads"
-    if parent in ("where", "compare") and key in ("filesystem", "kernel", "backing"):
+    if parent in ("where", "compare") and key in ("filesystem", "kernel", "target", "backing"):
         return True
-    return key in _STRUCTURE and parent not in _USERS
+    # At the top of a block or a sample, AXIS_name is its value on that axis.
+    return (key in _STRUCTURE or (not parent and str(key).endswith("_name"))) and parent not in _USERS
 
 
 def _label(name: str) -> str:

@@ -8,6 +8,7 @@ from typing import Literal, Mapping
 from ..linux.counters import Window
 from ..records import GAUGES, PhaseRecord, WorkloadRecord
 from ..sample.context import Context
+from . import course
 from .base import COMMON_METRICS, Metric, Tool
 from .command import picked
 
@@ -48,7 +49,8 @@ def offered(tool: type[Tool], workload: WorkloadRecord) -> dict[str, Metric]:
 
 def built_in(tool: type[Tool], workload: WorkloadRecord) -> Mapping[str, Metric]:
     """All that a workload measures without being asked."""
-    return {**tool.metrics_of(workload), **COMMON_METRICS, **offered(tool, workload)}
+    of_course = course.METRICS if tool.has_intervals else {}
+    return {**tool.metrics_of(workload), **COMMON_METRICS, **offered(tool, workload), **of_course}
 
 
 def _divisor(name: str) -> Literal["written", "operations"]:

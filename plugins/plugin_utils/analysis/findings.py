@@ -1,7 +1,6 @@
 """Every claim of a run, judged on every target of every host."""
 
-import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -13,6 +12,7 @@ from ..records.decisions import settling_rounds
 from ..records.measured import Measured, MeasuredHost
 from ..records.model import Block, Sample, key_of
 from ..stats.looks import Looks
+from ..study import targets
 from ..study.model import Claim
 from ..study.operations import in_words
 from ..verdicts import full_length
@@ -134,31 +134,33 @@ def findings_of(run: Measured, places: list[Place]) -> list[Finding]:
     return found
 
 
-def _judged_together(claim: Claim, places: list[Place]) -> Iterator[tuple[Place, ...]]:
-    """Each target alone; or, for a claim that compares backings, each two targets that have them."""
-    sides = [
-        [place for place in places if place.target.get("backing") == backing]
-        for backing in claim.compare.get("backing", ())
-    ]
-    if sides and all(sides):
-        yield from itertools.product(*sides)
-    else:
-        yield from ((place,) for place in places)
+def backings_of(places: Iterable[Place]) -> dict[str, str]:
+    return {place.name: str(place.target.get("backing")) for place in places}
+
+
+def _judged_together(claim: Claim, places: list[Place]) -> list[tuple[Place, ...]]:
+    """If the host lacks a target that the claim needs, each of its targets gets a verdict that says so."""
+    by_name = {place.name: place for place in places}
+    found = targets.judged_together(claim, backings_of(places)) or [(name,) for name in by_name]
+    return [tuple(by_name[name] for name in names) for names in found]
 
 
 def _judge(run: Measured, name: str, claim: Claim, places: tuple[Place, ...]) -> Finding:
     study, host = run.study, places[0].host
-    backings = {place.name: str(place.target.get("backing")) for place in places}
+    on_host = backings_of(Place(run, host, it) for it in host.environment["targets"])
     workload = study.workloads.get(claim.workload)
     metric = workload.metrics.get(claim.metric) if workload else None
     mechanism = bool(metric and metric.mechanism)
-    if reason := next(filter(None, (obstacle(study, claim, place.target) for place in places)), None):
+    obstacles = (targets.lacking(claim, on_host), *(obstacle(study, claim, it.target) for it in places))
+    if reason := next(filter(None, obstacles), None):
         result = Verdict(NOT_TESTABLE, reason)
     else:
-        settled_at = settling_rounds(host.decisions, places[0].name, name)
+        settled_at = sorted(
+            {it for place in places for it in settling_rounds(host.decisions, place.name, name)}
+        )
         samples = [sample for place in places for sample in place.samples]
         cores = min(cores_of(place.target, workload) for place in places)
-        result = judge_run(study, claim, samples, cores, Looks.of(host.plan), settled_at, backings)
+        result = judge_run(study, claim, samples, cores, Looks.of(host.plan), settled_at, backings_of(places))
         for place in places:
             why_not = full_length.obstacle(study, host.plan, host.decisions, place.name, name)
             # A claim that is still open needs no check yet.
@@ -168,7 +170,7 @@ def _judge(run: Measured, name: str, claim: Claim, places: tuple[Place, ...]) ->
         result.verdict, result.obstacle = NOT_TESTABLE, SMOKE
         for group in result.groups:
             group.verdict = NOT_TESTABLE
-    why = of_claim(study, claim, result, backings)
+    why = of_claim(study, claim, result)
     return Finding(
         name,
         claim,
@@ -177,6 +179,6 @@ def _judge(run: Measured, name: str, claim: Claim, places: tuple[Place, ...]) ->
         result,
         explain(study, claim, result),
         notice(next((place.emulation for place in places if place.emulation), ""), mechanism),
-        remarks(study, claim, result, backings, bool(why and why.causes)) if result.rounds else [],
+        remarks(study, claim, result, bool(why and why.causes)) if result.rounds else [],
         why,
     )

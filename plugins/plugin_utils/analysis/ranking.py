@@ -16,7 +16,7 @@ from ..verdicts.cells import main_metrics
 from ..verdicts.groups import Group, by_side, flags_of, side_by_side, value_of
 from ..verdicts.needs import cores_of
 from ..verdicts.scope import NotTestable, Scope, scope_of
-from .findings import Place, notice
+from .findings import Place, backings_of, notice
 
 FEWEST = 3
 
@@ -75,22 +75,21 @@ class Ranking:
 
 def rankings(place: Place) -> Iterator[Ranking]:
     study = place.run.study
-    backings = {place.name: str(place.target.get("backing"))}
     for claim in _subjects(place):
         workload = study.workloads[claim.workload]
         metric = workload.metrics[claim.metric]
         if not metric.better or not (metric.mechanism or place.run.request.judges_timings):
             continue
         try:
-            scope = scope_of(study, claim, cores_of(place.target, workload), backings)
+            scope = scope_of(study, claim, cores_of(place.target, workload), backings_of([place]))
         except NotTestable:
             continue
-        own = by_side((it for it in place.samples if it.workload == claim.workload), scope, backings)
+        own = by_side((it for it in place.samples if it.workload == claim.workload), scope)
         has_values = [any(value_of(it, claim.metric) is not None for it in side) for side in own]
         measured = replace(scope, sides=tuple(itertools.compress(scope.sides, has_values)))
         if len(measured.sides) >= FEWEST:
             unranked = [str(side) for side in scope.sides if side not in measured.sides]
-            for group in side_by_side(claim, measured, place.samples, backings):
+            for group in side_by_side(claim, measured, place.samples):
                 if group.rounds:
                     yield _ranking(place, claim, measured, group, unranked)
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from ...module_utils.errors import FsrigError
 from ..analysis.findings import Place
 from ..stats.intervals import log_ratio
-from ..study import select
+from ..study import select, targets
 from ..study.model import Claim, Expect, Kernel, Span, Study, Value
 from ..study.problems import pick
 from ..verdicts import wording
-from ..verdicts.scope import NotTestable, scope_of
+from ..verdicts.scope import NotTestable, scope_of, side_name
 from .boots import ZERO
 
 
@@ -61,6 +61,8 @@ class Subject:
             for axis, values in (_values_at(spot) if spot else _named(claim)).items():
                 if axis == "filesystem":
                     workload.filesystems = [str(it) for it in values if it in study.filesystems]
+                elif part := next((it for it in study.axes if it.name == axis), None):
+                    part.keep(list(map(str, values)))
                 elif spot or all(select.allows(workload.matrix[axis], it) for it in values):
                     workload.matrix[axis] = list(values)
         return study
@@ -81,8 +83,8 @@ class Subject:
         first, *others = map(dict, spot.sides)
         shared = {axis: it for axis, it in first.items() if all(other[axis] == it for other in others)}
         claim = self.claim_at(spot)
-        sides = [side[axis] for axis in claim.compare for side in (first, *others)]
-        over = f" of {' over '.join(wording.labels_of(self.study, claim, sides))}" * bool(others)
+        sides = ({axis: side[axis] for axis in claim.compare} for side in (first, *others))
+        over = f" of {' over '.join(side_name(self.study, spot.workload, it) for it in sides)}" * bool(others)
         where = wording.point_label(self.study, spot.workload, shared)
         return f"{claim.metric}{over} in {spot.workload}{where and f' at {where}'}"
 
@@ -92,8 +94,7 @@ class Subject:
                 scope = scope_of(self.study, claim, place.cells.cores[claim.workload], {})
             except NotTestable as error:
                 raise FsrigError(f"The claim cannot be bisected on {place.label}. {error}") from None
-            axis = scope.axis or ""
-            pairs = [[{axis: first}, {axis: second}] for first, second in scope.pairs] or [[{}]]
+            pairs = [list(map(scope.at, pair)) for pair in scope.pairs] or [[{}]]
             for point in select.points(scope.kept):
                 for pair in pairs:
                     yield TargetPoint(
@@ -103,9 +104,12 @@ class Subject:
 
 def _without_kernels(claim: Claim) -> Claim:
     """A claim that compares kernels is about the metric itself."""
-    if "backing" in (*claim.where, *claim.each, *claim.compare):
+    if {*claim.where, *claim.compare} & {*targets.AXES}:
+        raise FsrigError("A claim about certain targets cannot be bisected. Give its metric with --metric.")
+    if "kernel" in claim.compare and len(claim.compare) > 1:
         raise FsrigError(
-            "A claim about the targets' backing cannot be bisected. Give its metric with --metric."
+            "A claim whose sides differ in the kernel and in another axis cannot be bisected. "
+            "Give its metric with --metric."
         )
     claim.where.pop("kernel", None)
     claim.compare.pop("kernel", None)

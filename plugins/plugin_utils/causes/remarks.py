@@ -2,12 +2,11 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from ...module_utils.units import format_size
 from ..records.model import Sample
 from ..stats import intervals
-from ..study import variants
 from ..study.model import Claim, Study, Value
 from ..study.schema import Source
 from ..verdicts import wording
@@ -22,13 +21,11 @@ READ_BYTES = 8 * 1024 * 1024
 LISTED = 4
 
 
-def remarks(
-    study: Study, claim: Claim, result: Verdict, backings: Mapping[str, str], has_why: bool = False
-) -> list[str]:
+def remarks(study: Study, claim: Claim, result: Verdict, has_why: bool = False) -> list[str]:
     """A "why" weighs the differences better, but needs counters that older runs lack."""
     if not result.scope:
         return []
-    sides = by_side((it for group in result.groups for it in group.samples), result.scope, backings)
+    sides = by_side((it for group in result.groups for it in group.samples), result.scope)
     names = wording.labels_of(study, claim, result.scope.sides) or [""]
     found = [
         *_coverage(study, claim, result, result.scope),
@@ -37,12 +34,13 @@ def remarks(
     ]
     found += _flags(names, sides)
     better = study.workloads[claim.workload].metrics[claim.metric].better
+    are_stacks = not study.workloads[claim.workload].matrix.keys() & result.scope.axes
     for rival in range(1, 1 if has_why else len(sides)):
         pair, samples = [names[0], names[rival]], [sides[0], sides[rival]]
         if all(samples):
             found += _page_sizes(claim, pair, samples)
             found += _profile(pair, samples, claim.metric, better)
-            if result.scope.axis in (*variants.axes(study), "backing") and claim.metric != "device_read":
+            if are_stacks and claim.metric != "device_read":
                 found += _device_reads(pair, samples)
     return found
 
@@ -89,7 +87,7 @@ def _coverage(study: Study, claim: Claim, result: Verdict, scope: Scope) -> Iter
     for axis, values in scope.kept.items():
         tried = {point[axis] for group in result.groups for point in group.points + group.gaps}
         left_out = [value for value in values + scope.absent.get(axis, []) if value not in tried]
-        if tried and left_out and axis not in claim.each and axis != "backing":
+        if tried and left_out and axis not in claim.each:
             labels = [
                 wording.value_label(study, claim.workload, axis, value) for value in values if value in tried
             ]

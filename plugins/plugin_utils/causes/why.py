@@ -1,7 +1,7 @@
 """Which gaps get a "why", and what it says. docs/explanation/method.md gives the method."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ...module_utils.words import listed
@@ -38,7 +38,7 @@ class Why:
 
 
 def _is_timing(metric: MetricDefinition) -> bool:
-    return bool(metric.better) and not metric.mechanism and metric.unit != "%"
+    return bool(metric.better) and not metric.mechanism and metric.unit not in ("%", "x")
 
 
 def _is_gap(mean: Mean | None, confidence: float) -> bool:
@@ -101,7 +101,7 @@ def _mount_options(study: Study, names: Sequence[str], pair: tuple[PerOperation,
     return " ".join(f"Only {name} was mounted with {','.join(sorted(own))}." for name, own in only if own)
 
 
-def of_claim(study: Study, claim: Claim, result: Verdict, backings: Mapping[str, str]) -> Why | None:
+def of_claim(study: Study, claim: Claim, result: Verdict) -> Why | None:
     """Explain the gap at the point of the deciding group where it is widest."""
     group = wording.deciding(result)
     if not group or not result.scope or result.verdict == NOT_TESTABLE:
@@ -122,9 +122,8 @@ def of_claim(study: Study, claim: Claim, result: Verdict, backings: Mapping[str,
         and (mean := intervals.paired([[each[index]] for each in group.values], group.linked))
     ]
     mean, point = max(means, key=lambda it: sign * it[0].value)
-    own = {axis: value for axis, value in point.items() if axis != "backing"}.items()
-    at_point = (it for it in group.samples if own <= it.full_point.items())
-    sides = by_side(at_point, replace(result.scope, sides=group.sides), backings)
+    at_point = (it for it in group.samples if point.items() <= it.full_point.items())
+    sides = by_side(at_point, replace(result.scope, sides=group.sides))
     varied = {axis: value for axis, value in point.items() if len(result.scope.kept[axis]) > 1}
     where = wording.point_label(study, claim.workload, varied)
     names = wording.labels_of(study, claim, group.sides)

@@ -14,6 +14,7 @@ from ..study import values, variables
 from ..study.matrix import TargetCapacity
 from ..study.model import Study
 from ..study.problems import pick
+from ..study.targets import named
 
 # The options that an inventory can set, as bench_NAME.
 _RUN_OPTIONS = ("scale", "only", "rounds", "budget", "monitors", "noise")
@@ -80,7 +81,10 @@ class PlannedHost:
         with variables.about("--targets"):
             if (count := values.count(self.args.targets or "1")) > 64:
                 raise FsrigError("give at most 64.")
-        return [{"name": f"{kind}{number}" if count > 1 else kind, "kind": kind} for number in range(count)]
+        names = [f"{kind}{number}" if count > 1 else kind for number in range(count)]
+        # Assume the targets that the study's claims name.
+        claimed = named(study)
+        return [{"name": name, "kind": kind} for name in (*claimed, *names[len(claimed) :])]
 
     def _assumed(self, study: Study, targets: Sequence[Mapping[str, Any]]) -> Environment:
         args = self.args

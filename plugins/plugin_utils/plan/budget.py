@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 import functools
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
@@ -13,14 +13,12 @@ from ...module_utils.errors import FsrigError
 from ...module_utils.records import Environment
 from ...module_utils.units import format_time, parse_time
 from ...module_utils.words import count
-from ..records.model import ClaimPoints, Request, TargetPlanRecord
-from ..study import variants
+from ..records.model import ClaimPoints, PointKey, Request, TargetPlanRecord
 from ..study.matrix import TargetCapacity
 from ..study.model import Span, Study
 from ..study.select import with_ends
-from ..verdicts.needs import obstacle
-from ..verdicts.scope import NotTestable, scope_of
 from . import costs, lengths, order
+from .claims import testable
 from .lengths import Dependence
 from .points import PlannedPoint, in_short
 
@@ -116,103 +114,97 @@ def rounds_per_host(request: Request, rounds: int) -> int:
 
 
 def fit(
-    study: Study, request: Request, environment: Environment, written: TargetPlan
-) -> tuple[TargetPlan, list[str]]:
-    """The mildest cut of a target's plan that suits its share of the budget, and notes on what it changed."""
-    claims = testable(study, request, environment, written)
+    study: Study, request: Request, environment: Environment, written: list[TargetPlan]
+) -> list[tuple[TargetPlan, list[str]]]:
+    """The mildest cut that suits these targets' share of the budget, and for each the notes on what changed.
+
+    Targets that a claim compares come together, and get the same cut, so that they measure the same.
+    """
+    tested = [testable(study, request, environment, it.target, it.points) for it in written]
+    claims = list(dict.fromkeys(name for own in tested for name in own))
     may_extend = bool(claims) and not request.fixed_rounds
     goal, least = (goal_for(len(claims)), FEWEST_ROUNDS) if may_extend else (request.rounds, request.rounds)
     if not claims and not request.fixed_rounds:
         least = 1
     can_check, goal = goal >= FEWEST_ROUNDS, rounds_per_host(request, goal)
-    start = replace(written, claims=claims, full_rounds=request.rounds if may_extend else None)
-    seconds = GOAL_SHARE * costs.usable(request.budget or 0) / len(environment["targets"])
-    by_number = {point.number: point for point in written.points}
+    start = [
+        replace(it, claims=own, full_rounds=request.rounds if may_extend else None)
+        for it, own in zip(written, tested, strict=True)
+    ]
+    share = len(written) / len(environment["targets"])
+    seconds = GOAL_SHARE * costs.usable(request.budget or 0) * share
+    by_key = {point.key: point for it in written for point in it.points}
 
     @functools.cache
-    def dependence(number: int) -> Dependence:
-        return lengths.dependence(study, written.target.backing, by_number[number])
+    def dependence(key: PointKey) -> Dependence:
+        return max(lengths.dependence(study, it.target.backing, by_key[key]) for it in written)
 
-    def fewest(plan: TargetPlan) -> int:
-        return rounds_per_host(request, max(least, FEWEST_ROUNDS * bool(plan.to_check)))
+    def cost(plans: list[TargetPlan], rounds: int) -> float:
+        return sum(it.seconds(study, rounds) for it in plans)
 
-    def fits(plan: TargetPlan) -> bool:
-        return plan.seconds(study, fewest(plan)) <= seconds
+    def fewest(plans: list[TargetPlan]) -> int:
+        return rounds_per_host(request, max(least, FEWEST_ROUNDS * any(it.to_check for it in plans)))
 
-    def checked(plan: TargetPlan) -> TargetPlan:
-        uncut = (by_number[number] for number in plan.to_check)
-        return replace(plan, full_length=lengths.checks(study, uncut, plan.claims))
+    def fits(plans: list[TargetPlan]) -> bool:
+        return cost(plans, fewest(plans)) <= seconds
+
+    def checked(plans: list[TargetPlan]) -> list[TargetPlan]:
+        return [_checked(study, it, uncut) for it, uncut in zip(plans, written, strict=True)]
 
     @functools.cache
-    def cut(index: int) -> TargetPlan:
+    def cut(index: int) -> list[TargetPlan]:
         (most, longest), full_rounds = CUTS[index], min(FEWEST_ROUNDS, request.rounds) if may_extend else None
-        thinned = replace(_thinned(study, start, most), full_rounds=full_rounds)
-        plans = [_shortened(study, thinned, longest, dependence, Dependence.NO)]
+        kept = {point.key for it in start for point in _thinned(study, it, most)}
+        thinned = [replace(_keeping(it, kept), full_rounds=full_rounds) for it in start]
+        choices = [[_shortened(study, it, longest, dependence, Dependence.NO) for it in thinned]]
         if can_check:
-            plans.append(checked(_shortened(study, thinned, longest, dependence, Dependence.UNKNOWN)))
+            choices += [
+                checked([_shortened(study, it, longest, dependence, Dependence.UNKNOWN) for it in thinned])
+            ]
         # The check may cost more than the cut saves.
-        return min(plans, key=lambda plan: (not fits(plan), plan.seconds(study, goal)))
+        return min(choices, key=lambda plans: (not fits(plans), cost(plans, goal)))
 
     # If no cut reaches the goal, take the mildest cut that is within 10% of the severest.
-    severest = cut(len(CUTS) - 1).seconds(study, goal)
+    severest = cost(cut(len(CUTS) - 1), goal)
     enough = seconds if severest <= seconds else 1.1 * severest
 
-    def suits(plan: TargetPlan) -> bool:
-        return plan.seconds(study, goal) <= enough and fits(plan)
+    def suits(plans: list[TargetPlan]) -> bool:
+        return cost(plans, goal) <= enough and fits(plans)
 
     whole = start
     if not suits(start):
         whole = cut(bisect.bisect_left(range(len(CUTS) - 1), True, key=lambda index: suits(cut(index))))
 
-    def only(names: Iterable[str]) -> TargetPlan:
-        return checked(_only(whole, names))
+    def only(names: Sequence[str]) -> list[TargetPlan]:
+        return checked([_only(it, names) for it in whole])
 
-    plan = whole if fits(whole) else _affordable(study, claims, only, fits)
-    if not plan.points and whole.points:
-        parts = [whole, *(only([name]) for name in claims)]
-        needs = [part.seconds(study, fewest(part)) for part in parts]
+    plans = whole
+    if not fits(whole):
+        # As many claims as fit, taken from the quickest up.
+        chosen: list[str] = []
+        for name in sorted(claims, key=lambda name: cost(only([name]), 1)):
+            chosen += [name] * fits(only([*chosen, name]))
+        plans = only(chosen)
+    if not any(it.points for it in plans) and any(it.points for it in whole):
+        needs = [cost(it, fewest(it)) / share for it in (whole, *(only([name]) for name in claims))]
         raise _too_short(study, request, environment, written, fewest(whole), needs)
-    is_tight = start.seconds(study, goal) > seconds
-    kept = [it for it in plan.points if is_tight and lengths.length_of(study, it) > SHORTEST]
-    measured = {point.workload for point in plan.points}
-    cut_points = [point for point in whole.points if point.workload in measured]
-    notes = _cut_notes(study, written, replace(plan, points=cut_points))
-    for name in dict.fromkeys(it.workload for it in kept if dependence(it.number) == Dependence.YES):
-        notes.append(f"{name} is not shortened where its result depends on the length of a sample.")
-    if dropped := [name for name in claims if name not in plan.claims]:
-        notes.append(f"these claims do not fit, and get no rounds of their own: {', '.join(dropped)}.")
-    if spare := len(whole.points) - len({number for _, number in whole.wanted(claims)}):
-        if plan.full_rounds == 0:
-            notes.append(f"points that no claim needs ({spare}) are left out.")
-        elif may_extend:
-            notes.append(f"points that no claim needs ({spare}) get {plan.full_rounds} rounds.")
-    return plan, notes
-
-
-def testable(
-    study: Study, request: Request, environment: Environment, plan: TargetPlan
-) -> dict[str, ClaimPoints]:
-    backings = {name: TargetCapacity.of(name, environment).backing for name in environment["targets"]}
-    target = environment["targets"][plan.target.name]
-    found: dict[str, ClaimPoints] = {}
-    for name, claim in study.claims.items():
-        cores = plan.target.cores_for(study.workloads.get(claim.workload))
-        try:
-            scope = scope_of(study, claim, cores, backings)
-        except NotTestable:
-            continue
-        is_timing = not study.workloads[claim.workload].metrics[claim.metric].mechanism
-        if obstacle(study, claim, target) or (is_timing and request.scale == "smoke"):
-            continue
-        axes = scope.kept | ({scope.axis: list(scope.sides)} if scope.axis else {})
-        used = {axis: set(values) for axis, values in axes.items()}
-        numbers = [
-            point.number
-            for point in plan.points
-            if point.workload == claim.workload and all(v in used[axis] for axis, v in point.point.items())
-        ]
-        if numbers and plan.target.backing in axes.get("backing", [plan.target.backing]):
-            found[name] = {"filesystems": [it.name for it in variants.among(study, axes)], "points": numbers}
+    is_tight = cost(start, goal) > seconds
+    found = []
+    for plan, uncut, every in zip(plans, written, whole, strict=True):
+        kept = [it for it in plan.points if is_tight and lengths.length_of(study, it) > SHORTEST]
+        measured = {point.workload for point in plan.points}
+        cut_points = [point for point in every.points if point.workload in measured]
+        notes = _cut_notes(study, uncut, replace(plan, points=cut_points))
+        for name in dict.fromkeys(it.workload for it in kept if dependence(it.key) == Dependence.YES):
+            notes.append(f"{name} is not shortened where its result depends on the length of a sample.")
+        if dropped := [name for name in every.claims if name not in plan.claims]:
+            notes.append(f"these claims do not fit, and get no rounds of their own: {', '.join(dropped)}.")
+        if spare := len(every.points) - len({number for _, number in every.wanted(every.claims)}):
+            if plan.full_rounds == 0:
+                notes.append(f"points that no claim needs ({spare}) are left out.")
+            elif may_extend:
+                notes.append(f"points that no claim needs ({spare}) get {plan.full_rounds} rounds.")
+        found.append((plan, notes))
     return found
 
 
@@ -220,7 +212,7 @@ def _axis(plan: TargetPlan, workload: str, axis: str) -> list[Any]:
     return list(dict.fromkeys(point.point[axis] for point in plan.points if point.workload == workload))
 
 
-def _thinned(study: Study, plan: TargetPlan, most: float) -> TargetPlan:
+def _thinned(study: Study, plan: TargetPlan, most: float) -> list[PlannedPoint]:
     points = plan.points
     for name, workload in study.workloads.items():
         for axis in workload.matrix:
@@ -229,6 +221,11 @@ def _thinned(study: Study, plan: TargetPlan, most: float) -> TargetPlan:
             if counts and len(values) > most and (axis in workload.per_core or len(values) > LONG_AXIS):
                 kept = _fill_gaps(values, _named(study, plan, name, axis, values), most)
                 points = [point for point in points if point.workload != name or point.point[axis] in kept]
+    return points
+
+
+def _keeping(plan: TargetPlan, keys: set[PointKey]) -> TargetPlan:
+    points = [point for point in plan.points if point.key in keys]
     left = {point.number for point in points}
     claims = {name: it | {"points": sorted(left & {*it["points"]})} for name, it in plan.claims.items()}
     return replace(plan, points=points, claims=claims)
@@ -261,56 +258,53 @@ def _fill_gaps(values: list[int], kept: set[int], most: float) -> set[int]:
 
 
 def _shortened(
-    study: Study, plan: TargetPlan, longest: float, dependence: Callable[[int], Dependence], most: Dependence
+    study: Study,
+    plan: TargetPlan,
+    longest: float,
+    dependence: Callable[[PointKey], Dependence],
+    most: Dependence,
 ) -> TargetPlan:
     """Shortens the points whose dependence on the length is at most `most`."""
-    long = [it.number for it in plan.points if lengths.length_of(study, it) > longest]
-    chosen = {number for number in long if dependence(number) <= most}
+    long = [it for it in plan.points if lengths.length_of(study, it) > longest]
+    chosen = {it.number: dependence(it.key) for it in long if dependence(it.key) <= most}
     points = [lengths.shortened(study, it, longest) if it.number in chosen else it for it in plan.points]
-    return replace(plan, points=points, to_check=sorted(it for it in chosen if dependence(it)))
+    return replace(plan, points=points, to_check=sorted(it for it in chosen if chosen[it]))
 
 
-def _only(plan: TargetPlan, names: Iterable[str]) -> TargetPlan:
+def _checked(study: Study, plan: TargetPlan, written: TargetPlan) -> TargetPlan:
+    numbers = set(plan.to_check)
+    uncut = (point for point in written.points if point.number in numbers)
+    return replace(plan, full_length=lengths.checks(study, uncut, plan.claims))
+
+
+def _only(plan: TargetPlan, names: Sequence[str]) -> TargetPlan:
     """The plan with only the points that these claims use."""
-    claims = {name: plan.claims[name] for name in names}
+    claims = {name: it for name, it in plan.claims.items() if name in names}
     numbers = {number for _, number in plan.wanted(claims)}
     points = [point for point in plan.points if point.number in numbers]
     return TargetPlan(plan.target, points, claims, 0, [it for it in plan.to_check if it in numbers])
-
-
-def _affordable(
-    study: Study,
-    claims: Iterable[str],
-    only: Callable[[Iterable[str]], TargetPlan],
-    fits: Callable[[TargetPlan], bool],
-) -> TargetPlan:
-    """As many claims as fit, taken from the quickest up."""
-    chosen: list[str] = []
-    for name in sorted(claims, key=lambda name: only([name]).seconds(study, 1)):
-        if fits(only([*chosen, name])):
-            chosen.append(name)
-    return only(name for name in claims if name in chosen)
 
 
 def _too_short(
     study: Study,
     request: Request,
     environment: Environment,
-    plan: TargetPlan,
+    plans: list[TargetPlan],
     rounds: int,
     needs: list[float],
 ) -> FsrigError:
-    """`needs` has the least seconds of the whole plan, and then of each claim alone."""
+    """`needs` has the host's least seconds for the whole plan, and then for each claim alone."""
     # Add a margin, because printing may round the time down.
-    whole, *each = (1.25 * costs.budget_for(len(environment["targets"]) * it / GOAL_SHARE) for it in needs)
+    whole, *each = (1.25 * costs.budget_for(it / GOAL_SHARE) for it in needs)
     least, budget = min(each, default=whole), request.budget or 0
     advice = f"Give {format_time(least)} or more"
     if whole > 1.1 * least:
         advice += f" ({format_time(whole)} to include every claim)"
-    _, cuts = fit(study, replace(request, budget=parse_time(format_time(least))), environment, plan)
+    _, cuts = fit(study, replace(request, budget=parse_time(format_time(least))), environment, plans)[0]
+    names = " and ".join(f'"{it.target.name}"' for it in plans)
     return FsrigError(
         f"bench_budget: {format_time(budget)} is too short for {count(rounds, 'round')} of "
-        f'{"even one claim" if each else "this study"} on target "{plan.target.name}". '
+        f"{'even one claim' if each else 'this study'} on target{'s' * (len(plans) > 1)} {names}. "
         + "A bare number counts seconds. " * (budget < 60)
         + f"{advice}, or use a smaller scale{' or fewer rounds' * request.fixed_rounds}. "
         + f"With {format_time(least)}, {'; '.join(it.rstrip('.') for it in cuts) or 'nothing is cut'}."

@@ -1,12 +1,14 @@
 """Taking the interim decisions of a run. Nothing else in the planner calls the judge."""
 
-from ..records.decisions import Cell, Decision, GroupDecision, by_variant, retakes_of, targets_of
+from ..records.decisions import Cell, Decision, GroupDecision, by_variant, pairs_of, retakes_of
 from ..records.model import UNKNOWN
 from ..stats.looks import Looks
-from ..study import variants
+from ..study import targets, variants
 from ..study.model import USUAL_ROUNDS
 from ..verdicts import full_length
+from ..verdicts.groups import Group
 from ..verdicts.judging import CONTRADICTED, HOLDS, INCONCLUSIVE, Verdict, judge
+from ..verdicts.scope import Scope
 from . import order
 from .schedule import Schedule
 
@@ -50,16 +52,20 @@ def _take(
     schedule: Schedule, target: str, name: str, number: int, previous: Decision | None, retakes: list[str]
 ) -> Decision:
     needed = previous.cells if previous else schedule.parts[target].wanted([name])
-    result = _judge(schedule, target, name, number)
-    outcome = result.verdict if result else INCONCLUSIVE
-    groups: list[GroupDecision] = []
-    if result:
-        groups = [
-            {"where": it.where, "sides": list(it.sides), "level": it.confidence, "outcome": it.verdict}
-            for it in result.groups
-        ]
-    if result and result.scope and not result.obstacle and schedule.plan["looks"]["by_group"]:
-        cells = _cells_of(schedule, target, name, result.scope.axis, groups)
+    pairs = pairs_of(schedule.study, schedule.plan, target, name)
+    if len(pairs) > 1:
+        outcome = _of_pairs(schedule, pairs, name, number)
+        level = Looks.of(schedule.plan).after(number).confidence
+        still_needed = by_variant(needed if outcome == INCONCLUSIVE else ())
+        return Decision(target, name, number, level, outcome, still_needed, retakes)
+    result = _judge(schedule, pairs[0] if pairs else (target,), name, number)
+    outcome = result.verdict
+    groups: list[GroupDecision] = [
+        {"where": it.where, "sides": list(it.sides), "level": it.confidence, "outcome": it.verdict}
+        for it in result.groups
+    ]
+    if result.scope and not result.obstacle and schedule.plan["looks"]["by_group"]:
+        cells = _cells_of(schedule, target, name, result.scope, groups)
         held = [it for it in previous.groups if it["outcome"] == HOLDS] if previous else []
         for group, own in zip(groups, cells, strict=True):
             # A group that was settled stays settled, also where only the blocks show that it was.
@@ -71,26 +77,37 @@ def _take(
                 group["outcome"] = UNKNOWN
         outcomes = {group["outcome"] for group in groups}
         outcome = next((it for it in (CONTRADICTED, INCONCLUSIVE, UNKNOWN) if it in outcomes), HOLDS)
-        # More rounds do not help a group that still lacks values after the usual number of them.
-        lacks = [it.lacks_values or 2 * it.rounds <= number for it in result.groups]
         needed = {
             cell
-            for it, own, lacking in zip(groups, cells, lacks, strict=True)
-            if it["outcome"] == INCONCLUSIVE and not (lacking and number >= USUAL_ROUNDS)
+            for it, own, group in zip(groups, cells, result.groups, strict=True)
+            if it["outcome"] == INCONCLUSIVE and not _is_hopeless(group, number)
             for cell in own
         }
-    level = (result or Looks.of(schedule.plan).after(number)).confidence
     still_needed = by_variant(needed if outcome == INCONCLUSIVE else ())
-    return Decision(target, name, number, level, outcome, still_needed, retakes, groups)
+    return Decision(target, name, number, result.confidence, outcome, still_needed, retakes, groups)
 
 
-def _judge(schedule: Schedule, target: str, name: str, number: int) -> Verdict | None:
-    """The report's analysis at this round. None if the report judges several pairs of targets."""
+def _is_hopeless(group: Group, number: int) -> bool:
+    """More rounds do not help a group that still lacks values after the usual number of them."""
+    return number >= USUAL_ROUNDS and (group.lacks_values or 2 * group.rounds <= number)
+
+
+def _of_pairs(schedule: Schedule, pairs: list[tuple[str, ...]], name: str, number: int) -> str:
+    """A target with several partners goes on until each pair is decided, or that partner has stopped."""
+    earlier = (it for it in schedule.decisions.values() if it.claim == name and it.round < number)
+    stopped = {it.target for it in earlier if not it.needed}
+    results = [_judge(schedule, pair, name, number) for pair in pairs if not stopped & set(pair)]
+    groups = (group for it in results if it.verdict == INCONCLUSIVE for group in it.groups)
+    is_open = any(it.verdict == INCONCLUSIVE and not _is_hopeless(it, number) for it in groups)
+    # The pairs may have different verdicts.
+    return INCONCLUSIVE if is_open else UNKNOWN
+
+
+def _judge(schedule: Schedule, names: tuple[str, ...], name: str, number: int) -> Verdict:
+    """The report's analysis of these targets at this round."""
     study, plan, claim = schedule.study, schedule.plan, schedule.study.claims[name]
-    parts = [schedule.parts[it] for it in targets_of(study, plan, target, name)]
+    parts = [schedule.parts[it] for it in names]
     backings = {part.target.name: part.target.backing for part in parts}
-    if len(set(backings.values())) < len(parts):
-        return None
     samples = [
         sample
         for part in parts
@@ -103,18 +120,19 @@ def _judge(schedule: Schedule, target: str, name: str, number: int) -> Verdict |
 
 
 def _cells_of(
-    schedule: Schedule, target: str, name: str, compared: str | None, groups: list[GroupDecision]
+    schedule: Schedule, target: str, name: str, scope: Scope, groups: list[GroupDecision]
 ) -> list[set[Cell]]:
     """For each group, the variants and points that it is judged on."""
     part = schedule.parts[target]
     points = {point.number: point.point for point in part.points}
-    axes = {it.name: {**it, "backing": part.target.backing} for it in variants.of(schedule.study)}
+    axes = {it.name: it | targets.point(target, scope.backings) for it in variants.of(schedule.study)}
     places = {cell: {**axes[cell[0]], **points[cell[1]]} for cell in part.wanted([name])}
     return [
         {
             cell
             for cell, at in places.items()
-            if group["where"].items() <= at.items() and (not compared or at[compared] in group["sides"])
+            if group["where"].items() <= at.items()
+            and (not scope.axes or scope.side_at(at) in group["sides"])
         }
         for group in groups
     ]

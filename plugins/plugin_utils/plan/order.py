@@ -13,6 +13,7 @@ from functools import cache, cached_property
 from ..study import variants
 from ..study.axes import Axis, Variant
 from ..study.model import Study
+from ..study.targets import are_compared
 from .points import PlannedPoint
 
 
@@ -151,7 +152,7 @@ def interleaved(study: Study, targets: Sequence[str]) -> list[list[str]]:
     A target is alone, unless a claim compares targets, or it would need reboots of its own.
     """
     if study.links_rounds or any(
-        "backing" in claim.compare and claim.workload in study.workloads for claim in study.claims.values()
+        are_compared(claim) and claim.workload in study.workloads for claim in study.claims.values()
     ):
         return [list(targets)]
     return [[target] for target in targets]

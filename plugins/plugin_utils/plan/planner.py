@@ -12,7 +12,7 @@ from ..records.model import Block, Plan, Request, Task, counted
 from ..study.load import MOST_SAMPLES, count_samples
 from ..study.matrix import TargetCapacity
 from ..study.model import Study
-from . import budget, costs, order, stopping
+from . import budget, claims, costs, order, stopping
 from .budget import TargetPlan
 from .needs import space_for
 from .order import PlannedBlock
@@ -77,12 +77,16 @@ def _choose(study: Study, request: Request, environment: Environment, targets: l
     for part in parts:
         check_on(study, part.target, part.points)
         _check_space(study, part)
+    notes += claims.notes(study, environment, {it.target.name: it.points for it in parts})
 
     if request.budget is not None:
-        for index, written in enumerate(parts):
-            parts[index], changes = budget.fit(study, request, environment, written)
-            where = f' on "{written.target.name}"' * (len(parts) > 1)
-            notes += [f"With a budget of {format_time(request.budget)}{where}, {it}" for it in changes]
+        by_name = {it.target.name: it for it in parts}
+        for names in claims.compared_targets(study, environment):
+            for part, changes in budget.fit(study, request, environment, [by_name[it] for it in names]):
+                by_name[part.target.name] = part
+                where = f' on "{part.target.name}"' * (len(parts) > 1)
+                notes += [f"With a budget of {format_time(request.budget)}{where}, {it}" for it in changes]
+        parts = list(by_name.values())
     elif request.until_decided:
         tested = [_with_claims(study, request, environment, it, budget.FEWEST_ROUNDS) for it in parts]
         parts = [new if new.claims else old for old, new in zip(parts, tested, strict=True)]
@@ -93,8 +97,8 @@ def _choose(study: Study, request: Request, environment: Environment, targets: l
 def _with_claims(
     study: Study, request: Request, environment: Environment, part: TargetPlan, full_rounds: int
 ) -> TargetPlan:
-    claims = part.claims or budget.testable(study, request, environment, part)
-    return replace(part, claims=claims, full_rounds=full_rounds)
+    tested = part.claims or claims.testable(study, request, environment, part.target, part.points)
+    return replace(part, claims=tested, full_rounds=full_rounds)
 
 
 def _check_space(study: Study, part: TargetPlan) -> None:

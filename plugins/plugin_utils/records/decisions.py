@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypedDict
 
-from ..study import variants
+from ..study import targets, variants
 from ..study.model import Study, Value
 from .model import UNKNOWN, Block, Plan, key_of
 
@@ -64,9 +64,15 @@ def by_variant(cells: Iterable[Cell]) -> dict[str, list[int]]:
 
 def targets_of(study: Study, plan: Plan, target: str, claim: str) -> list[str]:
     """The targets whose samples are used to judge a claim on `target`."""
-    if "backing" not in study.claims[claim].compare:
+    if not targets.are_compared(study.claims[claim]):
         return [target]
     return [name for name, part in sorted(plan["targets"].items()) if claim in part["claims"]]
+
+
+def pairs_of(study: Study, plan: Plan, target: str, claim: str) -> list[tuple[str, ...]]:
+    """For each verdict on the claim that this target has a part in, the targets that it takes."""
+    backings = {it: plan["targets"][it]["backing"] for it in targets_of(study, plan, target, claim)}
+    return [it for it in targets.judged_together(study.claims[claim], backings) if target in it]
 
 
 def retakes_of(study: Study, plan: Plan, target: str, claim: str, blocks: Iterable[Block]) -> list[Block]:

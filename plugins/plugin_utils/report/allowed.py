@@ -1,6 +1,7 @@
 """The list of what an anonymous run keeps, beside its study. A field that is not listed stays behind.
 
-A rule is a function of the value, or a dict of rules for a record's fields, where "*" is for any other field.
+A rule is a function of the value, or a dict of rules for a record's fields, where "*" is for any other field
+and "*_name" for any that ends so.
 """
 
 import re
@@ -19,9 +20,8 @@ def kept(rule: Rule, value: Any) -> Any:
         return [kept(rule, each) for each in value]
     if not isinstance(value, Mapping):
         return None
-    found = {
-        key: kept(own, it) for key, it in value.items() if (own := rule.get(key, rule.get("*"))) is not None
-    }
+    rules = {key: rule.get(key) or rule.get(f"*_{key.rpartition('_')[2]}") or rule.get("*") for key in value}
+    found = {key: kept(own, value[key]) for key, own in rules.items() if own is not None}
     return {key: it for key, it in found.items() if it is not ...}
 
 
@@ -99,7 +99,7 @@ _TOOL = {
 }
 _TUNING = _fields(whole, "governor governors turbo smt fixed")
 _POINT = _fields(whole, "workload point settings")
-_PLACE = _fields(whole, "target round attempt filesystem kernel_name")
+_PLACE = _fields(whole, "target round attempt filesystem *_name")
 
 REQUEST = _fields(
     whole,

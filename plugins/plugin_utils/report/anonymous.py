@@ -12,7 +12,7 @@ from ..records.decisions import Decision
 from ..records.measured import Measured, MeasuredHost
 from ..records.model import Block, Plan, Request, Sample
 from ..redaction import Secrets
-from ..study import withheld
+from ..study import targets, withheld
 from ..study.kernels import DEBIAN
 from ..study.model import Study
 from . import allowed
@@ -38,7 +38,9 @@ class Anonymous:
             for name in (*host.environment.get("targets", {}), *host.plan.get("targets", {}))
         }.union(it.target for host in run.hosts for it in host.blocks)
         free = (name for number in range(1, 2 * len(named) + 1) if (name := f"target{number}") not in named)
-        self.targets = {name: name if _GENERIC.fullmatch(name) else next(free) for name in sorted(named)}
+        # The study's claims would lose their meaning without the names that they use.
+        stays = {it for it in named if _GENERIC.fullmatch(it)}.union(targets.named(run.study))
+        self.targets = {name: name if name in stays else next(free) for name in sorted(named)}
         self._slugs = {slug(old): new for old, new in self.targets.items()}
         self._machines = _machine_names(run)
         self._private = _private_words(run, self._machines)
@@ -151,7 +153,8 @@ def _private_words(run: Measured, machines: set[str]) -> Secrets:
         f"\n{release}" for release in sorted({it.kernel for host in run.hosts for it in host.samples})
     )
     # A host may be called xfs, read or sync.
-    own: list[object] = [[*study.filesystems, *study.kernels, *study.claims, *study.workloads]]
+    own: list[object] = [[*study.claims, *study.workloads], *(list(axis.values) for axis in study.axes)]
+    own += targets.named(study)
     own += (
         [it.matrix, it.options, list(it.metrics), re.findall(r"(?m)=(\w+)$", it.job or "")]
         for it in study.workloads.values()

@@ -6,10 +6,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ..analysis.findings import Place
+from ..analysis.findings import Place, backings_of
 from ..records.model import Sample
 from ..stats import intervals
-from ..study import variants
+from ..study import targets, variants
 from ..study.axes import FILESYSTEM
 from ..study.model import Figure, Value
 from ..study.select import points
@@ -179,7 +179,7 @@ def _axes(place: Place, figure: Figure) -> Axes:
         if name in axes:
             chosen = select(wanted, planned[name], cores)
             axes[name] = [value for value in axes[name] if value in chosen]
-        elif name != "backing" or place.target.get("backing") not in wanted:
+        elif targets.point(place.name, backings_of([place])).get(name) not in wanted:
             return {}
     return axes if figure.x in axes and all(axes.values()) else {}
 

@@ -14,17 +14,22 @@ SMOKE = "This is a smoke run. It is too short for its timings to mean anything."
 
 
 def letter(summary: Summary) -> str:
-    places, notes = [place for place in summary.places if place.samples], Notes(summary)
+    notes = Notes(summary)
     # The verdicts come first, so they get the first letters.
     marks = {id(entry): notes.marks_of(entry) for target in summary.by_target for entry in target.tested}
-    ran = [name for name in summary.study.workloads if any(name in it.cells.workloads for it in places)]
+    results = [
+        Results(places, name, notes, names_places=len(places) > 1 or len(own) > 1)
+        for name in summary.study.workloads
+        for own in [summary.places_for(name)]
+        for places in own
+    ]
     text = render(
         "report.txt.j2",
         summary=summary,
         warnings=[*_emulation(summary), *[SMOKE] * (summary.request.scale == "smoke"), *summary.warnings],
         marks=lambda entry: marks[id(entry)],
         notes=notes,
-        results=list(filter(None, (Results(places, name, notes) for name in ran))),
+        results=list(filter(None, results)),
         setup=setup.lines(summary),
         tables=tables,
     )

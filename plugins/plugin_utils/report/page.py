@@ -41,7 +41,7 @@ class Page:
         self.summary = summary
         self.charts: list[Chart] = []
         self.problems: list[str] = []
-        self.galleries = [self._gallery(place) for place in summary.places if place.samples]
+        self.galleries = [self._gallery(it) for it in (*summary.across, *summary.places) if it.samples]
         self._timelines: dict[object, tuple[Why, Picture]] = {}
 
     def html(self) -> str:

@@ -4,6 +4,7 @@ import itertools
 import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from string import ascii_uppercase
 
 from ..analysis.findings import Place
@@ -17,7 +18,7 @@ from ..study.select import points
 from ..verdicts import wording
 from ..verdicts.cells import shown_metrics
 from ..verdicts.groups import value_of, why_absent
-from ..verdicts.scope import Axes
+from ..verdicts.scope import Axes, side_name
 from .notes import Notes
 from .tables import change_and_interval
 from .text_table import columns
@@ -26,6 +27,8 @@ from .text_table import columns
 LONGEST_NAME, WIDEST_LABELS = 14, 30
 CONFIDENCE = 0.95
 _HOST = "host / target"
+# Each side's values on the compared axes, and each side with its baseline.
+_Columns = tuple[dict[Value, dict[str, Value]], list[tuple[Value, Value]]]
 
 
 @dataclass(frozen=True)
@@ -41,20 +44,20 @@ class _Row:
 
 
 class Results:
-    def __init__(self, places: Sequence[Place], workload: str, notes: Notes) -> None:
+    def __init__(self, places: Sequence[Place], workload: str, notes: Notes, names_places: bool) -> None:
         self.workload, self._notes = workload, notes
         self._places = [place for place in places if workload in place.cells.workloads]
-        self._study, self._names_places = places[0].run.study, len(places) > 1
+        self._study, self._names_places = places[0].run.study, names_places
         self._metrics = self._study.workloads[workload].metrics
         self._axes: Axes = {}
         for axis, values in (it for place in self._places for it in place.cells.axes(workload).items()):
             self._axes[axis] = list(dict.fromkeys([*self._axes.get(axis, []), *values]))
-        self._axis = _column_axis(self._study, workload, self._axes)
-        values = self._axes.pop(self._axis)
-        self._pairs = variants.pairs(self._study, self._axis, values)
+        self._points, self._pairs = self._combinations() or self._values()
+        values = list(self._points)
+        self._axes = {axis: it for axis, it in self._axes.items() if axis not in self._points[values[0]]}
         self._baselines = list(dict.fromkeys(baseline for _, baseline in self._pairs))
         self._sides = list(dict.fromkeys([*self._baselines, *values]))
-        self._full_names = {side: self._name(side) for side in self._sides}
+        self._full_names = {it: side_name(self._study, workload, self._points[it]) for it in self._sides}
         is_long = max(map(len, self._full_names.values())) > LONGEST_NAME
         letters = (
             ascii_uppercase[n] if n < len(ascii_uppercase) else f"S{n + 1}" for n in range(len(values))
@@ -64,13 +67,35 @@ class Results:
         self._rows = {name: rows for name, rows in found.items() if _levels(rows)}
         self._rounds = {many for rows in self._rows.values() for row in rows for many in row.rounds}
 
+    def _values(self) -> _Columns:
+        axis = _column_axis(self._study, self.workload, self._axes)
+        return {it: {axis: it} for it in self._axes[axis]}, variants.pairs(
+            self._study, axis, self._axes[axis]
+        )
+
+    def _combinations(self) -> _Columns | None:
+        """If the workload's first comparison is of combinations: each one of those axes that was measured."""
+        claims = [it for it in self._study.claims.values() if it.workload == self.workload and it.compare]
+        if not claims or len(axes := claims[0].compare) < 2 or not axes.keys() <= self._axes.keys():
+            return None
+        name = partial(side_name, self._study, self.workload)
+        samples = (it for place in self._places for it in place.samples if it.workload == self.workload)
+        ran = {tuple(it.full_point[axis] for axis in axes) for it in samples}
+        every = points({axis: self._axes[axis] for axis in axes})
+        found: dict[Value, dict[str, Value]] = {name(it): it for it in every if tuple(it.values()) in ran}
+        claimed = ((name(first), name(second)) for first, second in variants.combinations(claims))
+        pairs: list[tuple[Value, Value]] = [it for it in dict.fromkeys(claimed) if set(it) <= found.keys()]
+        if not pairs:
+            return None
+        return found, pairs + [(it, pairs[0][1]) for it in found if not any(it in pair for pair in pairs)]
+
     def __bool__(self) -> bool:
         return bool(self._rows)
 
     @property
     def title(self) -> str:
         """Such as: mine (bs=4k), 6 rounds."""
-        own = variants.split(self._study, self._axes | {self._axis: []})[1]
+        own = {axis: it for axis, it in self._axes.items() if axis not in variants.axes(self._study)}
         fixed = {axis: values[0] for axis, values in own.items() if len(values) == 1}
         where = wording.point_label(self._study, self.workload, fixed)
         least, most = min(self._rounds), wording.count(max(self._rounds), "round")
@@ -153,11 +178,6 @@ class Results:
                     if any(cells):
                         yield [f"  {name}", *cells, "", ""]
 
-    def _name(self, side: Value) -> str:
-        if self._axis in variants.axes(self._study):
-            return str(side)
-        return wording.point_label(self._study, self.workload, {self._axis: side})
-
     def _rows_of(self, metric: str) -> Iterator[_Row]:
         # The variants' axes come first, as they change least often.
         axes = dict(sorted(self._axes.items(), key=lambda it: it[0] not in variants.axes(self._study)))
@@ -165,7 +185,7 @@ class Results:
         for place in self._places:
             for point in points(axes):
                 sides = {
-                    it: place.cells.samples(self.workload, point | {self._axis: it}) for it in self._sides
+                    it: place.cells.samples(self.workload, point | self._points[it]) for it in self._sides
                 }
                 samples = [it for own in sides.values() for it in own]
                 # A metric may belong to only some of a workload's points.
@@ -212,7 +232,10 @@ class Results:
 def _column_axis(study: Study, workload: str, axes: Axes) -> str:
     """The axis that the workload's claims compare. An axis of its matrix counts if they name every value."""
     claimed = [
-        it for claim in study.claims.values() if claim.workload == workload for it in claim.compare.items()
+        it
+        for claim in study.claims.values()
+        if claim.workload == workload and len(claim.compare) == 1
+        for it in claim.compare.items()
     ]
     of_variants = variants.compared_axes(study, axes)
     whole = [

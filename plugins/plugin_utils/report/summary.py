@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from ...module_utils.runner.cores import NO_PROOF
 from ..analysis import machine, noise, ranking
+from ..analysis.across import Across, across
 from ..analysis.findings import Finding, Place, findings_of, places_of
 from ..causes import remarks
 from ..causes.why import Why, of_results
@@ -15,6 +16,7 @@ from ..records.measured import Measured, MeasuredHost
 from ..records.model import STATUSES, Sample
 from ..study.model import Claim, Study
 from ..study.select import label
+from ..study.targets import are_compared
 from ..verdicts import full_length, wording
 from ..verdicts.groups import Group
 from ..verdicts.judging import CONTRADICTED, HOLDS, INCONCLUSIVE, NOT_TESTABLE, VERDICTS
@@ -206,6 +208,20 @@ class Summary:
             note if len(names) == everywhere else f"{', '.join(names)}: {note}"
             for note, names in hosts.items()
         ]
+
+    @cached_property
+    def across(self) -> list[Across]:
+        return list(across(self.places))
+
+    def places_for(self, workload: str) -> list[list[Place]]:
+        """The places of each table of a workload's results. Compared targets have a table of their own."""
+        joined = [it for it in self.across if workload in it.cells.workloads]
+        claims = (it for it in self.study.claims.values() if it.workload == workload and it.compare)
+        # A claim that compares something else needs the usual table too.
+        members = {id(one) for it in joined for one in it.members} if all(map(are_compared, claims)) else ()
+        others = [it for it in self.places if it.samples and id(it) not in members]
+        tables = [*([it] for it in joined), others]
+        return [places for places in tables if any(workload in it.cells.workloads for it in places)]
 
     @cached_property
     def resolutions(self) -> list[noise.Resolution]:

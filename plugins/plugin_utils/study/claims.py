@@ -6,17 +6,22 @@ from typing import Any
 from ...module_utils.errors import FsrigError
 from ...module_utils.monitors import MONITORS
 from ...module_utils.words import quote, suggest
-from . import schema, select, values
+from . import schema, select, targets, values
 from .document import KeyPath, is_null
 from .model import CORES, Claim, Expect, Figure, Span, Value, Workload
 from .problems import Problems, pick
 from .schema import MetricDefinition
+from .targets import BACKING, TARGET
 from .workloads import described, known_setting, read_setting, read_span
 
 OTHERS = "others"
 _NO_DIRECTION = (
     "does not say which way is better. "
     "Give the metric `better: higher` or `better: lower`, or expect a ratio."
+)
+_WHAT_TO_COMPARE = (
+    "must name one axis and two of its values, such as {filesystem: [xfs, ext4]}; or two combinations, such "
+    "as [{kernel: new, filesystem: xfs}, {kernel: old, filesystem: ext4}]."
 )
 
 
@@ -32,6 +37,7 @@ class Subject:
     ) -> None:
         self.name = name
         self.scales = scales
+        self.compares_targets = False  # whether one of the claims read so far does
         runs_on = [fs for fs in filesystems if any(fs in (w.filesystems or [fs]) for w in scales)]
         self.axes: dict[str, list[Value | Span]] = {}
         self.metrics: dict[str, MetricDefinition] = {}
@@ -41,7 +47,7 @@ class Subject:
                 self.axes.setdefault(axis, []).extend(choices)
         for monitor in MONITORS.values():
             self.metrics |= described(monitor.metrics)
-        self.axes |= {"filesystem": list(runs_on), "backing": ["ram", "disk", "pmem"]}
+        self.axes |= {"filesystem": list(runs_on), TARGET: [], BACKING: ["ram", "disk", "pmem"]}
         self.axes |= {axis: list(names) for axis, names in others.items()}
 
     def axis(self, typed: str) -> str:
@@ -52,6 +58,9 @@ class Subject:
 
     def value(self, axis: str, typed: object) -> Value | Span:
         """A value of an axis, which some scale must have."""
+        if axis == TARGET:
+            # Only the inventory knows the names.
+            return values.name(values.text(typed))
         choices = self.axes[axis]
         workload = next((w for w in self.scales if axis in w.matrix), None)
         word = values.text(typed).strip().lower()
@@ -113,9 +122,14 @@ def build_claim(
         claim.each = list(dict.fromkeys(map(subject.axis, typed.each)))
     with problems.at(*place, "throughout"):
         claim.throughout = list(dict.fromkeys(map(subject.axis, typed.throughout)))
-    for axis, pair in typed.compare.items():
-        with problems.at(*place, "compare", axis):
-            claim.compare[subject.axis(axis)] = _pair(subject, subject.axis(axis), pair)
+    if isinstance(typed.compare, dict) and len(typed.compare) < 2:
+        for axis, pair in typed.compare.items():
+            with problems.at(*place, "compare", axis):
+                claim.compare[subject.axis(axis)] = _pair(subject, subject.axis(axis), pair)
+    else:
+        with problems.at(*place, "compare"):
+            _combine(claim, subject, typed.compare)
+    subject.compares_targets |= targets.are_compared(claim)
     with problems.at(*place, "expect"):
         claim.expect = _expect(typed.expect, claim.metric, subject.metrics.get(claim.metric))
     if len(problems.found) == before:
@@ -142,6 +156,27 @@ def _pair(subject: Subject, axis: str, typed: Any) -> tuple[Value | None, Value 
             f"[xfs, {OTHERS}] compares xfs with each other value, and [{OTHERS}, xfs] does the reverse."
         )
     return single[0], single[1]
+
+
+def _combine(claim: Claim, subject: Subject, typed: Any) -> None:
+    """Read two combinations of axes. An axis that has the same value in both moves to `where`."""
+    if not isinstance(typed, list) or len(typed) != 2 or not all(isinstance(it, dict) for it in typed):
+        raise FsrigError(_WHAT_TO_COMPARE)
+    first, second = ({subject.axis(axis): value for axis, value in side.items()} for side in typed)
+    for axis in (it for it in subject.axes if it in first or it in second):
+        if axis not in first or axis not in second:
+            raise FsrigError(f"gives {axis} for only one side. Give both sides the same axes.")
+        one, other = subject.value(axis, first[axis]), subject.value(axis, second[axis])
+        if isinstance(one, Span) or isinstance(other, Span):
+            raise FsrigError(f"takes one value of {axis} for each side, and not a range.")
+        if one != other:
+            claim.compare[axis] = one, other
+        elif select.allows(claim.where.get(axis, [one]), one):
+            claim.where[axis] = [one]
+        else:
+            raise FsrigError(f"`where` leaves out both sides of this comparison. Remove {axis} there.")
+    if not claim.compare:
+        raise FsrigError("has two sides that are the same. Change a value in one of them.")
 
 
 def _expect(typed: Any, name: str, metric: MetricDefinition | None) -> Expect:
@@ -193,13 +228,19 @@ def _check_comparison(claim: Claim) -> None:
         if claim.compare:
             raise FsrigError("a claim about a value compares nothing. Remove this, or expect a ratio.")
         return
-    if len(claim.compare) != 1:
-        raise FsrigError("must name one axis and two of its values, such as {filesystem: [xfs, ext4]}.")
-    ((axis, pair),) = claim.compare.items()
+    if not claim.compare:
+        raise FsrigError(_WHAT_TO_COMPARE)
+    if len(claim.compare) > 1 and claim.expect.kind == "scaling":
+        raise FsrigError("scaling needs sides that differ on one axis. Expect a ratio instead.")
+    for axis, pair in claim.compare.items():
+        _check_axis(claim, axis, pair)
+
+
+def _check_axis(claim: Claim, axis: str, pair: tuple[Value | None, Value | None]) -> None:
     if axis in claim.each:
         raise FsrigError(f"{axis} is in `each` too, so its values would never be compared. Remove it there.")
-    if claim.is_against_all and (axis == "backing" or claim.expect.kind == "scaling"):
-        raise FsrigError(f"`{OTHERS}` is not for backing or scaling. Write a claim for each pair of values.")
+    if claim.is_against_all and (axis in targets.AXES or claim.expect.kind == "scaling"):
+        raise FsrigError(f"`{OTHERS}` is not for backing, target or scaling. Write a claim for each pair.")
     if claim.is_against_all and claim.where.get(axis) == [it for it in pair if it is not None]:
         raise FsrigError(f"`where` leaves no other {axis} to compare with. Add the others there.")
     named = [value for value in pair if value not in ("min", "max", None)]
@@ -237,4 +278,6 @@ def build_figure(
         figure.panels = [subject.axis(name) for name in typed.panels]
         if len(figure.panels) > 2:
             raise FsrigError("takes at most two axes: rows, then columns.")
+    if TARGET in (figure.x, figure.series, *figure.panels) and not subject.compares_targets:
+        problems.add(place, "shows targets side by side, so a claim on its workload must compare them.")
     return figure

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...module_utils.errors import FsrigError
 from ...module_utils.words import quote
-from . import select, values
+from . import select, targets, values
 from .claims import Subject
 from .document import is_null, read_text
 from .model import CORES, Figure, Published, Span, Value
@@ -95,7 +95,8 @@ def _values_of(row: object, figure: Figure, subject: Subject) -> Iterator[Publis
             point[name] = _single(subject, name, f"{values.text(cell)}{parts[2] or ''}")
         elif not is_null(cell):
             amounts[name] = _amount(values.text(cell), parts[2] or "", subject.metrics[name].unit)
-    varying = [axis for axis in subject.axes if axis != "backing" and _varies(subject, figure, axis)]
+    varying = [axis for axis in subject.axes if axis not in targets.AXES and _varies(subject, figure, axis)]
+    varying += [targets.TARGET] * (targets.TARGET in (figure.x, figure.series, *figure.panels))
     if missing := [axis for axis in varying if axis not in point]:
         raise FsrigError(f"gives no {missing[0]}, which has several values in this figure. Add it.")
     limits = ((it, point[axis]) for axis, it in figure.where.items() if axis in point)

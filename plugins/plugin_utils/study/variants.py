@@ -1,12 +1,12 @@
 """A study's variants, and which of them are compared."""
 
 import itertools
-from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
 
 from ...module_utils.filesystems import recipes
 from .axes import FILESYSTEM, Variant
-from .model import Study, Value
+from .model import Claim, Study, Value
 from .select import points
 
 T = TypeVar("T")
@@ -46,22 +46,39 @@ def mkfs_share(study: Study, workload: str) -> float:
 
 
 def compared(study: Study, ran: Sequence[Variant]) -> list[tuple[Variant, Variant]]:
-    """Each variant with its baseline. The two differ on one axis."""
+    """Each variant with its baseline. The two differ on one axis, or as a claim's combinations do."""
     values = {axis: list(dict.fromkeys(it[axis] for it in ran)) for axis in axes(study)}
-    return [
+    combined = [
+        (variant, Variant(variant | second))
+        for first, second in combinations(study.claims.values())
+        for variant in ran
+        if first.items() <= variant.items() and variant | second in ran
+    ]
+    return list(dict.fromkeys(combined)) + [
         (variant, variant.having(axis, baseline))
-        for axis in compared_axes(study, values)
+        for axis in (_claimed(study, values) if combined else compared_axes(study, values))
         for subject, baseline in pairs(study, axis, values[axis])
         for variant in ran
         if variant[axis] == subject and variant.having(axis, baseline) in ran
     ]
 
 
+def combinations(claims: Iterable[Claim]) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """The two sides of each claim that compares several axes at once."""
+    for claim in claims:
+        if len(claim.compare) > 1:
+            first, second = ({axis: pair[side] for axis, pair in claim.compare.items()} for side in (0, 1))
+            yield first, second
+
+
 def compared_axes(study: Study, values: Mapping[str, Sequence[Value]]) -> list[str]:
     """Of the variants' axes with several values, those that claims compare, or else the last."""
-    varied = [axis for axis in axes(study) if len(values[axis]) > 1]
-    claimed = (axis for claim in study.claims.values() for axis in claim.compare if axis in varied)
-    return list(dict.fromkeys(claimed)) or varied[-1:]
+    return _claimed(study, values) or [axis for axis in axes(study) if len(values[axis]) > 1][-1:]
+
+
+def _claimed(study: Study, values: Mapping[str, Sequence[Value]]) -> list[str]:
+    alone = (axis for claim in study.claims.values() for axis in claim.compare if len(claim.compare) == 1)
+    return [axis for axis in dict.fromkeys(alone) if axis in axes(study) and len(values[axis]) > 1]
 
 
 def pairs(study: Study, axis: str, values: Sequence[Value]) -> list[tuple[Value, Value]]:
@@ -70,7 +87,7 @@ def pairs(study: Study, axis: str, values: Sequence[Value]) -> list[tuple[Value,
     Two values keep the order of the first claim that compares them. A value that no claim compares is set
     against the claims' first baseline, or else against the first value.
     """
-    claimed = [claim.compare[axis] for claim in study.claims.values() if axis in claim.compare]
+    claimed = [claim.compare[axis] for claim in study.claims.values() if list(claim.compare) == [axis]]
     found: dict[frozenset[Value], tuple[Value, Value]] = {}
     for sides in claimed:
         for first, second in itertools.product(

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from ...module_utils.words import count
@@ -24,7 +24,7 @@ class Group:
     """One combination of a claim's `each`. For a claim about a value, `ratio` is that value."""
 
     where: dict[str, Value]
-    sides: tuple[Value, ...] = ()  # the compared values
+    sides: tuple[Value, ...] = ()  # the compared values, or the names of two combinations
     linked: bool = False  # neighbouring rounds may share a boot
     points: list[dict[str, Value]] = field(default_factory=list)
     # By round, then by point: the value of each side.
@@ -96,14 +96,12 @@ def why_absent(samples: Iterable[Sample], metric: str) -> str:
     return next((why for it in samples if it.status == "ok" and (why := it.absent(metric))), "")
 
 
-def by_side(
-    samples: Iterable[Sample], scope: Scope | None, backings: Mapping[str, str]
-) -> list[list[Sample]]:
+def by_side(samples: Iterable[Sample], scope: Scope | None) -> list[list[Sample]]:
     """The ok samples of each side. A claim about a value has one side."""
     samples = list({id(sample): sample for sample in samples if sample.status == "ok"}.values())
-    if not scope or not scope.axis:
+    if not scope or not scope.axes:
         return [samples]
-    found = [{"backing": backings.get(it.target), **it.full_point}[scope.axis] for it in samples]
+    found = [scope.side_at(scope.point_of(it)) for it in samples]
     return [[it for it, own in zip(samples, found, strict=True) if own == side] for side in scope.sides]
 
 
@@ -132,29 +130,27 @@ def mean_of(values: list[list[tuple[float, ...]]], linked: bool = False) -> Mean
     return intervals.level([[sides[0] for sides in points] for points in values], linked)
 
 
-def gather(claim: Claim, scope: Scope, samples: Sequence[Sample], backings: Mapping[str, str]) -> list[Group]:
+def gather(claim: Claim, scope: Scope, samples: Sequence[Sample]) -> list[Group]:
     """Every group that the claim is about, also those with no samples. Each rival has groups of its own."""
-    if not scope.axis:
-        return side_by_side(claim, scope, samples, backings)
+    if not scope.axes:
+        return side_by_side(claim, scope, samples)
     rivals = list(scope.sides[1:])
     return [
         group
-        for rival in rivals + scope.absent.get(scope.axis, [])
+        for rival in rivals + scope.absent.get(scope.axes[0], [])
         for group in side_by_side(
-            claim, replace(scope, sides=scope.pair(rival)), samples if rival in rivals else [], backings
+            claim, replace(scope, sides=scope.pair(rival)), samples if rival in rivals else []
         )
     ]
 
 
-def side_by_side(
-    claim: Claim, scope: Scope, samples: Iterable[Sample], backings: Mapping[str, str]
-) -> list[Group]:
+def side_by_side(claim: Claim, scope: Scope, samples: Iterable[Sample]) -> list[Group]:
     """A group for each combination of `each`, with the values of all the scope's sides."""
     names = list(scope.kept)
     each = [name for name in claim.each if name in scope.kept]
     positions = [names.index(name) for name in each]
     members: dict[Key, dict[Key, Rounds]] = defaultdict(dict)
-    for key, by_round in _by_point(claim, scope, samples, backings).items():
+    for key, by_round in _by_point(claim, scope, samples).items():
         members[tuple(key[position] for position in positions)][key] = by_round
     return [
         _group(
@@ -164,18 +160,16 @@ def side_by_side(
     ]
 
 
-def _by_point(
-    claim: Claim, scope: Scope, samples: Iterable[Sample], backings: Mapping[str, str]
-) -> dict[Key, Rounds]:
+def _by_point(claim: Claim, scope: Scope, samples: Iterable[Sample]) -> dict[Key, Rounds]:
     allowed = [set(values) for values in scope.kept.values()]
-    side_of = {side: index for index, side in enumerate(scope.sides)}
+    side_of: dict[Value | None, int] = {side: index for index, side in enumerate(scope.sides)}
     width = len(scope.sides) or 1
     found: dict[Key, Rounds] = defaultdict(dict)
     for sample in samples:
         if sample.workload != claim.workload:
             continue
-        point = {"backing": backings.get(sample.target, ""), **sample.full_point}
-        side = side_of.get(point[scope.axis]) if scope.axis else 0
+        point = scope.point_of(sample)
+        side = side_of.get(scope.side_at(point)) if scope.axes else 0
         key = tuple([point[name] for name in scope.kept])
         if side is not None and all(map(set.__contains__, allowed, key)):
             found[key].setdefault(sample.round, [None] * width)[side] = sample

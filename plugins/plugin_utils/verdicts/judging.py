@@ -73,7 +73,7 @@ def judge(
     backings: Mapping[str, str] | None = None,
     settled: Sequence[Group] = (),
 ) -> Verdict:
-    """Judge by the counted samples of one target, or of two for a claim that compares their backing.
+    """Judge by the counted samples of one target, or of two for a claim that compares them.
 
     `backings` maps the names of those targets to their backing. Where groups are settled one by one,
     `settled` has those that held at an earlier look, and they stay as they were.
@@ -89,7 +89,7 @@ def judge(
         return Verdict(NOT_TESTABLE, f'The study does not say whether more "{claim.metric}" is better.')
 
     kept = {group.key: group for group in settled}
-    groups = [kept.get(group.key, group) for group in gather(claim, scope, samples, backings or {})]
+    groups = [kept.get(group.key, group) for group in gather(claim, scope, samples)]
     for index, group in enumerate(groups):
         if reason := no_effect.against(study, claim, group.sides, group.samples):
             groups[index] = Group(group.where, group.sides, samples=group.samples, absent=reason)
@@ -110,7 +110,7 @@ def judge(
             _check_parts(group, region, confidence, strictest)
             if group.verdict != INCONCLUSIVE and any(it.proof.get("others") for it in group.samples):
                 level = confidence if group.verdict == HOLDS else strictest if group.broken_at else strict
-                own = by_side(group.samples, replace(scope, sides=group.sides), backings or {})
+                own = by_side(group.samples, replace(scope, sides=group.sides))
                 _check_disturbance(group, own, claim.metric, metric, region, level)
             if group.host_variance and (outlier := group.host_variance.outlier(region)):
                 group.verdict, group.outlier = INCONCLUSIVE, outlier

@@ -74,7 +74,8 @@ def against(study: Study, claim: Claim, sides: Sequence[Value], samples: Sequenc
         if not setting.startswith(_MOUNT):
             is_about = bool(named & _axes_behind(study.workloads[claim.workload], setting))
         elif FILESYSTEM in claim.compare:
-            mounts = [mount_options(study.filesystems[str(side)].mount) for side in sides]
+            names = claim.compare[FILESYSTEM] if len(claim.compare) > 1 else sides
+            mounts = [mount_options(study.filesystems[str(name)].mount) for name in names]
             is_about = not all(setting.removeprefix(_MOUNT) in mount for mount in mounts)
         else:
             is_about = not claim.compare

@@ -1,9 +1,10 @@
 """The points that a claim or a figure covers, on a target with a given number of cores."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from ..study import variants
+from ..records.model import Sample
+from ..study import targets, variants
 from ..study.matrix import axis_values
 from ..study.model import CORES, Claim, Span, Study, Value, Workload
 from ..study.select import chosen, label
@@ -19,12 +20,28 @@ class NotTestable(Exception):
 class Scope:
     """A claim with its ranges, `min` and `max` turned into values."""
 
-    kept: Axes  # every axis but the compared one
+    kept: Axes  # every axis but the compared ones, and those that choose targets
     absent: Axes  # values that the claim names and the study, as run, does not have
-    axis: str | None
-    sides: tuple[Value, ...]  # one side, then each rival that it is compared with
+    axes: tuple[str, ...] = ()  # the compared ones
+    # One side, then each rival that it is compared with. A side is a value, or the name of a combination.
+    sides: tuple[Value, ...] = ()
     linked: bool = False  # neighbouring rounds may share a boot
     has_baseline: bool = False  # the claim is [others, X]: each other side is divided by the first
+    combinations: dict[Value, dict[str, Value]] = field(default_factory=dict)  # by name, for several axes
+    backings: targets.Backings = field(default_factory=dict)
+
+    def at(self, side: Value) -> dict[str, Value]:
+        """A side's value on each compared axis."""
+        return self.combinations.get(side) or {self.axes[0]: side}
+
+    def side_at(self, point: Mapping[str, Value]) -> Value | None:
+        """The side that a point would belong to, whether or not the scope has that side."""
+        if not self.combinations:
+            return point[self.axes[0]]
+        return next((name for name, it in self.combinations.items() if it.items() <= point.items()), None)
+
+    def point_of(self, sample: Sample) -> dict[str, Value]:
+        return {**targets.point(sample.target, self.backings), **sample.full_point}
 
     def pair(self, rival: Value) -> tuple[Value, Value]:
         return (rival, self.sides[0]) if self.has_baseline else (self.sides[0], rival)
@@ -52,18 +69,18 @@ def select(wanted: Sequence[Value | Span], values: Sequence[Value], cores: int) 
     return chosen(choices, values)
 
 
-def scope_of(study: Study, claim: Claim, cores: int, backings: Mapping[str, str]) -> Scope:
-    """Raises NotTestable where the study, as run, lacks what the claim is about."""
+def scope_of(study: Study, claim: Claim, cores: int, backings: targets.Backings) -> Scope:
+    """Raises NotTestable where the study as run, or these targets, lack what the claim is about."""
     if claim.workload not in study.workloads:
         raise NotTestable(f'This run leaves out the workload "{claim.workload}".')
     workload = study.workloads[claim.workload]
     if claim.metric not in workload.metrics:
         raise NotTestable(f'This run does not record the metric "{claim.metric}".')
     axes = axes_of(study, claim.workload, cores)
-    if "backing" in (*claim.where, *claim.each, *claim.compare) and "backing" not in axes:
-        axes["backing"] = list(dict.fromkeys(backings.values()))
+    if reason := targets.lacking(claim, backings):
+        raise NotTestable(reason)
     for name in (*claim.where, *claim.each, *claim.compare):
-        if name not in axes:
+        if name not in axes and name not in targets.AXES:
             raise NotTestable(f'This run has no axis "{name}".')
 
     # A claim is about the whole matrix, also where bench_only has kept a part of it.
@@ -76,26 +93,44 @@ def scope_of(study: Study, claim: Claim, cores: int, backings: Mapping[str, str]
         named = [_resolve(item, whole[name], cores) for item in wanted if not isinstance(item, Span)]
         kept[name], present = chosen(meant[name], values), set(values)
         lacking = [value for value in dict.fromkeys(meant[name] + named) if value not in present]
-        # Each target is judged alone, so a missing backing is not a gap in its verdict.
-        if lacking and name != "backing":
+        if lacking:
             absent[name] = lacking
         if not kept[name]:
             raise NotTestable(_lacks(workload, name, wanted or workload.matrix.get(name, []), values))
 
-    if not claim.compare:
-        return Scope(kept, absent, None, (), study.links_rounds)
-    ((axis, typed),) = claim.compare.items()
-    sides = tuple(_resolve(side, meant[axis], cores) for side in typed if side is not None)
-    if lacking := [side for side in sides if side not in axes[axis]]:
-        raise NotTestable(_lacks(workload, axis, lacking, axes[axis]))
-    if claim.is_against_all:
-        sides += tuple(value for value in kept[axis] if value != sides[0])
-    else:
-        absent.pop(axis, None)
-    if len(set(sides)) < 2:
-        raise NotTestable(f"The claim compares two values of {axis}, and this run has only {sides[0]}.")
-    del kept[axis]
-    return Scope(kept, absent, axis, sides, study.links_rounds, has_baseline=typed[0] is None)
+    compared: Axes = {}
+    for axis, typed in claim.compare.items():
+        compared[axis] = [_resolve(side, meant.get(axis, []), cores) for side in typed if side is not None]
+        if axis in targets.AXES:
+            continue
+        if lacking := [side for side in compared[axis] if side not in axes[axis]]:
+            raise NotTestable(_lacks(workload, axis, lacking, axes[axis]))
+        values = kept.pop(axis)
+        if claim.is_against_all:
+            compared[axis] += [value for value in values if value != compared[axis][0]]
+        else:
+            absent.pop(axis, None)
+        if len(set(compared[axis])) < 2:
+            only = compared[axis][0]
+            raise NotTestable(f"The claim compares two values of {axis}, and this run has only {only}.")
+    points = [dict(zip(compared, side, strict=True)) for side in zip(*compared.values(), strict=True)]
+    combinations: dict[Value, dict[str, Value]] = {
+        side_name(study, claim.workload, point): point for point in points if len(point) > 1
+    }
+    sides = tuple(combinations or next(iter(compared.values()), ()))
+    has_baseline = any(first is None for first, _ in claim.compare.values())
+    return Scope(
+        kept, absent, tuple(compared), sides, study.links_rounds, has_baseline, combinations, backings
+    )
+
+
+def side_name(study: Study, workload: str, point: Mapping[str, Value]) -> str:
+    """Such as xfs, bs=4k, or large/new on ssd."""
+    of_variants = [axis for axis in variants.axes(study) if axis != targets.TARGET]
+    own = (axis for axis in point if axis not in (*of_variants, targets.TARGET))
+    words = ["/".join(str(point[axis]) for axis in of_variants if axis in point)]
+    words += [f"{axis}={label(study.workloads[workload], axis, point[axis])}" for axis in own]
+    return " on ".join(filter(None, (" ".join(words).strip(), str(point.get(targets.TARGET, "")))))
 
 
 def _resolve(value: Value, values: Sequence[Value], cores: int) -> Value:
@@ -108,8 +143,6 @@ def _resolve(value: Value, values: Sequence[Value], cores: int) -> Value:
 
 def _lacks(workload: Workload, axis: str, wanted: Sequence[Value | Span], values: Sequence[Value]) -> str:
     asked = " or ".join(label(workload, axis, item) for item in wanted)
-    if axis == "backing":
-        return f"The claim needs a target whose backing is {asked}."
     labels = [label(workload, axis, value) for value in values]
     has = ", ".join(labels) if len(labels) < 7 else f"{labels[0]} to {labels[-1]}"
     return f"The claim needs {axis} {asked}, and this run has {has or 'none'}."

@@ -8,11 +8,11 @@ from functools import cache
 from ...module_utils.words import count as count
 from ...module_utils.words import listed as listed
 from ..stats.regions import Region
-from ..study import variants
 from ..study.model import Claim, Study, Value
 from ..study.select import label
 from .groups import Group
 from .judging import Verdict
+from .scope import side_name
 
 BINARY = tuple((1024.0**power, prefix) for power, prefix in enumerate(("", "Ki", "Mi", "Gi", "Ti")))
 SECONDS = ((1e-9, "ns"), (1e-6, "us"), (1e-3, "ms"), (1.0, "s"))
@@ -86,12 +86,10 @@ def point_label(study: Study, workload: str, point: Mapping[str, Value]) -> str:
 
 
 def labels_of(study: Study, claim: Claim, sides: Sequence[Value]) -> list[str]:
-    """Values of the axis that a claim compares."""
-    return [
-        str(side) if axis in variants.axes(study) else point_label(study, claim.workload, {axis: side})
-        for axis in claim.compare
-        for side in sides
-    ]
+    """The names of a claim's sides. A combination is known by its name already."""
+    if len(claim.compare) > 1:
+        return list(map(str, sides))
+    return [side_name(study, claim.workload, {axis: side}) for axis in claim.compare for side in sides]
 
 
 def group_label(study: Study, claim: Claim, group: Group, point: Mapping[str, Value] | None = None) -> str:

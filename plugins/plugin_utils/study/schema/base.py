@@ -47,7 +47,6 @@ Size = Annotated[int, read(values.size), WithJsonSchema(AMOUNT)]
 Time = Annotated[float, read(values.seconds), WithJsonSchema(AMOUNT)]
 # What these mean depends on the workload's tool, so they are read once that is known.
 Choices = Annotated[Any, WithJsonSchema(SCALARS)]
-Pair = Annotated[Any, WithJsonSchema({**PAIR, "items": SCALAR})]
 
 
 class Section(BaseModel):

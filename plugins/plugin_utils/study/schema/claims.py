@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from ....module_utils.targets import KINDS
 from .. import values
-from .base import AMOUNT, PAIR, Choices, Count, Pair, Section, Text, Texts, Truth, one_of, read
+from .base import AMOUNT, PAIR, SCALAR, Choices, Count, Section, Text, Texts, Truth, one_of, read
 
 # What a publication's words are taken to mean: the least and the most by which one side leads, as a factor.
 DEGREES = {"slightly": (1.0, 1.25), "much": (1.5, None), "vastly": (5.0, None)}
@@ -37,12 +37,20 @@ _BOUNDS = {
     "properties": {kind: {**PAIR, "items": {"type": ["number", "string", "null"]}} for kind in BOUNDS},
     "additionalProperties": False,
 }
+_COMPARE = {
+    "anyOf": [
+        {"type": "object", "additionalProperties": {**PAIR, "items": SCALAR}},
+        {**PAIR, "items": {"type": "object", "additionalProperties": SCALAR}},
+    ]
+}
 
 
 class Claim(Section):
-    """A statement that gets a verdict. Its axes are the workload's, `filesystem`, `kernel` and `backing`.
+    """A statement that gets a verdict. Its axes are the workload's, `filesystem`, `kernel`, each program that
+    has `versions`, `target` and `backing`.
 
-    `backing` is `ram`, `disk` or `pmem`, and compares two targets of one host. `expect` is one of:
+    `target` is a name in `storage_targets`, and `backing` is `ram`, `disk` or `pmem`. Either one can compare
+    two targets of a host, which then take turns. Otherwise each target is judged alone. `expect` is one of:
 
     - `better`, `worse`: the first side is so by more than the margin.
     - `same`: the sides are within the margin of each other.
@@ -68,9 +76,10 @@ class Claim(Section):
     """These axes stay pooled, but the claim is contradicted if one of their values clearly breaks it. This
     needs fewer rounds than `each`.
     """
-    compare: dict[str, Pair] = {}
+    compare: Annotated[Any, WithJsonSchema(_COMPARE)] = {}
     """One axis and two of its values, such as `{filesystem: [xfs, ext4]}`. `others`, on either side,
-    stands for each of the other values.
+    stands for each of the other values. Or two combinations of axes, such as
+    `[{kernel: new, filesystem: large}, {kernel: old, filesystem: bigalloc}]`.
     """
     expect: Annotated[Any, WithJsonSchema({"anyOf": [{"enum": list(WORDS)}, _BOUNDS]})]
     """A word, or a range of the ratio, the scaling or the value."""
