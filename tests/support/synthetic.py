@@ -135,6 +135,7 @@ def _mounted(study, block, facts) -> Mounted:
     return Mounted(
         device=device,
         devices=[device],
+        provided={},
         path="/mnt/rig",
         scratch="/mnt/rig/fsrig",
         type=recipe.type,

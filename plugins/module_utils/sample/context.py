@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Callable, Iterator, Mapping, Sequence
 
+from .. import provided
 from ..errors import Invalid, SampleError, Skipped
 from ..files import read_text
 from ..filesystems import FILESYSTEMS
@@ -56,6 +57,7 @@ class Context:
         self.target = self.host["targets"][job["block"]["target"]]
         self.tools = self.host["tools"]
         self.mounted = job["block"]["mounted"]
+        self.provided = self.mounted.get("provided", {})
         self.filesystem = FILESYSTEMS[self.mounted["type"]]
         self.layers, self.has_layer_cache = workspace.stack.layers, workspace.has_layer_cache
         self.cpus: list[int] = list(self.target["cpus"])
@@ -111,7 +113,7 @@ class Context:
         for number, device in enumerate(self.devices, 1):
             known["FSRIG_DEVICE" if number == 1 else f"FSRIG_DEVICE_{number}"] = device
         known["FSRIG_CPUS"] = ",".join(map(str, self.cpus))
-        return with_env(known, self.workload)
+        return with_env({**known, **provided.variables(self.provided)}, self.workload)
 
     def start(
         self,
@@ -134,7 +136,7 @@ class Context:
         """
         command = CommandRecord(
             argv=[str(word) for word in argv],
-            env=dict(env or {}),
+            env=provided.environment_of(self.provided, env),
             cwd=str(cwd or (self.folder if self._workspace.is_mounted else self.temp)),
             user=user,
             cpus=list(cpus or self.cpus),

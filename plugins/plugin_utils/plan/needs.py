@@ -14,6 +14,7 @@ from ...module_utils.units import GIB
 from ..redaction import Secrets
 from ..study.matrix import TargetCapacity, record_of, settings_of
 from ..study.model import Span, Study
+from ..study.programs import OF_STUDY
 from . import costs
 from .order import batches_of
 from .points import PlannedPoint, points_on
@@ -37,7 +38,8 @@ def study_needs(study: Study) -> dict[str, object]:
     return {
         "packages": sorted(types.union(own, *(need.packages for need in needs))),
         "dependencies": any(workload.packages or workload.files for workload in study.workloads.values()),
-        "tools": sorted({tool for need in needs for tool in need.tools}),
+        "tools": sorted({tool for need in needs for tool in need.tools})
+        + [OF_STUDY] * bool(study.programs or study.data),
         "dax": study.needs.dax or any(need.dax for need in needs),
         "filesystems": {name: recipe.model_dump() for name, recipe in study.filesystems.items()},
         "kernels": bool(study.kernels),

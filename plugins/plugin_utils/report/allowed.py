@@ -171,6 +171,7 @@ SAMPLE = {
             "reached_read copies",
         ),
         "queues": whole,
+        "programs": {"*": lambda files: {name.rpartition("/")[2]: it for name, it in files.items()}},
         "others_cpus": numbers,
         "no_cpuset": _instead(LEFT_OUT),
         "mount_options": _mount_options,

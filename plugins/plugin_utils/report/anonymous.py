@@ -15,6 +15,7 @@ from ..redaction import Secrets
 from ..study import targets, withheld
 from ..study.kernels import DEBIAN
 from ..study.model import Study
+from ..study.programs import builds, is_address, is_path
 from . import allowed
 from .allowed import kept
 
@@ -147,6 +148,9 @@ def _private_words(run: Measured, machines: set[str]) -> Secrets:
     for name, kernel in study.kernels.items():
         for path in (kernel.source, *kernel.file):
             found.add(f"kernel_{name}", "" if path == DEBIAN else path)
+    sources = [(f"program_{name}", it.source) for name, _, it in builds(study)]
+    for name, source in sources + [(f"data_{name}", it.source) for name, it in study.data.items()]:
+        found.add(name, source if is_path(source) or is_address(source) else "")
     found.learn(text := _text_of(study))
     # A kernel's release may be named after the machine that built it.
     text += "".join(
@@ -154,6 +158,7 @@ def _private_words(run: Measured, machines: set[str]) -> Secrets:
     )
     # A host may be called xfs, read or sync.
     own: list[object] = [[*study.claims, *study.workloads], *(list(axis.values) for axis in study.axes)]
+    own += [*study.programs, *study.data]
     own += targets.named(study)
     own += (
         [it.matrix, it.options, list(it.metrics), re.findall(r"(?m)=(\w+)$", it.job or "")]

@@ -136,6 +136,8 @@ def _version(name: str, typed: schema.Build, folder: Path) -> Version:
     given = [key for key in ("ref", "sha256", "patches", "build", "build_packages") if getattr(version, key)]
     if not version.source and name not in (known := ["fio", *built_in()]):
         raise FsrigError(f"has no `source`, and is none of fsrig's own programs. {suggest(name, known)}")
+    if version.source and name in built_in():
+        raise FsrigError("has the name of one of fsrig's own programs. Rename it, or leave out its `source`.")
     if version.source in ("", SYSTEM):
         # Only fio's own source can be patched, or built in another way.
         for key in given[:1] if version.source or name != "fio" else {"ref", "sha256"} & {*given}:

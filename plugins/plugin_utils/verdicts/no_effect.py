@@ -1,6 +1,7 @@
 """Settings that were asked for and did not apply, and the claims that rest on them.
 
-A sample's proof has them as `no_effect`. A key is an option of the tool's, or `mount` and a mount option.
+A sample's proof has them as `no_effect`. A key is an option of the tool's, `mount` and a mount option,
+or `program` and the name of a program with versions.
 """
 
 import contextlib
@@ -17,7 +18,7 @@ from ..study.axes import FILESYSTEM
 from ..study.model import Claim, Filesystem, Study, Value, Workload
 
 FLAG = "no-effect"
-_MOUNT = "mount "
+_MOUNT, _PROGRAM = "mount ", "program "
 
 
 def _differ(asked: str, shown: str) -> bool:
@@ -71,7 +72,9 @@ def against(study: Study, claim: Claim, sides: Sequence[Value], samples: Sequenc
     named = {*claim.compare, *claim.where, *claim.each, *claim.throughout}
     settings = {key: said for it in samples for key, said in it.proof.get("no_effect", {}).items()}
     for setting, said in settings.items():
-        if not setting.startswith(_MOUNT):
+        if setting.startswith(_PROGRAM):
+            is_about = setting.removeprefix(_PROGRAM) in named
+        elif not setting.startswith(_MOUNT):
             is_about = bool(named & _axes_behind(study.workloads[claim.workload], setting))
         elif FILESYSTEM in claim.compare:
             names = claim.compare[FILESYSTEM] if len(claim.compare) > 1 else sides
