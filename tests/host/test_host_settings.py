@@ -145,6 +145,71 @@ def test_btrfs_gets_its_own_read_ahead_also_after_a_remount(rig, queue):
     assert said(rig.sample("command", host=host, cache="cold", env={"U": uuid.strip()}, run=run)) == ["64"]
 
 
+OWN = {
+    "ext4": ("mb_stream_req", "64"),
+    "xfs": ("error/metadata/EIO/max_retries", "3"),
+    "btrfs": ("allocation/data/bg_reclaim_threshold", "40"),
+}
+
+
+def own_folder(rig):
+    device, kind = rig.mounted["device"], rig.mounted["type"]
+    uuid = subprocess.check_output(["blkid", "-p", "-ovalue", "-sUUID", device], text=True).strip()
+    rig.host["control_node"], rig.mounted["uuid"] = True, uuid
+    return Path("/sys/fs", kind, uuid if kind == "btrfs" else Path(device).name)
+
+
+@pytest.mark.parametrize("rig", OWN, indirect=True)
+def test_a_filesystems_setting_is_set_proven_and_put_back_also_after_a_remount(rig):
+    name, value = OWN[rig.mounted["type"]]
+    file = own_folder(rig) / name
+    before = file.read_text()
+    assert before.strip() != value
+    for cache in (None, "cold"):
+        host = {"sysfs": {name: "$n", "f2fs/gc_idle": "1"}}
+        sample, _ = rig.block("command", [{"n": value}], host=host, cache=cache, run=f"cat {file}")
+        assert said(sample) == [value] and file.read_text() == before
+        assert sample["proof"]["host"] == {
+            f"sysfs.{name}": value,
+            "sysfs.f2fs/gc_idle": "not set: it is for f2fs",
+        }
+    changed = rig.sample("command", host={"sysfs": {name: value}}, run=f"echo 5 > {file}")
+    assert changed["status"] == "invalid" and file.read_text() == before
+
+
+@pytest.mark.parametrize("rig", ["btrfs"], indirect=True)
+def test_a_name_reaches_nothing_but_the_filesystems_own_settings(rig):
+    folder, device = own_folder(rig), Path(rig.mounted["device"]).name
+    for name in (f"devices/{device}/queue/read_ahead_kb", "bdi/read_ahead_kb", "commit_stats", "label"):
+        assert (folder / name).exists()
+        with pytest.raises(FsrigError, match=r"no such setting|stored on the device"):
+            knobs.of_filesystem("btrfs", rig.mounted["device"], folder.name, name)
+    for name in (f"../{folder.name}/read_policy", f"{folder}/read_policy", "mb_stream_req"):
+        assert rig.sample("command", host={"sysfs": {name: "1"}}, run="true")["status"] == "skipped"
+
+
+@pytest.mark.parametrize("is_mounted_anew", [False, True])
+def test_after_a_kill_only_the_same_mount_gets_its_setting_back(rig, tmp_path, is_mounted_anew):
+    file, gate = own_folder(rig) / "mb_stream_req", tmp_path / "gate"
+    before = file.read_text()
+    run = f"cd /; touch {gate}; while [ -e {gate} ]; do sleep 0.05; done"
+    pid = start(rig, tmp_path, [{}], host={"sysfs": {"mb_stream_req": "64"}}, run=run)
+    deadline = time.monotonic() + 60
+    while not gate.exists():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    os.kill(pid, signal.SIGKILL)
+    os.waitpid(pid, 0)
+    gate.unlink()
+    assert file.read_text() == "64\n"
+    if is_mounted_anew:
+        subprocess.run(["umount", rig.mounted["path"]], check=True)
+        subprocess.run(rig.mounted["mount_command"], check=True)
+        file.write_text("99")
+    assert tuning.restore(tmp_path) != is_mounted_anew
+    assert file.read_text() == ("99\n" if is_mounted_anew else before)
+
+
 def test_an_arrays_members_and_a_partitions_disk(tmp_path):
     files = {"md0/queue/read_ahead_kb": 512, "sda/sda1/partition": 1, "pmem0/queue/read_ahead_kb": 128}
     for disk in ("sda", "sdb"):

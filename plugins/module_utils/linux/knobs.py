@@ -1,8 +1,10 @@
-"""The files behind a study's queue, sysctl and thp settings, and which others a change to them resets."""
+"""The files behind a study's queue, sysctl, sysfs and thp settings, and which others a change resets."""
 
 from __future__ import annotations
 
 import fnmatch
+import os
+import re
 import stat
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -37,6 +39,10 @@ _NO_WAY_BACK = {
         "net.ipv4.ip_forward net.*.conf.all.* net.*.conf.default.*"
     ),
 }
+# The folder under /sys/fs of each type that has one.
+DRIVERS = {"ext2": "ext4", "ext3": "ext4", "ext4": "ext4", "xfs": "xfs", "btrfs": "btrfs", "f2fs": "f2fs"}
+# Writing these changes the superblock.
+_ON_DISK = ("label", "features/*", "extension_list")
 # Only a device that queues requests has these. An array hands its I/O straight to its members.
 _OF_REQUESTS = [
     "scheduler",
@@ -149,6 +155,43 @@ def own_read_ahead(kind: str, uuid: str) -> Knob | None:
     if kind == "btrfs" and not path.exists():
         raise FsrigError("btrfs has a read-ahead of its own, and this kernel does not show where.")
     return Knob(path) if kind == "btrfs" else None
+
+
+def filesystem_name(typed: str) -> str:
+    """A path inside a filesystem's folder, which may start with a type."""
+    if not re.fullmatch(r"[\w-]+(/[\w-]+)*", typed, re.ASCII):
+        raise FsrigError(
+            "is not a file in a filesystem's own folder under /sys/fs. Write one such as mb_stream_req, or "
+            "xfs/error/metadata/EIO/max_retries, without the folder and the device."
+        )
+    if any(fnmatch.fnmatch(type_and_file(typed)[1], it) for it in _ON_DISK):
+        raise FsrigError("is stored on the device, so it would outlast the sample. Set it under `mkfs`.")
+    return typed
+
+
+def type_and_file(name: str) -> tuple[str, str]:
+    """The type is empty for a name that applies to every filesystem."""
+    kind, _, rest = name.partition("/")
+    return (kind, rest) if kind in DRIVERS and rest else ("", name)
+
+
+def of_filesystem(kind: str, device: str, uuid: str, name: str) -> Knob:
+    """A setting of one mounted filesystem. It lasts until that is unmounted."""
+    if kind not in DRIVERS:
+        raise FsrigError(f"{kind} has no settings under {FILESYSTEMS}.")
+    folder = FILESYSTEMS / DRIVERS[kind] / (uuid if kind == "btrfs" else Device.at(device).sysfs.name)
+    # The walk follows no link: btrfs has some to its devices.
+    folders = [Path(path) for path, _, _ in os.walk(folder)]
+    files = (it for each in folders for it in _settable(each) if not it.is_symlink())
+    # A file of several lines is a report, which a write resets.
+    names = [str(it.relative_to(folder)) for it in files if "\n" not in (tuning.value(it) or "")]
+    if filesystem_name(name) not in names:
+        others = (it for it in names if not any(fnmatch.fnmatch(it, each) for each in _ON_DISK))
+        raise FsrigError(
+            f"{kind} has no such setting to change in {folder}. {suggest(name, others)} "
+            f"To set it on another type alone, write TYPE/{name}."
+        )
+    return Knob(folder / name)
 
 
 def _settable(folder: Path) -> list[Path]:

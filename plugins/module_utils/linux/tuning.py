@@ -150,13 +150,26 @@ def _differs(path: Path, old: str | None) -> bool:
 
 
 def _entries(state_dir: Path) -> dict[str, str | None]:
-    """The journal's entries of this boot. A reboot has reset all earlier ones."""
+    """The entries that still apply. A reboot resets all settings, and an unmount those of its filesystem."""
     saved = journal.read(state_dir / JOURNAL)
-    return dict(saved["entries"]) if saved and saved["boot_id"] == boot_id() else {}
+    if not saved or saved["boot_id"] != boot_id():
+        return {}
+    gone = {path for path, inode in saved.get("inodes", {}).items() if _inode(path) != inode}
+    return {path: old for path, old in saved["entries"].items() if path not in gone}
+
+
+def _inode(path: str) -> int | None:
+    """The next filesystem on a device has the same paths under /sys/fs, but they are new inodes."""
+    with contextlib.suppress(OSError):
+        return Path(path).stat().st_ino
+    return None
 
 
 def _save(state_dir: Path, entries: dict[str, str | None]) -> None:
     if entries:
-        journal.write(state_dir / JOURNAL, {"boot_id": boot_id(), "entries": entries})
+        inodes = {
+            it: _inode(it) for it, old in entries.items() if old is not None and it.startswith("/sys/fs/")
+        }
+        journal.write(state_dir / JOURNAL, {"boot_id": boot_id(), "entries": entries, "inodes": inodes})
     else:
         (state_dir / JOURNAL).unlink(missing_ok=True)

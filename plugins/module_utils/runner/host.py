@@ -19,7 +19,7 @@ from ..units import format_size
 def _order(key: str) -> tuple[int, tuple[int, str]]:
     """A sort key that puts a setting before those that writing it resets."""
     part, _, name = key.partition(".")
-    return ("memory", "thp", "sysctl", "queue").index(part), knobs.queue_order(name)
+    return ("memory", "thp", "sysctl", "queue", "sysfs").index(part), knobs.queue_order(name)
 
 
 class HostSettings:
@@ -65,6 +65,8 @@ class HostSettings:
             self._turn(key, knobs.thp(), knobs.thp_mode(typed))
         elif part == "sysctl":
             self._turn(key, knobs.sysctl(name), typed)
+        elif part == "sysfs":
+            self._set_in_filesystem(key, *knobs.type_and_file(name), typed)
         elif not context.filesystem.on_device:
             context.proof["host"][key] = f"not set: {context.mounted['type']} has no queue"
         elif name == "read_ahead_kb" and (
@@ -83,6 +85,21 @@ class HostSettings:
                 context.record_step("tune_queue", which, name, found[0].spelt(typed))
             else:
                 context.proof["host"][key] = "none"
+
+    def _set_in_filesystem(self, key: str, only: str, name: str, typed: str) -> None:
+        context, mounted = self._context, self._context.mounted
+        kind = mounted["type"]
+        if only not in ("", kind):
+            context.proof["host"][key] = f"not set: it is for {only}"
+            return
+        knob = knobs.of_filesystem(kind, mounted["device"], mounted.get("uuid", ""), name)
+
+        def turn() -> None:
+            self._write(key, knob, knob.spelt(typed))
+            context.record_step("tune_fs", knobs.DRIVERS[kind], mounted["device"], name, knob.spelt(typed))
+
+        turn()
+        context.after_mount.append(turn)
 
     def _turn(self, key: str, knob: Knob, typed: str) -> None:
         self._write(key, knob, knob.spelt(typed))

@@ -46,11 +46,11 @@ def memory_at(host: Mapping[str, object], point: Mapping[str, object]) -> int | 
 
 
 def is_own(key: str, kind: str) -> bool:
-    """Whether a setting is one of fsrig's own cgroup or device, on this kind of target."""
+    """Whether a setting is one of fsrig's own cgroup, filesystem or device, on this kind of target."""
     part, _, name = key.partition(".")
     if part == "queue":
         return kind in ("loop", "brd", "null_blk") or (kind == "raid" and not knobs.is_of_requests(name))
-    return part == "memory"
+    return part in ("memory", "sysfs")
 
 
 def cpus_at(workload: WorkloadRecord, point: Point, host: Environment, target: PinnedTarget) -> list[int]:

@@ -29,7 +29,7 @@ def read(workload: Workload, typed: schema.Workload, place: KeyPath, problems: P
         if (given := getattr(typed.host, part)) is not None:
             with problems.at(*place, "host", part):
                 workload.host[part] = _fixed_or_axis(given, typed, _READERS[part])
-    for part, named in (("queue", _queue_name), ("sysctl", _sysctl_name)):
+    for part, named in (("queue", _queue_name), ("sysctl", _sysctl_name), ("sysfs", knobs.filesystem_name)):
         for key, given in getattr(typed.host, part).items():
             with problems.at(*place, "host", part, key):
                 name, own = named(key.strip()), workload.host.setdefault(part, {})

@@ -106,12 +106,13 @@ class Expect(Model):
 
 
 class Claim(schema.Claim):
-    """Besides a workload's axes, `where`, `each` and `compare` take those of the variants, and `backing`
-    (ram or disk: two targets of one host). "min" and "max" stand for the ends of a numeric axis."""
+    """Besides a workload's axes, `where`, `each` and `compare` take those of the variants, and of
+    targets.py. "min" and "max" stand for the ends of a numeric axis."""
 
     workload: str
     where: dict[str, list[Value | Span]] = {}
-    # None, on one side or the other, is every other value that `where` allows.
+    # By axis, the value of each side. Several axes make two combinations. With one axis, None on either
+    # side is every other value that `where` allows.
     compare: dict[str, tuple[Value | None, Value | None]] = {}
     expect: Expect
 

@@ -15,6 +15,10 @@ class Host(Section):
     """Files of the target's queue in sysfs, such as `scheduler` and `read_ahead_kb`."""
     sysctl: dict[str, Text] = {}
     """Sysctls by their dotted names."""
+    sysfs: dict[str, Text] = {}
+    """Files in the mounted filesystem's own folder under `/sys/fs`, such as `mb_stream_req`. A name that
+    starts with a type, such as `ext4/mb_stream_req`, is set only on that type.
+    """
     thp: Annotated[Text, WithJsonSchema({"anyOf": [{"enum": [*THP_MODES]}, AXIS]})] | None = None
     """Transparent huge pages: `always`, `madvise` or `never`."""
     memory: Text | None = None
