@@ -30,6 +30,7 @@ class _Special(TypedDict, total=False):
     mode: str  # devdax, for a device that can only be mapped
     cxl: CxlFacts
     count: int  # of its devices, if it has several
+    zoned: bool  # only if it is
 
 
 class Target(_Special):

@@ -28,7 +28,7 @@ def test_levels(level):
     ("target", "cause"),
     [
         ({**LOOP, "kind": "lop"}, 'target "scratch" has a bad kind: "lop" is unknown. Did you mean "loop"?'),
-        ({"name": "a", "kind": "disk", "devices": ["/dev/a"]}, '"devices". Did you mean "device"?'),
+        ({"name": "a", "kind": "disk", "devise": "/dev/a"}, '"devise". Did you mean "device"?'),
         ({"name": "a", "kind": "loop", "sise": "2g"}, '"sise". Did you mean "size"?'),
         ({"name": "a", "kind": "loop"}, 'has no "size"'),
         ({"kind": "loop", "size": "2g"}, 'target 1 has no "name"'),
