@@ -58,7 +58,6 @@ def _threads(value: object) -> int:
 class Nfs(served.Served):
     name, server = "nfs", "NFS server"
     keys: ClassVar = {"mount": _options, "threads": _threads}
-    packages: ClassVar = ["nfs-kernel-server", "iproute2"]
     drivers = ("nfsd", "nfsv4")
     no_memory_limit = "NFS on loopback can deadlock when memory is short"
 

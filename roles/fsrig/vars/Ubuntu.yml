@@ -6,6 +6,7 @@ fsrig_packages:
   cxl: [ndctl]
   daxctl: [daxctl]
   ipmctl: [ipmctl]
+  nfs: [nfs-kernel-server, iproute2]
   mdadm: [mdadm]
   compiler: [gcc, make, libc6-dev]
   fio-build: [gcc, make, libc6-dev, patch, pkg-config, libpmem-dev, libaio-dev, libnuma-dev, zlib1g-dev]
