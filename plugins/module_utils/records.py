@@ -81,6 +81,9 @@ class LayerRecord(TypedDict, total=False):
     layer: str
     uuid: str
     commands: list[list[str]]  # those that make it
+    settings: dict[str, Any]  # of a layer under the filesystem, with the defaults
+    members: list[str]  # the devices that it was given
+    sample_commands: list[list[str]]  # the one that runs before each sample, and the one after it
     below: list[str]  # in the journal: the identities of the devices that it was given
     devices: list[str]  # what it gives upwards, with `folder`
     log: str  # the bottom device of the filesystem's external log, which no layer under it gets

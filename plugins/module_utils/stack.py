@@ -5,20 +5,21 @@ from __future__ import annotations
 import contextlib
 import shutil
 from pathlib import Path
-from typing import Iterable, Sequence
+from typing import Callable, Iterable, Iterator, Sequence
 
 from .errors import FsrigError, Invalid, refuse
 from .files import make_folder, missing_folders
 from .filesystems.base import derived_uuid
 from .layers import LAYERS
 from .layers.base import MountLayer
+from .layers.volume import VolumeLayer
 from .linux import devdax, usage
 from .linux.devices import Device
 from .linux.mounts import has_dax, mounted_at
 from .linux.processes import boot_id
 from .process import run
 from .records import LayerRecord
-from .safety import content, foreign, fstab, rule
+from .safety import content, fstab, inside, rule
 from .safety.rule import Params
 from .safety.state import MadeFilesystem, Records
 
@@ -34,24 +35,21 @@ class Stack:
         self.layers = [LAYERS[record["layer"]](record, self.subject) for record in layers]
         for layer in self.layers:
             layer.work_folder = self.records.work_folder(name)
+        self.volumes = [layer for layer in self.layers if isinstance(layer, VolumeLayer)]
         self.mounts = [layer for layer in self.layers if isinstance(layer, MountLayer)]
 
     @classmethod
     def standing(cls, name: str, params: Params) -> Stack:
         """What is up of the stack in the journal."""
-        return cls(name, params, [it.record for it in rule.standing(Records(params["state_dir"]).get(name))])
+        return cls(
+            name, params, [it.record for it in inside.standing(Records(params["state_dir"]).get(name))]
+        )
 
     def problems(self) -> list[str]:
         """Why it may not be unwound."""
-        found = rule.cover_problems(self.name, self.mounts)
-        for path in (layer.record["path"] for layer in self.mounts if layer.in_memory and not found):
-            if (files := foreign.in_folder(Path(path))).names:
-                found.append(
-                    f"{self.subject} has fsrig's tmpfs on {path}, with files that fsrig did not write: "
-                    f"{files}. Unmounting would lose them. Nothing was changed. Move or remove them, and "
-                    "run again."
-                )
-        return found
+        for layer in self.volumes:
+            layer.resume()
+        return rule.cover_problems(self.name, self.mounts) or rule.loss_problems(self.subject, self.layers)
 
     def erase(self, paths: list[str], uuid: str, has_label: bool, unused: Sequence[str] = ()) -> None:
         """Check the target's devices by the safety rule, journal the labels to come, and wipe them.
@@ -85,15 +83,17 @@ class Stack:
         for device in used:
             rule.wipe(device)
             # As mkfs does, so that every side starts from the same state of an SSD.
-            if not has_label and not device.is_devdax:
+            if (self.volumes or not has_label) and not device.is_devdax:
                 run(["blkdiscard", device.path], ok=None)
+        inside.forget_volumes(self.name, self.records)
         if spare:
             made["empty"] = made.get("empty", []) + [_label(it, labels[it.identity]) for it in spare]
             self.records.update(self.name, filesystem=made)
 
     def up(self, below: list[str], kind: str, is_new: bool, wants_dax: bool) -> list[LayerRecord]:
-        """Journal each layer, then bring it up; unwind after a failure. Returns the journal's entries."""
+        """Journal each layer, then bring it up; unwind after a failure. Returns the journal's `stack`."""
         journal: list[LayerRecord] = []
+        under, known = len(self.volumes), self.records.get(self.name).get("volumes", [])
         if self.mounts:
             folder, earlier = (
                 Path(self.mounts[0].record["path"]),
@@ -105,7 +105,8 @@ class Stack:
         try:
             for layer in self.layers:
                 journal.append({**layer.record, "below": [Device.at(path).identity for path in below]})
-                self.records.update(self.name, stack=journal, kind=kind)
+                volumes = journal[:under] + known[len(journal[:under]) :]
+                self.records.update(self.name, volumes=volumes or None, stack=journal[under:], kind=kind)
                 layer.up(is_new or layer.place == "over")
                 below, journal[-1] = layer.record["devices"], {**journal[-1], **layer.record}
             if wants_dax and not has_dax(journal[-1]["folder"]):
@@ -119,11 +120,18 @@ class Stack:
             with contextlib.suppress(FsrigError):
                 unwind(self.name, self.params)
             raise
-        return journal
+        return journal[under:]
 
     def prove(self) -> None:
         for layer in self.layers:
             layer.prove()
+
+    @contextlib.contextmanager
+    def around_sample(self, record_step: Callable[..., None]) -> Iterator[None]:
+        with contextlib.ExitStack() as entered:
+            for layer in self.volumes:
+                entered.enter_context(layer.around_sample(record_step))
+            yield
 
     def unmount(self) -> None:
         """For a moment, within a block. The layers under the filesystem stay up."""
@@ -159,14 +167,18 @@ def _label_all(name: str, made: MadeFilesystem, params: Params) -> None:
     devices = [it for it in (*Device.all(), *Device.all_devdax()) if it.identity in labels]
     findings = {it: rule.assess(name, it.path, params, replay=True) for it in devices}
     own = [device for device, finding in findings.items() if finding.is_own]
-    bare = [device for device in own if findings[device].owner]
+    # The host would adopt a label of md or LVM that stayed.
+    has_volumes = "volumes" in records.get(name) and own == devices
+    bare = [device for device in own if findings[device].owner or has_volumes]
     for identity in (device.identity for device in bare):
         labels[identity] = derived_uuid(made["uuid"], identity) if len(labels) > 1 else made["uuid"]
     # With the present content in the journal, a kill between two devices costs no token.
     made["checked"] = [content.edges(device) for device in bare]
     records.update(name, filesystem=made)
     empty = [_label(it, labels[it.identity]) if it in bare else content.edges(it) for it in own]
-    if devices and all(rule.is_labelled(device, made) for device in devices):
+    if devices and all(inside.is_labelled(device, made) for device in devices):
+        if bare == devices:
+            inside.forget_volumes(name, records)
         parts = {} if bare else {key: it for key, it in made.items() if key in ("members", "log")}
         records.update(name, filesystem={"uuid": made["uuid"], "labels": labels, "empty": empty, **parts})
 
@@ -184,7 +196,7 @@ def leave_label(name: str, paths: list[str], params: Params) -> bool:
     """If the devices hold fsrig's filesystem and no other files, put the label of `unwind` in its place."""
     made, devices = Records(params["state_dir"]).get(name).get("filesystem", {}), map(Device.at, paths)
     in_use = [it for it in devices if content.edges(it) not in made.get("empty", [])]
-    if not in_use or not all(rule.is_labelled(device, made) for device in in_use):
+    if not in_use or not all(inside.is_labelled(device, made) for device in in_use):
         return False
     if not all(finding.is_own for finding in rule.assess_all(name, paths, params, replay=True)):
         return False
@@ -216,7 +228,9 @@ def release_all(name: str, paths: Sequence[str], params: Params) -> None:
     for owner in dict.fromkeys(it.owner for it in findings.values() if it.owner):
         unwind(owner, params)
     for path in (path for path, it in findings.items() if it.owner):
-        vacate(findings[path].subject, path)
+        vacate(
+            findings[path].subject, path, "volumes" in Records(params["state_dir"]).get(findings[path].owner)
+        )
     if any(it.owner and it.token for it in findings.values()):
         # Unmounting has changed the bytes that the token is bound to.
         rule.record_created(name, [path for path, it in findings.items() if it.token], params)
@@ -228,7 +242,10 @@ def release_all(name: str, paths: Sequence[str], params: Params) -> None:
             fstab.set_line(owner, "", records)
 
 
-def vacate(subject: str, path: str) -> None:
-    """See that no copy of a mount is left. A new mount would share its options and its cache."""
-    if uses := usage.left_over(Device.at(path)):
+def vacate(subject: str, path: str, was_claimed: bool = False) -> None:
+    """See that no copy of a mount is left. A new mount would share its options and its cache.
+
+    A device that `was_claimed` by a layer of fsrig's could not be checked for other uses until now.
+    """
+    if uses := (usage.users if was_claimed else usage.left_over)(Device.at(path)):
         raise FsrigError(f"{subject} {' and '.join(uses)}. Release it, and run again.")

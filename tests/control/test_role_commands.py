@@ -10,7 +10,10 @@ from tests.support.native import ROOT
 
 CODE = ROOT / "plugins/module_utils"
 FILES = {
-    "storage": [f"targets/{name}.py" for name in ("base", "loop", "raid", "ramdisk", "brd", "null_blk")],
+    "storage": [
+        "linux/md.py",
+        *(f"targets/{it}.py" for it in ("base", "loop", "raid", "ramdisk", "brd", "null_blk")),
+    ],
     "ndctl": ["targets/pmem/erase.py", "targets/pmem/fsdax.py"],
     "cxl": ["targets/cxl/regions.py"],
     "ipmctl": ["targets/pmem/erase.py", "targets/pmem/ipmctl.py", "targets/pmem/layouts.py"],

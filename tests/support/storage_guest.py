@@ -4,12 +4,16 @@ Run as a script in the guest, it serves one JSON request a line.
 """
 
 import contextlib
+import functools
 import json
+import os
+import signal
 import subprocess
 import sys
+import traceback
 from pathlib import Path
 
-HOME = "/root/storage-test"
+HOME = str(Path(__file__).parent) if __name__ == "__main__" else f"/root/storage-test-{os.getpid()}"
 DEFAULTS = {
     "state_dir": f"{HOME}/state",
     "mount_root": f"{HOME}/mnt",
@@ -23,6 +27,7 @@ DEFAULTS = {
     "skip_unsupported": False,
     "claim_others": False,
 }
+READ_ONLY = ("wipefs --no-act", "blkid", "modprobe --dry-run", "udevadm settle", "lvm lvs", "dmsetup targets")
 
 
 class Storage:
@@ -51,9 +56,9 @@ class Storage:
         assert result["code"] == 0, result
         return result["output"].strip()
 
-    def loops(self, count):
+    def loops(self, count, size="24M"):
         """Small devices, so that their checksums are quick."""
-        one = f"f=$(mktemp -p {HOME} XXXXXX.img); truncate -s 24M $f; losetup --find --show $f"
+        one = f"f=$(mktemp -p {HOME} XXXXXX.img); truncate -s {size} $f; losetup --find --show $f"
         return self.sh(f"for n in $(seq {count}); do {one}; done").split()
 
     def checksum(self, *devices):
@@ -85,15 +90,68 @@ def storage_in(vm):
         vm.run(f"{detach}; rm -rf --one-file-system {HOME}")
 
 
+def killed_at(at, work):
+    """Do the work in a child, and kill that before a step: the one with this number, or that starts so.
+
+    A step is a command that changes something, or a change to a file such as the journal.
+    """
+    steps = []
+
+    def before(event, details):
+        if event not in ("subprocess.Popen", "os.rename", "os.remove", "os.rmdir"):
+            return
+        step = " ".join(details[1]) if event == "subprocess.Popen" else f"{event} {details[0]}"
+        if not step.startswith(READ_ONLY):
+            steps.append(step)
+            if len(steps) == at or step.startswith(f"{at} "):
+                print(json.dumps({"killed": step}), flush=True)
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    if child := os.fork():
+        os.waitpid(child, 0)
+        return
+    sys.addaudithook(before)
+    try:
+        print(json.dumps(work()), flush=True)
+    except BaseException:
+        print(json.dumps({"refusal": traceback.format_exc()}), flush=True)
+    os._exit(0)
+
+
 def serve():
-    from module_utils.errors import FsrigError
+    from module_utils.errors import FsrigError, Invalid
+    from module_utils.sample.workspace import Workspace
     from module_utils.targets import preflight, provision, stacks
 
     def shell(params, _):
         done = subprocess.run(["sh", "-ec", params["script"]], input="", capture_output=True, text=True)
         return {"code": done.returncode, "output": done.stdout, "errors": done.stderr}
 
+    def workspace(params):
+        block = {"target": Path(params["mounted"]["path"]).stem, "mounted": params["mounted"]}
+        return Workspace(block, Path(params["state_dir"]))
+
+    def sample(params, _):
+        """The script, between the steps that the runner takes for the stack."""
+        space = workspace(params)
+        try:
+            space.prove_mount()
+            space.sync()
+            with space.stack.around_sample(lambda *_: None):
+                return shell(params, _)
+        except Invalid as error:
+            return {"invalid": str(error)}
+
+    def work(step, params):
+        try:
+            return steps[step]({**DEFAULTS, **params}, params.get("check", False))
+        except (FsrigError, OSError) as error:
+            return {"refusal": str(error)}
+
     steps = {
+        "sample": sample,
+        "close": lambda params, _: workspace(params).close() or {},
+        "cpu": lambda *_: sum(os.times()[:4]),
         "sh": shell,
         "preflight": preflight.check,
         "storage": provision.bring_up,
@@ -103,11 +161,10 @@ def serve():
     }
     for line in sys.stdin:
         step, params = json.loads(line)
-        try:
-            result = steps[step]({**DEFAULTS, **params}, params.get("check", False))
-        except (FsrigError, OSError) as error:
-            result = {"refusal": str(error)}
-        print(json.dumps(result), flush=True)
+        if "kill_at" in params:
+            killed_at(params["kill_at"], functools.partial(work, step, params))
+        else:
+            print(json.dumps(work(step, params)), flush=True)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.support.storage import ASKS, IN_USE, disk, token_in
-from tests.support.storage_guest import storage_in
+from tests.support.storage_guest import HOME, storage_in
 
 pytestmark = pytest.mark.slow
 
@@ -120,8 +120,8 @@ def test_a_lone_backup_gpt(storage):
 
 def test_the_root_disk_by_any_alias(storage):
     aliases = storage.sh(
-        """
-        part=$(findmnt -no SOURCE /); disk=/dev/$(lsblk -no PKNAME $part); node=/root/storage-test/node
+        f"""
+        part=$(findmnt -no SOURCE /); disk=/dev/$(lsblk -no PKNAME $part); node={HOME}/node
         mknod $node b $(stat -c '%Hr %Lr' $disk)
         echo $part $disk $node /dev/../$disk
         find -L /dev/disk /dev/block -samefile $part -o -samefile $disk

@@ -9,17 +9,21 @@ from ..errors import FsrigError
 from ..filesystems import recipes
 from ..filesystems.base import Recipe
 from ..records import Target
-from ..units import format_size
+from ..units import MIB, format_size
 from ..words import count, suggest
 from .base import Layer
+from .crypt import Crypt
 from .filesystem import Filesystem
 from .fuse import Fuse
+from .lvm import Lvm
+from .md import Md
 from .nfs import Nfs
 from .overlay import Overlay
 from .served import Served
 from .tmpfs import Tmpfs
+from .volume import VolumeLayer
 
-_ALL: tuple[type[Layer], ...] = (Filesystem, Tmpfs, Overlay, Fuse, Nfs)
+_ALL: tuple[type[Layer], ...] = (Md, Crypt, Lvm, Filesystem, Tmpfs, Overlay, Fuse, Nfs)
 LAYERS = {each.name: each for each in _ALL}
 
 
@@ -31,8 +35,31 @@ class Design:
     layers: list[tuple[type[Layer], Any]]
 
     @property
+    def under(self) -> list[tuple[type[VolumeLayer], Any]]:
+        return [(layer, settings) for layer, settings in self.layers if issubclass(layer, VolumeLayer)]
+
+    @property
     def has_label(self) -> bool:
-        return bool(self.layers) and self.layers[0][0].has_label
+        """Whether fsrig could recognise it later, and look into it. Any other stack ends with its block."""
+        is_readable = self.recipe.has_files and not any(layer.loses_data for layer, _ in self.under)
+        return is_readable and self.layers[0][0].has_label
+
+    @property
+    def study_only(self) -> str | None:
+        """Why provisioning cannot have it, to follow the target's name."""
+        reasons = [layer.study_only(settings) for layer, settings in self.under]
+        if self.recipe.on_device and not self.has_label:
+            reasons.append("would be left with no label, so fsrig could not tell later whose data it holds")
+        return next(filter(None, reasons), None)
+
+    def views(self, target: Target) -> list[Target]:
+        """The target as each layer sees it, and last as the tool does."""
+        views: list[Target] = [{**target, "count": self.recipe.count} if self.under else target]
+        for layer, settings in self.under:
+            views.append(
+                {**layer.above(settings, views[-1]), "count": layer.gives(settings, views[-1]["count"])}
+            )
+        return views + views[-1:] * (len(self.layers) - len(self.under))
 
     @property
     def needs(self) -> list[str]:
@@ -60,8 +87,15 @@ class Design:
                 f"its log of {format_size(log)} does not fit on a device of {format_size(target['size'])}. "
                 "Make the log smaller."
             )
-        found = (layer.obstacle(settings, target) for layer, settings in self.layers)
-        return next(filter(None, found), None) or self.recipe.obstacle(target["size"] or None, target["dax"])
+        views = self.views(target)
+        if self.under and target["size"] and views[-1]["size"] < 8 * MIB:
+            return f"its layers leave no room on {format_size(target['size'])}. Use a larger target."
+        if self.recipe.wants_dax and target["dax"] and not views[-1]["dax"]:
+            return "no layer under a filesystem passes DAX on, except linear lvm. Remove the mount option."
+        found = (layer.obstacle(settings, view) for (layer, settings), view in zip(self.layers, views))
+        return next(filter(None, found), None) or self.recipe.obstacle(
+            views[-1]["size"] or None, views[-1]["dax"]
+        )
 
 
 def parse(raw: object, dax: bool = False) -> Design:
@@ -76,8 +110,12 @@ def parse(raw: object, dax: bool = False) -> Design:
             f"Put {layer.name} last."
         )
     given = recipe.count
-    for layer, settings in under:
-        given = layer.gives(settings, given)
+    for at, (layer, settings) in enumerate(under):
+        assert issubclass(layer, VolumeLayer)
+        if any(layer is earlier for earlier, _ in under[:at]):
+            raise FsrigError(f"the layer {layer.name} is under the filesystem twice. List each layer once.")
+        under[at] = layer, layer.complete(settings)
+        given = layer.gives(under[at][1], given)
     recipe.check_count(given)
     middle = [(LAYERS.get(recipe.type, Filesystem), recipe)] if recipe.has_files else []
     return Design(recipe, [*under, *middle, *over])

@@ -51,11 +51,6 @@ class Layer:
         raise NotImplementedError
 
     @classmethod
-    def gives(cls, settings: Any, count: int) -> int:
-        """How many devices it makes of `count`. Raises if it cannot take that many."""
-        return count
-
-    @classmethod
     def needs(cls, settings: Any) -> list[str]:
         """The names under which its packages are listed."""
         return [cls.name] if cls.place else []
@@ -84,8 +79,8 @@ class Layer:
         """The pids of its server. Their work is part of a sample's."""
         return []
 
-    def run(self, command: list[str]) -> None:
-        done = run(command, ok=None)
+    def run(self, command: list[str], stdin: str = "") -> None:
+        done = run(command, stdin=stdin, ok=None)
         if done.returncode != 0 or (command[0] == "xfs_io" and done.stderr):
             # The usage text that follows would bury the cause.
             said = " ".join((done.stderr or done.stdout).split("Usage:")[0].split())[:600].rstrip(".")

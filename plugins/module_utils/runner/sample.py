@@ -185,7 +185,7 @@ class Sampler:
         context.proof["dax"] = self._workspace.prove_dax()
         tool = TOOLS[context.workload["tool"]](context)
         try:
-            with self._server.in_sample(context, timeout), _deadline(timeout):
+            with self._server.in_sample(context, timeout), _deadline(timeout), contextlib.ExitStack() as undo:
                 if monitor:
                     context.monitor = MONITORS[monitor](context)
                 else:
@@ -198,6 +198,7 @@ class Sampler:
                 # What earlier work left dirty would be written during this sample.
                 self._workspace.sync()
                 used = stored.used_bytes(context.folder) if context.filesystem.has_files else None
+                undo.enter_context(self._workspace.stack.around_sample(context.record_step))
                 cache.bring_about(context)
                 values = dict(tool.measure())
                 self._workspace.prove_mount()

@@ -13,18 +13,18 @@ from pathlib import Path
 from typing import Any, Mapping, Sequence
 
 from ..errors import FsrigError
-from ..layers import LAYERS
 from ..layers.base import Layer, MountLayer
+from ..layers.volume import VolumeLayer
 from ..linux import devdax, usage
 from ..linux.devices import Device
 from ..linux.facts import machine_names
-from ..linux.mounts import in_the_way, mounted_at
+from ..linux.mounts import in_the_way
 from ..linux.processes import boot_id
 from ..process import run
 from ..units import format_size
 from ..words import listed
-from . import content, foreign, startup
-from .state import MadeFilesystem, Records, TargetState
+from . import content, foreign, inside, startup
+from .state import Records
 
 Params = Mapping[str, Any]
 
@@ -90,11 +90,12 @@ def is_just_created(path: str, params: Params) -> bool:
 
 def forget(name: str, params: Params) -> None:
     """Drop the records of a target's content, once its device is gone."""
+    inside.forget_volumes(name, Records(params["state_dir"]))
     Records(params["state_dir"]).update(name, filesystem=None, cleared=None)
 
 
 def assess(name: str, path: str, params: Params, replay: bool = False) -> Finding:
-    """Apply the rule. Only `replay` lets it write: to replay the log of fsrig's own crashed filesystem."""
+    """Apply the rule. Only `replay` lets it write: to activate fsrig's volumes, and replay its own log."""
     subject = f'target "{name}" ({path})'
     try:
         device = Device.at(path)
@@ -131,10 +132,18 @@ def in_use(subject: str, uses: list[str]) -> Finding:
     )
 
 
-def standing(record: TargetState) -> list[Layer]:
-    """The layers in a target's journal that are up."""
-    journalled = (LAYERS[entry["layer"]](entry, "") for entry in record.get("stack", []))
-    return [layer for layer in journalled if layer.is_up()]
+def loss_problems(subject: str, layers: Sequence[Layer]) -> list[str]:
+    """Someone else's files on a stack that would lose them if it were taken down. No token overrides that."""
+    mounts = [layer for layer in layers if isinstance(layer, MountLayer)]
+    fragile = [(layer, "tmpfs") for layer in mounts if layer.in_memory]
+    if any(isinstance(layer, VolumeLayer) and layer.loses_data for layer in layers):
+        fragile += [(layer, "encrypted filesystem") for layer in mounts[:1]]
+    return [
+        f"{subject} has fsrig's {what} on {layer.record['path']}, with files that fsrig did not write: "
+        f"{files}. Unmounting would lose them. Nothing was changed. Move or remove them, and run again."
+        for layer, what in fragile
+        if (files := foreign.in_folder(Path(layer.record["path"]))).names
+    ]
 
 
 def cover_problems(name: str, layers: Sequence[Layer]) -> list[str]:
@@ -150,56 +159,12 @@ def cover_problems(name: str, layers: Sequence[Layer]) -> list[str]:
     ]
 
 
-def is_labelled(device: Device, made: MadeFilesystem, found: list[content.Signature] | None = None) -> bool:
-    """Whether the device's only signature has the UUID that fsrig recorded for it."""
-    uuids = {signature.uuid for signature in (content.signatures(device) if found is None else found)}
-    return any(uuids == {uuid} and it in device.identities for it, uuid in made.get("labels", {}).items())
-
-
 def own_filesystem(device: Device, found: list[content.Signature], records: Records) -> str | None:
     """The name of the target for which fsrig made the device's only signature."""
     states = records.all().items()
-    return next((name for name, it in states if is_labelled(device, it.get("filesystem", {}), found)), None)
-
-
-def own_mount(device: Device, record: TargetState) -> str | None:
-    """Where the device is mounted, if that is where fsrig mounted it."""
-    mount = mounted_at(record["mount"]) if "mount" in record else None
-    if not mount:
-        return None
-    numbers = {_top(member, record).number for member in _parts(device, record)[0]}
-    return mount["path"] if mount["device_number"] in numbers else None
-
-
-def _parts(device: Device, record: TargetState) -> tuple[list[Device], Device | None]:
-    """The data devices and the log's device of the stack that this device is part of, if they are there."""
-    made = record.get("filesystem", {})
-    members = made.get("members", [])
-    if device.identities.isdisjoint([*members, made.get("log")]):
-        return [device], None
-    there = {identity: it for it in Device.all() for identity in it.identities}
-    there.update(dict.fromkeys(device.identities, device))
-    return [there[it] for it in members if it in there], there.get(made.get("log", ""))
-
-
-def _files_on(device: Device, owner: str, records: Records, replay: bool) -> foreign.Files | None:
-    """Look into the unmounted filesystem that the device is part of."""
-    record = records.get(owner)
-    members, log = _parts(device, record)
-    others = [it for it in (*members, log) if it and it != device]
-    if not members or not all(is_labelled(it, record["filesystem"]) for it in others):
-        raise FsrigError("one of its devices is gone")
-    tops = list(dict.fromkeys(_top(member, record) for member in members))
-    if not (found := content.signatures(tops[0])):
-        raise FsrigError("it has no filesystem")
-    return foreign.on_devices(tops, log, found[0].type, records.look_folder(owner), replay)
-
-
-def _top(device: Device, record: TargetState) -> Device:
-    """The device that fsrig's layers under the filesystem put on top of this one, or else this one."""
-    under = [layer.record for layer in standing(record) if layer.place == "under"]
-    is_bottom = under and device.identities & set(under[0]["below"])
-    return Device.at(under[-1]["devices"][0]) if is_bottom else device
+    return next(
+        (name for name, it in states if inside.is_labelled(device, it.get("filesystem", {}), found)), None
+    )
 
 
 def _unlabelled(device: Device, records: Records) -> tuple[str, bool]:
@@ -221,27 +186,30 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
     found = content.signatures(device)
     owner = own_filesystem(device, found, records)
     unlabelled, is_recent = _unlabelled(device, records)
-    # The label is of a build that was cut short.
-    is_unfinished = (
-        is_recent and owner == unlabelled and "unlabelled" in records.get(unlabelled)["filesystem"]
-    )
+    # The label is of a build that was cut short, or of a stack that ends with its block.
+    record = records.get(owner) if owner else {}
+    is_unfinished = "unlabelled" in record.get("filesystem", {}) and (is_recent or "volumes" in record)
     if found:
         # A build was cut short between its check and its wipe.
         checked = records.get(unlabelled)["filesystem"].get("checked", []) if unlabelled else []
         is_recent = bool(checked) and not owner and content.edges(device) in checked
         unlabelled *= is_recent
-    mount, top = None, device
+    mount, volumes = None, []
     if owner := owner or (unlabelled if is_recent else None):
-        foreign.end_look(records.look_folder(owner))
         record = records.get(owner)
-        if covers := cover_problems(owner, standing(record)):
+        for layer in inside.under(device, record):
+            layer.resume()
+        foreign.end_look(records.look_folder(owner))
+        layers = inside.standing(record)
+        if covers := cover_problems(owner, layers):
             return Finding(subject, refusal=covers[0])
-        mount, top = own_mount(device, record), _top(device, record)
-        usage.await_namespaces(top, [mount] if mount else [])
-    unwind = owner if owner and (mount or top != device or is_recent) else ""
+        mount, volumes = inside.own_mount(device, record), inside.running(device, record)
+        if mount and volumes and (losses := loss_problems(f'target "{owner}"', layers)):
+            return Finding(subject, refusal=losses[0])
+    unwind = owner if owner and (mount or volumes or is_recent) else ""
 
     # A device that fsrig's own layer has claimed is checked again once that layer is down.
-    uses = usage.users(top, [mount] if mount else [])
+    uses = inside.users(device, volumes, mount) if owner else usage.users(device)
     if needed := startup.reasons(device):
         refusal = (
             f"{subject} {' and '.join([*uses, *needed])}. Nothing was changed. fsrig never erases what the "
@@ -271,7 +239,7 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
     elif owner:
         holds = "fsrig's own filesystem"
         try:
-            files = foreign.in_folder(Path(mount)) if mount else _files_on(device, owner, records, replay)
+            files = inside.foreign_files(device, owner, records, mount, replay)
         except (FsrigError, OSError) as error:
             if mount:
                 raise FsrigError(f"{error}; unmount {mount}") from None
@@ -280,7 +248,8 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
             holds += ", which cannot be read any more to see whether someone has saved files on it"
         else:
             if files is None:
-                holds += ", whose log is replayed first to look for other files"
+                step = "volumes are activated" if "volumes" in record else "log is replayed"
+                holds += f", whose {step} first to look for other files"
                 return Finding(subject, holds, certain=False, can_stay=True)
             if not files.names:
                 return Finding(subject, f"{holds}, with no other files", owner=unwind, is_own=True)
@@ -289,8 +258,8 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
     elif found:
         holds = content.describe(device, found)
         for part in device.partitions:
-            inside = content.signatures(part)
-            holds += f", with {content.describe(part, inside)} on {part.path}" if inside else ""
+            nested = content.signatures(part)
+            holds += f", with {content.describe(part, nested)} on {part.path}" if nested else ""
     else:
         offset = content.first_data(device)
         if offset is not None:
@@ -307,7 +276,8 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
 
     # A mounted filesystem keeps rewriting its first MiB, so its token must not depend on those bytes.
     # So does XFS with an external log at each look, since older kernels take no read-only log.
-    is_rewritten = mount or (files and "log" in records.get(str(owner))["filesystem"])
+    # So may md and a thin pool.
+    is_rewritten = mount or "volumes" in record or (files and "log" in record["filesystem"])
     state = _state(device, found, device.identity, not is_rewritten)
     finding = by_token(subject, holds, state, params, files.digest if files else None, unwind)
     return replace(finding, can_stay=files is not None)

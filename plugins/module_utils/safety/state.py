@@ -63,7 +63,8 @@ class TargetState(TypedDict, total=False):
     null_blk: MadeRamdisks
     array: MadeArray
     filesystem: MadeFilesystem
-    stack: list[LayerRecord]  # the layers that may be up
+    volumes: list[LayerRecord]  # the layers under the filesystem, for as long as their labels may be there
+    stack: list[LayerRecord]  # the other layers that may be up
     mount: str
     mount_folders: list[str]
     fstab: str  # the line that mounts it at boot

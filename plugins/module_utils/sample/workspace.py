@@ -54,7 +54,8 @@ class Workspace:
         """After a sync, XFS still has metadata to write, and `discard=async` sends discards for minutes."""
         self.settle()
         filesystem = self.stack.mounts[0].record
-        if any(option.partition("=")[0] == "discard" for option in filesystem["options"]):
+        has_discard = any(option.partition("=")[0] == "discard" for option in filesystem["options"])
+        if has_discard or any(layer.needs_trim for layer in self.stack.volumes):
             # It fails on a device that takes no discards.
             run(["fstrim", filesystem["path"]], ok=None)
         self._has_deleted = False

@@ -14,8 +14,6 @@ from ..records import Target
 from ..safety import rule
 from ..safety.rule import Finding, Params
 from ..safety.state import Records
-from ..units import KIB, parse_size
-from ..words import suggest
 
 
 class TargetSpec(TypedDict):
@@ -179,16 +177,6 @@ def await_sync(subject: str, device: Device) -> None:
         )
 
 
-def one_of(*choices: str) -> Callable[[object], str]:
-    def read(value: object) -> str:
-        word = str(value).strip().lower()
-        if word not in choices:
-            raise FsrigError(f'"{value}" is unknown. {suggest(word, choices)}')
-        return word
-
-    return read
-
-
 def full_path(value: object) -> str:
     if not isinstance(value, str) or not value.startswith("/") or not value.isprintable():
         raise FsrigError(f"{value!r} is not a full path. Start it with a slash.")
@@ -197,10 +185,3 @@ def full_path(value: object) -> str:
 
 def full_paths(value: object) -> list[str]:
     return [full_path(item) for item in (value if isinstance(value, (list, tuple)) else [value])]
-
-
-def chunk_size(value: object) -> int:
-    size = parse_size(value)
-    if size < 4 * KIB or size & (size - 1):
-        raise FsrigError(f'"{value}" is not a power of two from 4k up. Write it with its unit, such as 64k.')
-    return size

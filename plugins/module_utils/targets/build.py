@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 import uuid
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from .. import layers, stack
 from ..errors import FsrigError
@@ -15,12 +15,14 @@ from ..linux import system
 from ..linux.devices import Device
 from ..linux.mounts import has_dax
 from ..records import LayerRecord, Mounted, Target
-from ..safety import content, foreign, fstab, rule
+from ..safety import content, foreign, fstab, inside, rule
 from ..safety.rule import Params
 from ..safety.state import MadeFilesystem, Records
 from ..stack import Stack
 from . import KINDS, recorded, survey
 from .base import await_sync
+
+_NOT_PASSED_ON = ("settings", "members", "labels", "down_commands", "sample_commands")
 
 
 class Build:
@@ -52,11 +54,11 @@ class Build:
         below = LayerRecord(uuid=new_uuid, devices=data, path=path, folder=f"{path}/{foreign.SCRATCH}")
         if log:
             below["log"] = log[0]
-        for layer, settings in self.design.layers:
-            below = below.copy()
-            below.pop("down_commands", None)
-            below = {**below, **layer.plan(settings, below, self.target), "layer": layer.name}
-            planned.append(below)
+        for (layer, settings), target in zip(self.design.layers, self.design.views(self.target)):
+            planned.append({**below, **layer.plan(settings, below, target), "layer": layer.name})
+            below = cast(
+                LayerRecord, {key: it for key, it in planned[-1].items() if key not in _NOT_PASSED_ON}
+            )
         return planned
 
     def outline(self, path: str = "") -> list[LayerRecord]:
@@ -82,11 +84,8 @@ class Build:
             if not system.installed(program):
                 found.append(f"{self.subject} needs {program}, which is not installed. Install it.")
         # Only a study's block sets claim_others.
-        if self.erased and not self.design.has_label and not self.params["claim_others"]:
-            found.append(
-                f"{self.subject} would be left with no label, so fsrig could not tell later whose data it "
-                "holds. Nothing was changed. Use this recipe in a study."
-            )
+        if (why := self.design.study_only) and not self.params["claim_others"]:
+            found.append(f"{self.subject} {why}. Nothing was changed. Use this recipe in a study.")
         if not self.recipe.on_device and not self.params["fresh"] and not self.is_up():
             found += [
                 f"{self.subject} has a tmpfs with other options on {path}, and mounting again would lose its "
@@ -122,7 +121,7 @@ class Build:
         planned = self.plan(new_uuid, self.named, str(self.folder))
         new = Stack(self.name, self.params, planned, self.subject)
         commands = [["wipefs", "--all", it] for it in self.used]
-        if self.devices and not self.design.has_label:
+        if self.devices and (self.design.under or not self.design.has_label):
             commands += [["blkdiscard", it] for it in self.used if _discards(it)]
         commands += [command for layer in planned for command in layer["commands"]]
         if is_kept and self.is_up():
@@ -207,7 +206,7 @@ class Build:
         if self.params["fresh"] or not self.design.has_label or is_unreadable:
             return {}
         devices = [Device.at(path) for path in self.used if self.erased and made]
-        is_own = bool(devices) and all(rule.is_labelled(device, made) for device in devices)
+        is_own = bool(devices) and all(inside.is_labelled(device, made) for device in devices)
         # A device that the stack leaves unused has a label too.
         parts = [*made.get("members", []), made.get("log")]
         is_own &= all(part in device.identities for part, device in zip(parts, devices) if part)

@@ -14,7 +14,7 @@ from ..linux import cxl, nvdimm, support, usage
 from ..linux.devices import Device
 from ..linux.names import stable_name
 from ..linux.nvdimm import Module, Namespace, Region
-from ..safety import content, rule, startup
+from ..safety import content, inside, rule, startup
 from ..safety.state import Records
 from ..units import MIB, format_size
 from ..words import count
@@ -123,7 +123,7 @@ def state_of(device: Device, records: Records) -> tuple[str, str, str | None]:
         maker = _maker(device, owner, records)
         if maker:
             return IN_USE, f'is fsrig\'s target "{maker}", until teardown', maker
-        mount = owner and rule.own_mount(device, records.get(owner))
+        mount = owner and inside.own_mount(device, records.get(owner))
         uses = usage.users(device, [mount] if mount else []) or startup.reasons(device)
         if uses:
             return IN_USE, " and ".join(uses), owner

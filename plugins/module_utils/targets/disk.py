@@ -8,10 +8,11 @@ from ..errors import FsrigError
 from ..filesystems.recipes import parse_count
 from ..linux.devices import Device
 from ..linux.facts import is_guest
+from ..linux.md import chunk_size, data_disks
 from ..linux.mounts import mount_of
 from ..records import Geometry, Target
 from ..safety import content
-from .base import Kind, TargetSpec, await_sync, chunk_size, full_path, full_paths, with_cards, with_devices
+from .base import Kind, TargetSpec, await_sync, full_path, full_paths, with_cards, with_devices
 from .pmem import namespaces
 
 
@@ -101,13 +102,6 @@ def with_device(target: Target, device: Device) -> Target:
     if device.is_devdax:
         target["mode"] = "devdax"
     return with_cards(target, device.cxl_region)
-
-
-def data_disks(level: int, members: int) -> int:
-    """How many members' worth of chunks make a stripe."""
-    return {0: members, 1: 1, 4: members - 1, 5: members - 1, 6: members - 2}.get(
-        level, members if members % 2 else members // 2
-    )
 
 
 def _geometry(array: Device) -> Geometry | None:

@@ -8,9 +8,9 @@ from typing import Mapping, cast
 
 from ..errors import FsrigError, refuse
 from ..safety.rule import Params
-from ..words import suggest
+from ..words import one_of, suggest
 from . import KINDS
-from .base import TargetSpec, one_of
+from .base import TargetSpec
 
 # Ansible reads an INI value as a Python literal, or else as text.
 _AS_A_LIST = """In YAML, write:

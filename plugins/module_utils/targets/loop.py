@@ -22,8 +22,8 @@ from ..safety import rule
 from ..safety.rule import Finding, Params
 from ..safety.state import MadeLoop, Records
 from ..units import MIB, format_size, parse_size
-from ..words import count
-from .base import Kind, TargetSpec, full_path, one_of, with_devices
+from ..words import count, one_of
+from .base import Kind, TargetSpec, full_path, with_devices
 
 # Left free for everyone else, once every loop file is full.
 RESERVE = 256 * MIB

@@ -2,31 +2,24 @@
 
 from __future__ import annotations
 
-import contextlib
-import re
-import time
 import uuid
 from typing import ClassVar
 
 from .. import stack
 from ..errors import FsrigError, refuse
-from ..linux import support, usage
+from ..linux import md, support, usage
 from ..linux.devices import Device
 from ..linux.facts import is_guest
+from ..linux.md import DEFAULT_CHUNK, FEWEST_MEMBERS
 from ..linux.mounts import block_number
 from ..linux.processes import boot_id
-from ..process import change, note, run
+from ..process import change, note
 from ..records import Target
-from ..safety import content, rule
+from ..safety import content, inside, rule
 from ..safety.rule import Finding
 from ..safety.state import MadeArray
-from ..units import KIB
-from .base import Kind, TargetSpec, await_sync, chunk_size, full_paths, one_of
-from .disk import data_disks, with_device
-
-FEWEST_MEMBERS = {0: 2, 1: 2, 5: 3, 6: 4, 10: 2}
-DEFAULT_CHUNK = 512 * KIB
-_NODE = "/dev/md/fsrig-{:.8}"  # from the array's UUID
+from .base import Kind, TargetSpec, await_sync, full_paths
+from .disk import with_device
 
 
 class RaidSpec(TargetSpec, total=False):
@@ -35,13 +28,9 @@ class RaidSpec(TargetSpec, total=False):
     chunk: int
 
 
-def _level(value: object) -> int:
-    return int(one_of(*map(str, FEWEST_MEMBERS))(re.sub(r"(?i)^raid[ -]?", "", str(value))))
-
-
 class Raid(Kind[RaidSpec]):
-    keys: ClassVar = {"level": _level, "devices": full_paths, "chunk": chunk_size}
-    drivers = ("md_mod", "raid0", "raid1", "raid10", "raid456")
+    keys: ClassVar = {"level": md.level, "devices": full_paths, "chunk": md.chunk_size}
+    drivers = md.DRIVERS
     programs = ("mdadm",)
     required = ("level", "devices")
     record_key = "array"
@@ -87,8 +76,8 @@ class Raid(Kind[RaidSpec]):
         if array:
             target = with_device(target, array)
         else:
-            smallest, striped = min(member.size for member in members), data_disks(level, len(members))
-            target["size"] = smallest * len(members) // 2 if level == 10 else smallest * striped
+            smallest, striped = min(member.size for member in members), md.data_disks(level, len(members))
+            target["size"] = md.capacity(level, len(members), smallest)
             target["emulated"] = any(member.emulated for member in members) or is_guest()
             if level != 1:
                 target["geometry"] = {"chunk": self.spec.get("chunk", DEFAULT_CHUNK), "data_disks": striped}
@@ -136,7 +125,7 @@ class Raid(Kind[RaidSpec]):
         elif not self._made or not paths:
             note(_create_command(self.spec, "UUID", self.spec["devices"]))
         elif not _running(self._made):
-            note(_assemble_command(self._made["uuid"], paths))
+            note(md.assemble_command(self._made["uuid"], paths))
 
     def at_stake(self, check_mode: bool) -> list[Finding]:
         found = self._standing()
@@ -156,13 +145,14 @@ class Raid(Kind[RaidSpec]):
         refuse(finding.refusal for finding in self.at_stake(check_mode=False) if finding.refusal)
         made = self.records.get(self.name)["array"]
         members = own_members(made)
-        array = _holder(members)
+        array = md.holder(members)
         if array:
             if array.size and not _is_new(made, array):
                 stack.release(self.name, array.path, self.params)
-            _stop(array)
+            md.stop(array)
         # If the removal is interrupted, the next run then knows that the members hold nothing to keep.
         made["unfinished"] = "removing"
+        inside.forget_volumes(self.name, self.records)
         self.records.update(self.name, array=made, filesystem=None, cleared=None)
         for member in members:
             change(["mdadm", "--zero-superblock", member.path])
@@ -176,7 +166,7 @@ class Raid(Kind[RaidSpec]):
         """What the recorded array holds, as far as can be seen without assembling it."""
         made = self.records.get(self.name)["array"]
         members = own_members(made)
-        array = _holder(members)
+        array = md.holder(members)
         for member in members:
             uses = usage.users(member, own_array=array)
             if uses:
@@ -192,18 +182,18 @@ class Raid(Kind[RaidSpec]):
     def _assemble(self) -> Device:
         made = self.records.get(self.name)["array"]
         members = own_members(made)
-        array = _holder(members)
+        array = md.holder(members)
         if array and array.size:
             return array
         if array:
-            _stop(array)
+            md.stop(array)
         paths = [member.path for member in members]
-        done = change(_assemble_command(made["uuid"], paths), ok=None)
-        array = _holder(members)
+        done = change(md.assemble_command(made["uuid"], paths), ok=None)
+        array = md.holder(members)
         if array and array.size:
             return array
         if array:
-            _stop(array)
+            md.stop(array)
         raise FsrigError(
             f"{self.subject} cannot be assembled from {', '.join(paths)}: {done.stderr.strip().rstrip('.')}. "
             "Bring back its other devices, or run the teardown playbook."
@@ -214,9 +204,9 @@ class Raid(Kind[RaidSpec]):
         members = [Device.at(path) for path in self.spec["devices"]]
         others = [path for path, member in zip(self.spec["devices"], members) if member not in stamped]
         stack.release_all(self.name, others, self.params)
-        leftover = _holder(stamped)
+        leftover = md.holder(stamped)
         if leftover:
-            _stop(leftover)
+            md.stop(leftover)
         made: MadeArray = {
             "uuid": str(uuid.uuid4()),
             "level": self.spec["level"],
@@ -224,6 +214,7 @@ class Raid(Kind[RaidSpec]):
             "members": [member.identity for member in members],
             "unfinished": boot_id(),
         }
+        inside.forget_volumes(self.name, self.records)
         self.records.update(self.name, array=made, filesystem=None, cleared=None)
         for member in members:
             note(["wipefs", "--all", member.path])
@@ -249,7 +240,7 @@ def own_members(made: MadeArray | None) -> list[Device]:
 
 def _running(made: MadeArray | None) -> Device | None:
     """The array, if it is active."""
-    array = _holder(own_members(made))
+    array = md.holder(own_members(made))
     return array if array and array.size else None
 
 
@@ -266,30 +257,4 @@ def _is_new(made: MadeArray, array: Device) -> bool:
 
 
 def _create_command(spec: RaidSpec, array: str, paths: list[str]) -> list[str]:
-    options = ["--run", "--metadata=1.2", f"--uuid={array}", f"--level={spec['level']}"]
-    if spec["level"] != 1:
-        options.append(f"--chunk={spec.get('chunk', DEFAULT_CHUNK) // KIB}")
-    if spec["level"] != 0:
-        # mdadm gives only large arrays a write-intent bitmap, which slows their writes.
-        options.append("--bitmap=none")
-    return ["mdadm", "--create", _NODE.format(array), *options, f"--raid-devices={len(paths)}", *paths]
-
-
-def _assemble_command(array: str, paths: list[str]) -> list[str]:
-    return ["mdadm", "--assemble", _NODE.format(array), f"--uuid={array}", *paths]
-
-
-def _holder(members: list[Device]) -> Device | None:
-    holders = (holder for member in members for holder in member.holders)
-    return next((holder for holder in holders if (holder.sysfs / "md").exists()), None)
-
-
-def _stop(array: Device) -> None:
-    """udev may have the array open for a moment, and would assemble it again for an event still queued."""
-    with contextlib.suppress(FsrigError):
-        run(["udevadm", "settle", "--timeout=10"])
-    for pause in (0.2, 0.5, 1, 2):
-        if change(["mdadm", "--stop", array.path], ok=None).returncode == 0:
-            return
-        time.sleep(pause)
-    change(["mdadm", "--stop", array.path])
+    return md.create_command(array, spec["level"], spec.get("chunk", DEFAULT_CHUNK), paths)

@@ -15,7 +15,7 @@ from ..layers.base import Unmountable, Unsupported
 from ..linux import system
 from ..linux.devices import Device
 from ..linux.mounts import mounted_at
-from ..safety import foreign, fstab, rule
+from ..safety import foreign, fstab, inside, rule
 from ..safety.rule import Params
 from ..safety.state import Records
 from ..stack import Stack
@@ -110,21 +110,27 @@ def take_down(params: Params, check_mode: bool) -> dict[str, Any]:
     states = {name: state for name, state in records.all().items() if is_to_be_removed(name, params)}
     stacks = {name: Stack.standing(name, params) for name in states}
     refuse(problem for each in stacks.values() for problem in each.problems())
-    problems, notes, to_erase = [], [], {}
+    problems, notes, to_erase, to_label = [], [], {}, {}
     for name, state in states.items():
         made, is_on_device = (
             state.get("filesystem", {}),
-            any(not it.in_memory for it in stacks[name].layers[:1]),
+            "volumes" in state or any(not it.in_memory for it in stacks[name].layers[:1]),
         )
         devices = [
             it for it in Device.all() if is_on_device and it.identities & made.get("labels", {}).keys()
         ]
-        if "unlabelled" not in made and not all(rule.is_labelled(device, made) for device in devices):
+        if "unlabelled" not in made and not all(inside.is_labelled(device, made) for device in devices):
             del stacks[name]
         # Unmounting loses nothing. But without `keep`, all but permanent devices are about to be removed.
-        elif devices and not KINDS[state["kind"]].permanent and not params.get("keep"):
-            to_erase[name] = [device.path for device in devices]
-            problems += filter(None, (it.refusal for it in rule.assess_all(name, to_erase[name], params)))
+        # Volumes are removed from any device, or the host would adopt them.
+        elif devices and not params.get("keep"):
+            paths = [device.path for device in devices]
+            if "volumes" in state and "unlabelled" not in made:
+                to_label[name] = paths
+            elif stacks[name].layers and not KINDS[state["kind"]].permanent:
+                to_erase[name] = paths
+            if name in to_label or name in to_erase:
+                problems += filter(None, (it.refusal for it in rule.assess_all(name, paths, params)))
         if (
             "mount" in state
             and (mount := mounted_at(state["mount"]))
@@ -136,19 +142,29 @@ def take_down(params: Params, check_mode: bool) -> dict[str, Any]:
             )
     refuse(problems)
 
-    paths = [(name, it.record["path"]) for name, each in stacks.items() for it in reversed(each.mounts)]
-    actions = [f'target "{name}": unmount {path}.' for name, path in paths]
-    commands = [shlex.join(["umount", path]) for _, path in paths]
+    folders = [(name, it.record["path"]) for name, each in stacks.items() for it in reversed(each.mounts)]
+    actions = [f'target "{name}": unmount {path}.' for name, path in folders]
+    commands = [shlex.join(["umount", path]) for _, path in folders]
+    for name, each in stacks.items():
+        commands += [
+            shlex.join(it) for layer in reversed(each.volumes) for it in layer.record["down_commands"]
+        ]
+        if each.volumes or name in to_label:
+            actions.append(f'target "{name}": {"remove" if name in to_label else "deactivate"} its volumes.')
     for name in states:
         actions += set_boot_line(name, fstab.current(name, records), "", records, check_mode)
     if not check_mode:
         for name, erased in to_erase.items():
             stack.release_all(name, erased, params)
+        for name, paths in to_label.items():
+            Stack(name, params).erase(paths, states[name]["filesystem"]["uuid"], has_label=True)
         for name in stacks:
             stack.unwind(name, params)
         remove_empty(folder for state in states.values() for folder in state.get("mount_folders", []))
         for name, state in states.items():
             foreign.end_look(records.look_folder(name))
+            if not params.get("keep"):
+                inside.let_go(name, records)
             if "mount" not in state or not mounted_at(state["mount"]):
                 records.update(name, stack=None, mount=None, mount_folders=None, kind=None)
     return {"changed": bool(actions), "actions": actions, "notes": notes, "commands": commands}

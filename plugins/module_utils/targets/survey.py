@@ -10,7 +10,7 @@ from pathlib import Path
 from ..errors import FsrigError
 from ..linux.devices import Device
 from ..linux.mounts import mount_of
-from ..safety import rule
+from ..safety import inside, rule
 from ..safety.rule import Params
 from ..safety.state import Records
 from ..stack import Stack
@@ -71,7 +71,7 @@ def mount_problems(name: str, device: str | None, params: Params, is_kept: bool 
     elif folder in (records.state_dir.resolve(), *records.state_dir.resolve().parents):
         cause = "holds fsrig_state_dir, which must be off the target"
     elif mount["path"] == str(folder):
-        if device and rule.own_mount(Device.at(device), records.get(name)) == str(folder):
+        if device and inside.own_mount(Device.at(device), records.get(name)) == str(folder):
             return []
         if not device and records.get(name).get("mount") == str(folder):
             return []

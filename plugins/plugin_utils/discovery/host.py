@@ -7,10 +7,10 @@ from typing import Any, NotRequired, TypedDict, cast
 
 from ...module_utils.errors import FsrigError
 from ...module_utils.linux import topology
+from ...module_utils.linux.md import data_disks
 from ...module_utils.records import Environment, HostFacts
 from ...module_utils.targets import KINDS
 from ...module_utils.targets.discovery import HOLDS, Discovery, Entry, Found
-from ...module_utils.targets.disk import data_disks
 from ...module_utils.targets.pmem.specs import namespace_spec, serial_numbers
 from ...module_utils.units import format_size, parse_size
 

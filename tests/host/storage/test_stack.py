@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils import layers
-from ansible_collections.fsrig.testbed.plugins.module_utils.layers.base import Layer, MountLayer
+from ansible_collections.fsrig.testbed.plugins.module_utils.layers.base import MountLayer
+from ansible_collections.fsrig.testbed.plugins.module_utils.layers.volume import VolumeLayer
+from ansible_collections.fsrig.testbed.plugins.module_utils.linux.devices import Device
 from ansible_collections.fsrig.testbed.plugins.module_utils.units import parse_size
 
 from tests.support.native import wait_until
@@ -16,27 +18,27 @@ STACK = {"type": "ext4", "under": [{"shift": {"by": "4m"}}], "over": ["ramfs"]}
 BLOCK = {"fresh": True, "claim_others": True}
 
 
-class Shift(Layer):
+class Shift(VolumeLayer):
     """A loop device that starts some way into the device below. Like plain dm-crypt, it leaves no label."""
 
-    name, place, keys = "shift", "under", {"by": parse_size}
+    name, keys = "shift", {"by": parse_size}
 
     @classmethod
     def plan(cls, settings, below, target):
         # Far from the first free one, which another test may take before this one is attached.
         device = f"/dev/loop{900 + int(below['devices'][0][len('/dev/loop') :] or 0)}"
         attach = ["losetup", "--offset", str(settings["by"]), device, below["devices"][0]]
-        return {"commands": [attach], "devices": [device]}
+        return {"commands": [attach], "down_commands": [["losetup", "--detach", device]], "devices": [device]}
 
-    def is_up(self):
+    def running(self):
         *_, device, below = self.record["commands"][0]
-        return f"{device}: " in on_top_of(below)
+        return [Device.at(device)] if f"{device}: " in on_top_of(below) else []
 
     def up(self, is_new):
         self.run(self.record["commands"][0])
 
     def down(self):
-        sh("losetup", "--detach", self.record["devices"][0])
+        sh(*self.record["down_commands"][0])
         wait_until(lambda: not self.is_up())
 
 

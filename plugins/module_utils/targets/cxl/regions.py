@@ -167,7 +167,7 @@ def _at_stake(name: str, region: Region, params: Params) -> list[Finding]:
     record = Records(params["state_dir"]).get(name)
     for inside in (it for it in nvdimm.regions() if region.contains(it.start)):
         for device in (Device.at(it.device) for it in inside.namespaces if it.device):
-            mount = rule.own_mount(device, record)
+            mount = inside.own_mount(device, record)
             uses += [
                 f"has {device.path}, which {use}" for use in usage.users(device, [mount] if mount else [])
             ]
