@@ -80,7 +80,7 @@ class Layer:
         return []
 
     def run(self, command: list[str], stdin: str = "") -> None:
-        done = run(command, stdin=stdin, ok=None)
+        done = run(command, stdin=stdin, ok=None, env=self.record.get("env"))
         if done.returncode != 0 or (command[0] == "xfs_io" and done.stderr):
             # The usage text that follows would bury the cause.
             said = " ".join((done.stderr or done.stdout).split("Usage:")[0].split())[:600].rstrip(".")

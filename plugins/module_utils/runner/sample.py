@@ -12,6 +12,7 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+from .. import provided
 from ..errors import FsrigError
 from ..linux import counters, descendants, facts, neighbours
 from ..monitors import MONITORS
@@ -139,7 +140,8 @@ class Sampler:
             settings = HostSettings(context, self._state_dir)
             try:
                 skipping.require_stack(context, TOOLS[context.workload["tool"]])
-                with self._steps.around(context), settings.applied():
+                proving = provided.proving(context.provided, context.proof)
+                with proving, self._steps.around(context), settings.applied():
                     self._measure(context, task["timeout"], monitor, record)
                 if not monitor:
                     record["metrics"].update(self._steps.metrics(context, record["metrics"]))

@@ -7,14 +7,14 @@ import uuid
 from pathlib import Path
 from typing import Any, cast
 
-from .. import layers, stack
+from .. import layers, provided, stack
 from ..errors import FsrigError
 from ..files import make_folder
 from ..layers.base import MountLayer
 from ..linux import system
 from ..linux.devices import Device
 from ..linux.mounts import has_dax
-from ..records import LayerRecord, Mounted, Target
+from ..records import LayerRecord, Mounted, Provided, Target
 from ..safety import content, foreign, fstab, inside, rule
 from ..safety.rule import Params
 from ..safety.state import MadeFilesystem, Records
@@ -44,6 +44,7 @@ class Build:
         self.folder = survey.mount_folder(self.name, params)
         self.erased = self.devices if self.recipe.on_device else []
         self.is_devdax = target.get("mode") == "devdax"
+        self.provided: Provided = params.get("provided") or {}
         self.findings: list[rule.Finding] = []
         self.diff: dict[str, str] = {}  # for --diff, once it is carried out
 
@@ -52,6 +53,8 @@ class Build:
         planned: list[LayerRecord] = []
         data, log = self.design.share_out(devices)
         below = LayerRecord(uuid=new_uuid, devices=data, path=path, folder=f"{path}/{foreign.SCRATCH}")
+        if env := provided.environment_of(self.provided):
+            below["env"] = env
         if log:
             below["log"] = log[0]
         for (layer, settings), target in zip(self.design.layers, self.design.views(self.target)):
@@ -140,7 +143,8 @@ class Build:
             what = f"make {self.recipe.type} and mount it on {self.folder}" if new.mounts else "wipe it"
             actions, ran = [it.erasure for it in self.findings if check_mode], commands
             actions.append(f"{self.subject}: {what}.")
-            made = {} if check_mode else self._build(new, {}, new_uuid)
+            with provided.for_whole_block(self.provided):
+                made = {} if check_mode else self._build(new, {}, new_uuid)
 
         line = fstab.line_for(planned[0], new_uuid) if self.params.get("persistent") else ""
         actions += set_boot_line(self.name, old_line, line, self.records, check_mode)
@@ -170,6 +174,7 @@ class Build:
             "mkfs_seconds": made.get("mkfs_seconds"),
             "mkfs_counters": made.get("mkfs_counters"),
             "layers": planned,
+            "provided": self.provided,
         }
         return actions, ran, mounted
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from ...module_utils.errors import FsrigError
 from ...module_utils.files import sha256_of
+from ...module_utils.linux.package_names import BY_NAME
 from ...module_utils.records import HostFacts, InstalledTool
 from ...module_utils.toolstore import Answer, Request
 from ...module_utils.units import format_size
 from ..study import variables
-from ..study.dependencies import BY_NAME
 from . import built_in, download, fio, sysroot
 from .items import Item
 from .sources import Sources

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from ...module_utils.errors import FsrigError
 from ...module_utils.files import sha256_of
+from ...module_utils.linux.package_names import BY_NAME
 from ...module_utils.records import ChosenProgram, InstalledTool, Provided
 from ...module_utils.units import MIB
 from ..study import variables
-from ..study.dependencies import BY_NAME
 from ..study.model import Data, Study, Version
 from ..study.programs import SYSTEM, builds, entry_name, is_address, is_path
 from . import built_in, fio
