@@ -265,6 +265,27 @@ NOT_YANG = {
     "remote-mix-slowest": times(6, *SOCKETS, place="remote", rw="randrw"),
 }
 
+SCHEDULED, INTERFACES = ("schedulers", "iops"), ("interfaces", "iops")
+ONE_AND_TEN = {"none": (314, 3004), "kyber": (262, 2476), "mq-deadline": (277, 2033), "bfq": (199, 996)}
+REN = [
+    times(lambda point: ONE_AND_TEN[point["scheduler"]][point["numjobs"] == 10], *SCHEDULED),
+    times(lambda point: {"psync": 94.6, "libaio": 81.1, "io_uring": 81.3}[point["ioengine"]], *INTERFACES),
+    times(112.9 / 81.3, "polled-completion", "iops", hipri=True),
+    times(108.6 / 81.3, "polled-submission", "iops", sqthread_poll=True),
+]
+NOT_REN = {
+    "schedulers-cost": times(314 / 277, *SCHEDULED, scheduler="mq-deadline"),
+    "bfq-costs-most": times(262 / 199, *SCHEDULED, scheduler="bfq"),
+    "none-and-kyber-scale": times(0.6, *SCHEDULED, scheduler="kyber", numjobs=10),
+    "locks-limit-scaling": times(2770 / 2033, *SCHEDULED, scheduler="mq-deadline", numjobs=10),
+    "async-alike": times(1.15, *INTERFACES, ioengine="io_uring"),
+    "psync-slightly-ahead": times(0.8, *INTERFACES, ioengine="psync"),
+    "polled-completion-gains": times(81.3 / 112.9, "polled-completion", "iops", hipri=True),
+    "polled-submission-gains": times(81.3 / 108.6, "polled-submission", "iops", sqthread_poll=True),
+    "bfq-costs-by": times(1.3, *SCHEDULED, scheduler="bfq"),
+    "bfq-costs-by-with-ten": times(1.5, *SCHEDULED, scheduler="bfq", numjobs=10),
+}
+
 # The published machine's cores, the published world, and for each claim a change that makes it false.
 WORLDS = {
     "concurrent-writes": (16, CLOSSON, NOT_CLOSSON),
@@ -275,6 +296,7 @@ WORLDS = {
     "raid-server": (8, ARRAY, NOT_ARRAY),
     "direct-ssd": (8, PERCONA, NOT_PERCONA),
     "fast-commit": (8, SHIRWADKAR, NOT_SHIRWADKAR),
+    "io-schedulers": (10, REN, NOT_REN),
     "optane-guide": (24, YANG, NOT_YANG),
 }
 CLAIMS = [(name, claim) for name, (_, _, changes) in WORLDS.items() for claim in changes]

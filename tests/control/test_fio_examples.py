@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.tools.fio import options
 from ansible_collections.fsrig.testbed.plugins.module_utils.tools.fio.adapter import Fio
+from ansible_collections.fsrig.testbed.plugins.module_utils.tools.fio.composition import compose
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds import fio
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds.cache import Cache
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds.sources import Sources
@@ -94,6 +95,7 @@ def outcome(rig, raw_rig, name, text):
     where = "on a device" if re.search("(?m)^filename=/dev/", text) else "on XFS"
     if where == "on XFS" and Fio.needs_device({"job": text}, SETTINGS):
         return "Refused"
+    assert not any("/dev/" in value for _, value in compose({"job": text}, SETTINGS).lines), name
     rig = raw_rig() if where == "on a device" else rig
     sample = rig.sample("fio", job=text, options=SETTINGS, timeout=60)
     if sample["status"] == "skipped" and sample["reason"]:

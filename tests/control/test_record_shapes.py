@@ -28,6 +28,7 @@ def assert_declared(plan):
         optional = {"other_cores", "slowness", "to_check", "full_length"}
         assert target.keys() | optional == TargetPlanRecord.__annotations__.keys()
         later = {"mkfs_share", "step_seconds", "setup_seconds", "stated_seconds", "has_all_space"}
+        later |= {"has_files", "device_bytes", "rewritten_bytes"}
         assert target["points"][0].keys() | later == PointRecord.__annotations__.keys()
 
 

@@ -34,7 +34,7 @@ def _sentence(study: Study, workload: Workload, described: Sequence[tuple[Point,
     every = [point for point, _ in described]
     said = "; ".join(phrase + _where(workload, some, every) for phrase, some in having.items())
     stacks = {name: study.filesystems.get(name) for name in workload.filesystems or study.filesystems}
-    unusual = {name: text for name, recipe in stacks.items() if recipe and (text := _unusual(recipe))}
+    unusual = {name: text for name, recipe in stacks.items() if recipe and (text := _unusual(recipe, said))}
     return f"{said}." + "".join(
         f" On {', '.join(name for name in unusual if unusual[name] == text)}: {text}."
         for text in dict.fromkeys(unusual.values())
@@ -51,10 +51,10 @@ def _where(workload: Workload, some: Sequence[Point], every: Sequence[Point]) ->
     return f" ({' '.join(named)})" if values else ""
 
 
-def _unusual(recipe: Filesystem) -> str:
+def _unusual(recipe: Filesystem, said: str) -> str:
     """Where the stack decides, whatever the tool asks for."""
     if not FILESYSTEMS[recipe.type].has_files:
-        return "the device itself, so a first write may land where an earlier sample wrote"
+        return "no filesystem" + ", so a first write may land on written blocks" * ("first writes" in said)
     if not FILESYSTEMS[recipe.type].on_device:
         return "always in memory"
     return "DAX, so no page cache" if {"dax", "dax=always"} & set(recipe.mount.split(",")) else ""

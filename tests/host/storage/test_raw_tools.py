@@ -168,6 +168,11 @@ def test_a_job_for_another_number_of_devices_is_skipped(machine):
     assert sample["status"] == "skipped" and "names 2 devices, and this stack has 1" in sample["reason"]
 
 
+def test_polling_is_skipped_on_a_device_without_poll_queues(machine):
+    sample = rig_on(machine).sample("fio", options={**PACED, "ioengine": "pvsync2", "hipri": True})
+    assert sample["status"] == "skipped" and "nvme.poll_queues" in sample["reason"]
+
+
 def test_dd_overwrites_the_start_of_the_device_and_writes_it_first_once(machine):
     options = {"size": 8 * MIB, "create_bs": 4 * MIB}
     points = [{"writers": 2}, {"writers": 1}, {"size": 64 * MIB}]

@@ -140,6 +140,10 @@ class OnDevices:
         self._trims = any(job.trims for job in file.jobs)
         if self._trims and any(it.disk.read("queue/discard_max_bytes", "0") == "0" for it in devices):
             raise Skipped("The job trims, and the top of this stack takes no discards.")
+        polls = any(job.on("hipri") for job in file.jobs)
+        if polls and any(it.disk.read("queue/io_poll") == "0" for it in devices):
+            # Some kernels then wait for the interrupt, and say nothing.
+            raise Skipped("hipri needs a device with poll queues. For NVMe, boot with nvme.poll_queues=N.")
         self._written = raw.Written(context)
         self.arguments = ["--allow_file_create=0"]
         if not _names(file.jobs[0]):
