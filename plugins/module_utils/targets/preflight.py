@@ -59,7 +59,7 @@ def check(params: Params, check_mode: bool) -> Outcome:
         target["size"] = to_come.get(target["name"], target["size"])
         problems += survey.mount_problems(target["name"], target["device"], params, kept[target["name"]])
         problems += _recipe_problems(target, params)
-        problems += _space_problems(target, parse_size(params["space"]))
+        problems += _space_problems(target, parse_size(params["space"]), filesystems)
     fit_problems, fit_notes = _fit(described, filesystems, params["dax"])
     refuse(problems + fit_problems)
     return {"changed": False, "notes": notes + fit_notes}
@@ -108,12 +108,18 @@ def _leads_through(path: Path, folder: Path) -> bool:
     return any(folder in (step, *step.parents) for step in steps)
 
 
-def _space_problems(target: Target, space: int) -> list[str]:
-    if not target["size"] or space <= target["size"] * _USABLE:
-        return []
+def _space_problems(target: Target, space: int, filesystems: Mapping[str, Design]) -> list[str]:
+    """Layers under a filesystem can take space, as a snapshot does, or add it, as RAID 0 does."""
+    sizes = {
+        f' for "{name}"' * bool(design.under): design.views(target)[-1]["size"]
+        for name, design in filesystems.items()
+        if not (design.under and design.obstacle(target))
+    }
     return [
-        f'target "{target["name"]}" has {format_size(target["size"])}, but the study needs '
+        f'target "{target["name"]}" has {format_size(size)}{stack}, but the study needs '
         f"{format_size(space)} and room for the filesystem. Use a larger target, or a smaller bench_scale."
+        for stack, size in (sizes or {"": target["size"]}).items()
+        if size and space > size * _USABLE
     ]
 
 

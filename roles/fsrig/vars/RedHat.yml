@@ -11,6 +11,7 @@ fsrig_packages:
   daxctl: [daxctl]
   ipmctl: [ipmctl]
   nfs: [nfs-utils, iproute]
+  crypt: [cryptsetup, device-mapper]
   mdadm: [mdadm]
   compiler: [gcc, make, glibc-devel, tar, gzip]
   fio-build:

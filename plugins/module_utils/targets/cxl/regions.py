@@ -17,7 +17,7 @@ from ...linux.devices import Device
 from ...linux.facts import is_guest
 from ...linux.processes import boot_id
 from ...process import change, note
-from ...safety import rule
+from ...safety import inside, rule
 from ...safety.rule import Finding, Params
 from ...safety.state import Records
 from ..base import is_to_be_removed
@@ -165,8 +165,8 @@ def _at_stake(name: str, region: Region, params: Params) -> list[Finding]:
         return [rule.assess(name, f"/dev/{device}", params) for device, driver in drivers.items() if driver]
     uses = []
     record = Records(params["state_dir"]).get(name)
-    for inside in (it for it in nvdimm.regions() if region.contains(it.start)):
-        for device in (Device.at(it.device) for it in inside.namespaces if it.device):
+    for part in (it for it in nvdimm.regions() if region.contains(it.start)):
+        for device in (Device.at(it.device) for it in part.namespaces if it.device):
             mount = inside.own_mount(device, record)
             uses += [
                 f"has {device.path}, which {use}" for use in usage.users(device, [mount] if mount else [])
