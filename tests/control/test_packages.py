@@ -6,6 +6,7 @@ import pytest
 import yaml
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
 from ansible_collections.fsrig.testbed.plugins.module_utils.filesystems import FILESYSTEMS
+from ansible_collections.fsrig.testbed.plugins.module_utils.layers import LAYERS
 
 from tests.support.packages import packages
 
@@ -19,7 +20,7 @@ def host(name, version, build="#1 SMP"):
 
 def test_each_distribution_has_all_the_needs():
     tables = [yaml.safe_load((VARS / f"{name}.yml").read_text()) for name in ("Debian", "Ubuntu", "RedHat")]
-    assert len({frozenset(table["fsrig_packages"]) - set(FILESYSTEMS) for table in tables}) == 1
+    assert len({frozenset(table["fsrig_packages"]) - {*FILESYSTEMS, *LAYERS} for table in tables}) == 1
 
 
 def test_debian_11_has_a_version_in_mariadbs_names():
