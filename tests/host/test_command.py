@@ -83,6 +83,29 @@ def test_a_whole_number_is_read(pattern, output, value):
     assert read(pattern, output) == value
 
 
+@pytest.mark.parametrize(
+    ("take", "better", "value"),
+    [
+        ("last", None, 4),
+        ("mean", None, 402),
+        ("sum", None, 1206),
+        ("worst", "higher", 2),
+        ("worst", "lower", 1200),
+    ],
+)
+def test_several_matches_are_taken_as_asked(take, better, value):
+    metric = {"pattern": r"rate: (\S+)", "take": take, "better": better}
+    assert command.parse("rate: 2\nrate: 1,200\nother: 9\nrate: 4\n", {"m": metric}) == {"m": value}
+
+
+@pytest.mark.parametrize("pattern", [RATE, r"rate: (\S+)"])
+@pytest.mark.parametrize("bad", ["11.9k", "nan", "FAILED", "", "1.234,5"])
+def test_a_sum_never_skips_a_result_that_it_cannot_read(pattern, bad):
+    for output in (f"rate: 2\nrate: {bad}\nrate: 4\n", f"rate: 2\nrate: {bad}", f"rate: {bad}\n"):
+        with pytest.raises(SampleError, match="The pattern of m"):
+            command.parse(output, {"m": {"pattern": pattern, "take": "sum"}})
+
+
 def test_output_read_in_pieces_gives_what_one_search_would(monkeypatch):
     from ansible_collections.fsrig.testbed.plugins.module_utils.tools import patterns
 
@@ -94,6 +117,8 @@ def test_output_read_in_pieces_gives_what_one_search_would(monkeypatch):
         output = "a\n1 op\n" + "\n".join(lines).replace("-", "") + " " * chance.randrange(300)
         for pattern in (r"^a\n(\d+)", r"(\d+) op", r"\Aa\n(\d+)"):
             assert read(pattern, output) == int(re.findall(pattern, output, re.MULTILINE)[-1])
+            total = command.parse(output, {"m": {"pattern": pattern, "take": "sum"}})["m"]
+            assert total == sum(map(int, re.findall(pattern, output, re.MULTILINE)))
 
 
 @pytest.mark.root

@@ -44,6 +44,7 @@ class Setting:
     kind: str  # size, time, int, bool or word
     default: Any = None
     choices: tuple[str, ...] = ()
+    takes_range: bool = False  # also a size or time such as 10:1m, which arrives as text
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import io
+import math
 import os
 import re
+import statistics
 from typing import Mapping, Sequence, TextIO
 
 from ..linux.devices import Device
@@ -14,7 +16,7 @@ from ..units import MIB, format_size
 from . import json_paths, raw
 from .base import Invalid, Metric, SampleError, Setting, Settings, Tool, Values
 from .laying_out import time_to_write
-from .patterns import NoMatch, last_number
+from .patterns import NoMatch, all_numbers, last_number
 
 # A filesystem left to itself, or asked to sync nothing, reads and writes less than this.
 _IDLE_TRAFFIC = MIB
@@ -29,10 +31,20 @@ def picked(workload: WorkloadRecord) -> dict[str, MetricRecord]:
     return {name: it for name, it in metrics if it.get("pattern") or it.get("json_path")}
 
 
+def _taken(pattern: str, metric: MetricRecord, output: TextIO) -> float:
+    take = metric.get("take") or "last"
+    if take == "last":
+        return last_number(pattern, output)
+    numbers = all_numbers(pattern, output)
+    if take == "worst":
+        return min(numbers) if metric.get("better") == "higher" else max(numbers)
+    return statistics.fmean(numbers) if take == "mean" else math.fsum(numbers)
+
+
 def parse(
     output: str | TextIO, metrics: Mapping[str, MetricRecord], partly: bool = False
 ) -> dict[str, float]:
-    """The last value of each metric in the output, since a summary follows the progress lines.
+    """Each metric's value in the output. By default the last, since a summary follows the progress lines.
 
     With `partly`, a metric that the output does not mention is left out.
     """
@@ -41,7 +53,7 @@ def parse(
     for name, metric in metrics.items():
         try:
             if pattern := metric.get("pattern"):
-                values[name] = last_number(pattern, stream)
+                values[name] = _taken(pattern, metric, stream)
             elif path := metric.get("json_path"):
                 values[name] = json_paths.last_number(path, stream)
         except SampleError as error:

@@ -12,7 +12,7 @@ from ..records.model import AtPoint, Plan
 from ..study import cpus, variants
 from ..study.axes import FILESYSTEM
 from ..study.matrix import TargetCapacity, axis_values, record_of, settings_of
-from ..study.model import CORES, Filesystem, Span, Study, Workload
+from ..study.model import Filesystem, Span, Study, Workload
 from ..study.operations import in_words
 
 # Default seconds for a step that has no estimate in the study and has not been measured yet.
@@ -117,7 +117,7 @@ def check_on(study: Study, target: TargetCapacity, points: list[PlannedPoint]) -
 
 def _follows_host(workload: Workload) -> bool:
     values = [*workload.options.values(), *(value for axis in workload.matrix.values() for value in axis)]
-    return any(isinstance(value, dict | Span) or value == CORES for value in values)
+    return any(isinstance(value, dict | Span) or cpus.follows_cores(value) for value in values)
 
 
 def notes_on(study: Study, target: TargetCapacity) -> list[str]:

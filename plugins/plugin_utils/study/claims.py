@@ -7,6 +7,7 @@ from ...module_utils.errors import FsrigError
 from ...module_utils.monitors import MONITORS
 from ...module_utils.words import quote, suggest
 from . import schema, select, targets, values
+from .cpus import follows_cores
 from .document import KeyPath, is_null
 from .model import CORES, Claim, Expect, Figure, Span, Value, Workload
 from .problems import Problems, pick
@@ -69,7 +70,9 @@ class Subject:
         per_core = any(axis in w.per_core for w in self.scales)
         if per_core or not any(isinstance(choice, str | bool) for choice in choices):
             if word in ("min", "max") or (per_core and word == CORES):
-                return "max" if word == CORES else word
+                # Only a share can exceed the cores.
+                has_share = any(it != CORES and follows_cores(it) for it in choices)
+                return "max" if word == CORES and not has_share else word
             if span := read_span(typed):
                 return span
         value = read_setting(typed, known_setting(workload, axis))

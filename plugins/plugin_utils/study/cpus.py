@@ -1,10 +1,30 @@
 """The CPUs that a workload runs on, and so what `cores` means in it."""
 
+import re
 from collections.abc import Mapping
+from fractions import Fraction
 
 from ...module_utils.records import PinnedTarget
 from ...module_utils.tools.conditions import axis_in
-from .model import Workload
+from .model import CORES, Workload
+
+_SHARE = re.compile(r"([0-9]{1,5}(?:\.[0-9]{1,3})?) ?% +of +(?:the +)?cores", re.IGNORECASE)
+
+
+def read_share(typed: str) -> str | None:
+    """A value such as "50% of cores", in the one form that is stored. None for any other text."""
+    found = _SHARE.fullmatch(typed.strip())
+    return f"{float(found[1]):g}% of cores" if found else None
+
+
+def follows_cores(value: object) -> bool:
+    return value == CORES or (isinstance(value, str) and bool(_SHARE.fullmatch(value)))
+
+
+def counted(value: object, cores: int) -> int:
+    """The number for `cores`, or for a share of them, which is rounded down but is at least 1."""
+    found = _SHARE.fullmatch(str(value))
+    return max(1, cores * Fraction(found[1]) // 100) if found else cores
 
 
 def choices_of(workload: Workload) -> list[str]:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import cast
 
 from ...module_utils.records import Environment, Point, Settings, WorkloadRecord
 from ...module_utils.tools.conditions import memory_at, value_at
-from ...module_utils.units import MIB
-from . import cpus, workloads
-from .model import CORES, Span, Value, Workload
+from . import cpus, following, workloads
+from .model import Span, Value, Workload
 from .select import points
 
 # The time to gather facts on the host that the planner's costs are for, and the least slowdown factor.
@@ -53,37 +52,35 @@ def record_of(workload: Workload) -> WorkloadRecord:
     return cast(WorkloadRecord, workload.model_dump(mode="json", exclude=without))
 
 
-def host_size(rule: Mapping[str, Any], target: TargetCapacity, limit: int | None = None) -> int:
-    """A size relative to the target or to RAM. A memory limit takes the place of RAM."""
-    share = (
-        int((target.size if rule["of"] == "target" else limit or target.memory) * rule["times"]) // MIB * MIB
-    )
-    return int(min(max(share, rule.get("min", MIB)), rule.get("max", 2**63)))
-
-
 def axis_values(workload: Workload, axis: str, cores: int) -> tuple[list[Value], list[int]]:
     """The values that a target with this many cores measures, and those that need more cores."""
     if axis not in workload.per_core:
         return [value for value in workload.matrix[axis] if not isinstance(value, Span)], []
     numbers: set[int] = set()
+    # A share above 100% asks for more threads than cores on purpose.
+    shares: set[int] = set()
     for value in workload.matrix[axis]:
         if isinstance(value, Span):
             numbers.update([value.first], range(value.first, cores + 1))
+        elif cpus.follows_cores(value):
+            shares.add(cpus.counted(value, cores))
         else:
-            numbers.add(cores if value == CORES else int(value))
-    return [n for n in sorted(numbers) if n <= cores], [n for n in sorted(numbers) if n > cores]
+            numbers.add(int(value))
+    kept = shares | {n for n in numbers if n <= cores}
+    return sorted(kept), sorted(numbers - kept)
 
 
 def settings_of(workload: Workload, target: TargetCapacity) -> Iterator[tuple[Point, Settings]]:
     """Each point of a workload, with the tool's defaults, then the options, then the point."""
     defaults, cores = workloads.defaults(workload), target.cores_for(workload)
     for point in points({axis: axis_values(workload, axis, cores)[0] for axis in workload.matrix}):
-        fixed = dict(defaults)
-        for name, value in workload.options.items():
+        ram = memory_at(workload.host, point) or target.memory
+        host = {"cores": target.cores_at(workload, point) or cores, "ram": ram, "target": target.size}
+        fixed = defaults | workload.options
+        # Options that are divided come last, because their divisors may follow the host too.
+        for name, value in sorted(workload.options.items(), key=lambda it: following.is_divided(it[1])):
             if isinstance(value, dict):
-                fixed[name] = host_size(value, target, memory_at(workload.host, point))
+                fixed[name] = following.resolve(workload, name, host, fixed | point)
             elif workloads.is_cores(workload, name):
-                fixed[name] = target.cores_at(workload, point) or cores
-            else:
-                fixed[name] = value
+                fixed[name] = cpus.counted(value, host["cores"])
         yield point, fixed | point

@@ -11,8 +11,9 @@ from ...module_utils.errors import FsrigError
 from ...module_utils.words import quote
 from . import select, targets, values
 from .claims import Subject
+from .cpus import follows_cores
 from .document import is_null, read_text
-from .model import CORES, Figure, Published, Span, Value
+from .model import Figure, Published, Span, Value
 from .problems import pick
 
 _SECONDS = {
@@ -109,7 +110,7 @@ def _values_of(row: object, figure: Figure, subject: Subject) -> Iterator[Publis
 
 def _varies(subject: Subject, figure: Figure, axis: str) -> bool:
     choices = figure.where.get(axis, subject.axes[axis])
-    return any(it != choices[0] or isinstance(it, Span) or it in (*_ENDS, CORES) for it in choices)
+    return any(it != choices[0] or isinstance(it, Span) or it in _ENDS or follows_cores(it) for it in choices)
 
 
 def _single(subject: Subject, axis: str, typed: str) -> Value:

@@ -6,15 +6,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, cast
 
-from pydantic import ValidationError
-
 from ...module_utils.errors import FsrigError
 from ...module_utils.monitors import MONITORS
 from ...module_utils.records import WorkloadRecord
 from ...module_utils.tools import TOOLS, costs, json_paths
 from ...module_utils.tools.base import COMMON_METRICS, Metric, Setting
 from ...module_utils.words import quote, suggest
-from . import conditions, lengths, schema, steps, values
+from . import conditions, cpus, following, lengths, schema, steps, values
 from .document import Bare, KeyPath
 from .jobs import read_job
 from .model import CORES, Span, Value, Workload
@@ -60,17 +58,37 @@ def read_setting(value: object, known: Setting | None) -> Value:
     if len(typed) > 1 and typed[0] in _CURLY and typed[-1] in _CURLY:
         raise FsrigError(f"{typed[:80]} is in curly quotes, which YAML takes as text. Type straight ones.")
     if known is None:
-        return as_typed(typed)
+        return cpus.read_share(typed) or as_typed(typed)
+    if known.kind in ("size", "time") and (ends := _ends(typed, known)):
+        return ends
     if known.kind == "size":
         return typed.lower() if typed.lower() in known.choices else values.size(typed)
     if known.kind == "time":
         found = values.seconds(typed)
         return int(found) if found.is_integer() else found
     if known.kind == "int":
-        return CORES if typed.strip().lower() == CORES else values.whole(typed)
+        return CORES if typed.strip().lower() == CORES else cpus.read_share(typed) or _count(typed)
     if known.kind == "bool":
         return values.truth(typed)
     return pick(typed, known.choices, "a value that the tool takes") if known.choices else typed
+
+
+def _count(typed: str) -> int:
+    if typed.endswith("%"):
+        raise FsrigError(f"{quote(typed)} is not a whole number. For a share, write {typed[:20]} of cores.")
+    return values.whole(typed)
+
+
+def _ends(typed: str, known: Setting) -> str | None:
+    """A range that the tool draws from, such as 10:1m, with its ends in bytes or milliseconds."""
+    ends = re.split("[:-]", typed)
+    if not known.takes_range or len(ends) != 2 or not all(ends):
+        return None
+    is_size = known.kind == "size"
+    low, high = (values.size(it) if is_size else round(values.seconds(it) * 1000) for it in ends)
+    if low > high:
+        raise FsrigError(f"the range {quote(typed)} runs backwards. Write {ends[1]}:{ends[0]}.")
+    return f"{low}:{high}" if is_size else f"{low}ms:{high}ms"
 
 
 def read_span(value: object) -> Span | None:
@@ -124,13 +142,16 @@ def build(typed: schema.Workload, folder: Path, place: KeyPath, problems: Proble
         with problems.at(*place, "options", name):
             known = _setting(workload, name, is_axis=False)
             if isinstance(given, dict):
-                workload.options[name] = _host_size(given, known, (*place, "options", name), problems)
+                workload.options[name] = following.read(given, known, (*place, "options", name), problems)
             elif isinstance(given, list) and len(given) != 1:
                 raise FsrigError(
                     "is a list, and an option has one value. To try several, move it to `matrix`."
                 )
             else:
                 workload.options[name] = read_setting(values.listed(given)[0], known)
+    for name in workload.options:
+        with problems.at(*place, "options", name):
+            following.check_divisors(workload, name, defaults(workload))
     with problems.at(*place, "per_core"):
         workload.per_core = _per_core(workload, typed.per_core)
     _add_metrics(workload, typed, place, problems)
@@ -181,41 +202,26 @@ def _axis(given: Any, known: Setting | None) -> list[Value | Span]:
     if not found:
         raise FsrigError("has no values. Give it some, or remove the axis.")
     if known is None and counts_things([CORES if str(v).lower() == CORES else v for v in found]):
-        return [CORES if isinstance(value, str) else value for value in found]
+        return [CORES if str(value).lower() == CORES else value for value in found]
     return found
 
 
 def counts_things(axis: list[Value | Span]) -> bool:
-    """Whether an axis holds only whole numbers, ranges and `cores`."""
-    return all(type(value) in (int, Span) or value == CORES for value in axis)
+    """Whether an axis holds only whole numbers, ranges, `cores` and shares of them."""
+    return all(type(value) in (int, Span) or cpus.follows_cores(value) for value in axis)
 
 
 def _per_core(workload: Workload, named: list[str]) -> list[str]:
     chosen = [pick(name, workload.matrix, "an axis of this workload") for name in named]
     for name, axis in workload.matrix.items():
-        open_range = any(isinstance(value, Span) and value.last == CORES for value in axis)
-        if (name in chosen or open_range) and not counts_things(axis):
+        has_to_count = any(isinstance(value, Span) and value.last == CORES for value in axis)
+        is_word = workload.kinds.get(name) == "word"
+        has_to_count |= not is_word and any(value != CORES and cpus.follows_cores(value) for value in axis)
+        if (name in chosen or has_to_count) and not counts_things(axis):
             raise FsrigError(f"the axis {name} counts cores, so all its values must be whole numbers.")
-        if open_range or (CORES in axis and counts_things(axis) and workload.kinds.get(name) != "word"):
+        if has_to_count or (CORES in axis and counts_things(axis) and not is_word):
             chosen.append(name)
     return [name for name in workload.matrix if name in chosen]
-
-
-def _host_size(given: dict[str, object], known: Setting | None, place: KeyPath, problems: Problems) -> Any:
-    if (known and known.kind != "size") or (known is None and "of" not in given):
-        values.text(given)
-    try:
-        rule = schema.HostSize.model_validate(given)
-    except ValidationError as error:
-        problems.add_all(error, place)
-        return None
-    if not 0 < rule.times <= (1 if rule.of == "target" else 1000):
-        raise FsrigError(
-            f"{rule.times:g} times the {rule.of} is not possible. Write a share such as 0.5 or 50%."
-        )
-    if rule.min and rule.max and rule.min > rule.max:
-        raise FsrigError("its min is above its max.")
-    return rule.model_dump(exclude_none=True)
 
 
 def described(metrics: Mapping[str, Metric]) -> dict[str, MetricDefinition]:
@@ -234,6 +240,10 @@ def _add_metrics(workload: Workload, typed: schema.Workload, place: KeyPath, pro
                 raise FsrigError("fsrig already measures a metric of this name. Rename yours.")
         with problems.at(*place, "metrics", name, "pattern"):
             _check_pattern(metric.pattern)
+        if metric.take and not metric.pattern:
+            problems.add((*place, "metrics", name, "take"), "needs a `pattern`. For JSON, pipe through jq.")
+        elif metric.take == "worst" and not metric.better:
+            problems.add((*place, "metrics", name, "take"), "is `worst`, so add `better`: higher or lower.")
         if metric.json_path is not None:
             with problems.at(*place, "metrics", name, "json_path"):
                 json_paths.keys_of(metric.json_path)
@@ -300,8 +310,12 @@ def check_points(workload: Workload, place: KeyPath, problems: Problems, has_dev
     """
     lengths.check(workload, place, problems)
     record = cast(WorkloadRecord, workload.model_dump())
-    options = {name: 1 if is_cores(workload, name) else value for name, value in workload.options.items()}
-    settings = defaults(workload) | options
+    settings = defaults(workload) | workload.options
+    for name, value in workload.options.items():
+        if is_cores(workload, name):
+            settings[name] = 1
+        elif isinstance(value, dict) and following.is_count(workload, name):
+            settings[name] = value.get("min", 1)
     axes = {name: [_least(workload, name, value) for value in axis] for name, axis in workload.matrix.items()}
     tool = TOOLS[workload.tool]
     for each in (settings | point for point in points(axes)):
@@ -312,12 +326,12 @@ def check_points(workload: Workload, place: KeyPath, problems: Problems, has_dev
 def _least(workload: Workload, axis: str, value: Value | Span) -> Value:
     if isinstance(value, Span):
         return value.first
-    return 1 if value == CORES and axis in workload.per_core else value
+    return 1 if cpus.follows_cores(value) and axis in workload.per_core else value
 
 
 def is_cores(workload: Workload, option: str) -> bool:
-    """Whether an option stands for the number of the target's cores."""
-    return workload.options[option] == CORES and workload.kinds.get(option, "int") == "int"
+    """Whether an option stands for the number of the target's cores, or a share of them."""
+    return cpus.follows_cores(workload.options[option]) and workload.kinds.get(option, "int") == "int"
 
 
 def _about(workload: Workload, cause: str) -> KeyPath:

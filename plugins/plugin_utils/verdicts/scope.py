@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..records.model import Sample
-from ..study import targets, variants
+from ..study import cpus, targets, variants
 from ..study.matrix import axis_values
 from ..study.model import CORES, Claim, Span, Study, Value, Workload
 from ..study.select import chosen, label
@@ -134,6 +134,8 @@ def side_name(study: Study, workload: str, point: Mapping[str, Value]) -> str:
 
 
 def _resolve(value: Value, values: Sequence[Value], cores: int) -> Value:
+    if value != CORES and cpus.follows_cores(value) and value not in values:
+        return cpus.counted(value, cores)
     # Only these words stand for a number. Testing that first keeps a long axis from taking quadratic time.
     if value not in ("min", "max", CORES) or value in values or not values or not all(map(is_number, values)):
         return value

@@ -72,6 +72,7 @@ _LATER = """
 """
 
 TYPED = {name: Setting(kind) for kind, names in _KINDS.items() for name in names.split()}
+TYPED.update(filesize=Setting("size", takes_range=True), startdelay=Setting("time", takes_range=True))
 TYPED.update({alias: TYPED[name] for alias, name in ALIASES.items() if name in TYPED})
 KNOWN = frozenset([*TYPED, *ALIASES, *_AS_TYPED.split(), *_LATER.split()])
 # Settings of fsrig's, which never reach fio.

@@ -25,7 +25,7 @@ from .source import Source as Source
 from .top import SCALED as SCALED
 from .top import StudyBase as StudyBase
 from .top import StudyFile as StudyFile
-from .workloads import HostSize as HostSize
+from .workloads import HostValue as HostValue
 from .workloads import MetricDefinition as MetricDefinition
 from .workloads import Workload as Workload
 from .workloads import WorkloadBase as WorkloadBase

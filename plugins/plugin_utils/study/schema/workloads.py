@@ -10,6 +10,8 @@ from .base import AMOUNT, AXIS, SCALAR, Choices, Section, Size, Text, Texts, Tim
 from .host import Host
 
 BlockKind = Literal["shared", "own", "fresh"]
+Take = Literal["last", "mean", "sum", "worst"]
+Followed = Literal["target", "ram", "cores"]
 
 
 def _by_part(value: object) -> object:
@@ -30,6 +32,8 @@ class MetricDefinition(Section):
     """It is not a timing, so it holds on emulated storage too."""
     pattern: Text | None = None
     """A regular expression with one group, which holds the number."""
+    take: Annotated[Take, one_of(get_args(Take), "a way to take several matches")] | None = None
+    """Of the pattern's matches, the `last` (the default), `mean`, `sum`, or `worst` by `better`."""
     json_path: Text | None = None
     """Where the number is in the JSON output, such as `jobs[0].read.bw`."""
 
@@ -50,11 +54,13 @@ _BY_PART = {
 }
 
 
-class HostSize(Section):
-    """A size that follows the host, in whole MiB."""
+class HostValue(Section):
+    """A size or count that follows the host, or other settings."""
 
-    of: Annotated[Literal["target", "ram"], one_of(("target", "ram"), "something that a size can follow")]
+    of: Annotated[Followed, one_of(get_args(Followed), "something that a value can follow")] | None = None
+    total: Size | None = None
     times: Annotated[float, read(values.number), WithJsonSchema(AMOUNT)] = 1.0
+    divided_by: Texts | None = None
     min: Size | None = None
     max: Size | None = None
 
