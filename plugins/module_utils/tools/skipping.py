@@ -7,7 +7,6 @@ import os
 import shutil
 
 from ..files import opened
-from ..linux.devices import Device
 from ..records import STEPS
 from ..sample.context import Context
 from ..units import format_size
@@ -58,15 +57,20 @@ def require_memory(context: Context, tool: Tool) -> None:
 def explain_traffic(context: Context) -> None:
     if not context.filesystem.on_device:
         reason = f"{context.filesystem.type} has no device, and so no traffic to count."
-        names = ("device_read", "device_written")
-        context.proof.setdefault("absent", {}).update(dict.fromkeys(names, reason))
+    elif not context.proof["dax"] and not all(it.counted_by for it in context.stack_devices.bottom):
+        reason = "The kernel counts no I/O on the target's device: it is a ramdisk, or has iostats off."
+    else:
+        return
+    context.proof.setdefault("absent", {}).update(dict.fromkeys(("device_read", "device_written"), reason))
 
 
 def direct_unit(context: Context) -> int:
     """The smallest size of a direct I/O, without DAX."""
     if not context.filesystem.on_device:
         return 1
-    sector = int(Device.at(context.mounted["device"]).disk.read("queue/logical_block_size", "512"))
+    sector = max(
+        int(it.disk.read("queue/logical_block_size", "512")) for it in context.stack_devices.levels[-1]
+    )
     return max(sector, os.statvfs(context.folder).f_bsize if context.filesystem.buffers_partial_blocks else 0)
 
 
