@@ -173,10 +173,11 @@ def _label_all(name: str, made: MadeFilesystem, params: Params) -> None:
     for identity in (device.identity for device in bare):
         labels[identity] = derived_uuid(made["uuid"], identity) if len(labels) > 1 else made["uuid"]
     # With the present content in the journal, a kill between two devices costs no token.
-    made["checked"] = [content.edges(device) for device in bare]
+    made["checked"] = sorted({*made.get("checked", []), *map(content.edges, bare)})
     records.update(name, filesystem=made)
     empty = [_label(it, labels[it.identity]) if it in bare else content.edges(it) for it in own]
-    if devices and all(inside.is_labelled(device, made) for device in devices):
+    is_whole = {device.identity for device in devices} == labels.keys()
+    if is_whole and all(inside.is_labelled(device, made) for device in devices):
         if bare == devices:
             inside.forget_volumes(name, records)
         parts = {} if bare else {key: it for key, it in made.items() if key in ("members", "log")}

@@ -23,9 +23,15 @@ class DiskSpec(TargetSpec, total=False):
     data_disks: int
 
 
+def _one_path(value: object) -> str:
+    if isinstance(value, (list, tuple)):
+        raise FsrigError('it is a list. Write "devices" for several.')
+    return full_path(value)
+
+
 class Disk(Kind[DiskSpec]):
     keys: ClassVar = {
-        "device": full_path,
+        "device": _one_path,
         "devices": full_paths,
         "chunk": chunk_size,
         "data_disks": parse_count,
