@@ -93,6 +93,7 @@ class LayerRecord(TypedDict, total=False):
     folder: str
     path: str  # where it is mounted
     mount_command: list[str]
+    reopen_commands: list[list[str]]  # what a second mount needs first
     options: list[str]  # as the kernel showed them
     env: dict[str, str]  # for its commands, in a study with programs or data
 

@@ -118,7 +118,7 @@ def test_the_json_schema_takes_every_shipped_study(path):
     "fault",
     [
         ("matrix:", "matirx:"),
-        ("type: ext4", "type: zfs"),
+        ("type: ext4", "type: jfs"),
         ("tool: fio", "tool: foi"),
         ("expect: better", "expect: faster"),
         ("    metric: bandwidth\n", ""),

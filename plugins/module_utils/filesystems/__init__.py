@@ -11,6 +11,7 @@ from .f2fs import F2fs
 from .none import NoFilesystem
 from .tmpfs import Tmpfs
 from .xfs import Xfs
+from .zfs import Zfs
 
-_ALL: tuple[type[Recipe], ...] = (Xfs, Ext4, Ext3, Ext2, Btrfs, F2fs, Tmpfs, NoFilesystem)
+_ALL: tuple[type[Recipe], ...] = (Xfs, Ext4, Ext3, Ext2, Btrfs, F2fs, Zfs, Tmpfs, NoFilesystem)
 FILESYSTEMS = {each.type: each for each in _ALL}

@@ -30,7 +30,7 @@ class Recipe:
     mkfs_flags: ClassVar[str]
     mkfs_long_flags: ClassVar[str] = ""
     # A full, read-only check, and a pattern for how a clean one ends.
-    check_command: ClassVar[list[str]]
+    check_command: ClassVar[list[str]] = []
     check_passed: ClassVar[str]
     # What mkfs chose: a command for the mounted {device} or its {path}, and a pattern of a name and a value.
     features_command: ClassVar[list[str]] = []
@@ -43,6 +43,7 @@ class Recipe:
     takes_zones: ClassVar[bool] = False
     has_dax: ClassVar[bool] = False
     has_extsize: ClassVar[bool] = False
+    has_vdevs: ClassVar[bool] = False
     copies_on_write: ClassVar[bool] = False
     buffers_partial_blocks: ClassVar[bool] = False  # takes such direct I/O through the cache, unasked
     skips_replay: ClassVar[bool] = False  # may mount a read-only device with its log unreplayed, and not fail
@@ -54,11 +55,15 @@ class Recipe:
     align: bool
     count: int = 1  # the target's first so many devices
     log: int | None = None  # the size of an external log, on the target's last device
+    vdev: str = ""
+    properties: tuple[tuple[str, str], ...] = ()
 
     def __post_init__(self) -> None:
         """Raise what is wrong with the recipe now, and not once the device has been wiped."""
         if self.extsize and not self.has_extsize:
             raise FsrigError(f"only XFS has an extsize. Remove it from the {self.type} recipe.")
+        if (self.vdev or self.properties) and not self.has_vdevs:
+            raise FsrigError(f"only ZFS has `vdev` and `properties`. Remove them for {self.type}.")
         if self.count > 1 and not self.on_device:
             raise FsrigError(f"{self.type} uses no device. Remove `count`.")
         if self.log is not None:

@@ -11,8 +11,22 @@ from ..words import quote, suggest, truth
 from . import FILESYSTEMS
 from .base import Recipe
 from .options import mkfs_options, mount_options
+from .zfs import parse_properties, parse_vdev
 
-_KEYS = ("type", "mkfs", "mount", "extsize", "align", "count", "log", "under", "over", "optional")
+_KEYS = (
+    "type",
+    "mkfs",
+    "mount",
+    "extsize",
+    "align",
+    "count",
+    "log",
+    "vdev",
+    "properties",
+    "under",
+    "over",
+    "optional",
+)
 
 
 def mapping(raw: object, dax: bool = False) -> Mapping[str, object]:
@@ -38,6 +52,8 @@ def parse(given: object, dax: bool = False) -> Recipe:
     if name not in FILESYSTEMS:
         raise FsrigError(unsupported(name))
     kind = FILESYSTEMS[name]
+    if kind.has_vdevs and raw.get("mkfs"):
+        raise FsrigError(f"{name} has no mkfs. Give its options as `properties`, such as {{recordsize: 8k}}.")
     if not kind.on_device and raw.get("mkfs"):
         raise FsrigError(f"{name} has no mkfs. Remove the mkfs options, or give them under `mount`.")
     for place, has, what in (("under", kind.on_device, "device"), ("over", kind.has_files, "files")):
@@ -52,6 +68,8 @@ def parse(given: object, dax: bool = False) -> Recipe:
         align=truth(raw.get("align")) is not False,
         count=1 if raw.get("count") is None else parse_count(raw["count"]),
         log=None if raw.get("log") is None else parse_size(raw["log"]),
+        vdev=parse_vdev(raw.get("vdev")),
+        properties=tuple(parse_properties(raw.get("properties")).items()),
     )
     recipe.on([], "")  # raises if the user's options contradict `log`
     return recipe

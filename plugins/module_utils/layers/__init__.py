@@ -22,8 +22,9 @@ from .overlay import Overlay
 from .served import Served
 from .tmpfs import Tmpfs
 from .volume import VolumeLayer
+from .zfs import Zfs
 
-_ALL: tuple[type[Layer], ...] = (Md, Crypt, Lvm, Filesystem, Tmpfs, Overlay, Fuse, Nfs)
+_ALL: tuple[type[Layer], ...] = (Md, Crypt, Lvm, Filesystem, Zfs, Tmpfs, Overlay, Fuse, Nfs)
 LAYERS = {each.name: each for each in _ALL}
 
 

@@ -26,6 +26,10 @@ class Unsupported(Unmountable):
     """The layer has found that this host cannot run it."""
 
 
+def remount_commands(record: LayerRecord) -> list[list[str]]:
+    return [*record.get("reopen_commands", []), record["mount_command"]]
+
+
 class Layer:
     name: ClassVar[str]
     place: ClassVar[str] = ""  # the recipe's key that lists it: under or over
@@ -79,6 +83,14 @@ class Layer:
         """The pids of its server. Their work is part of a sample's."""
         return []
 
+    def counters(self) -> dict[str, float]:
+        """Its own, such as the hits of its cache. They only grow."""
+        return {}
+
+    def ignores_direct(self) -> str:
+        """Why O_DIRECT has no effect on it, if it has none."""
+        return ""
+
     def run(self, command: list[str], stdin: str = "") -> None:
         done = run(command, stdin=stdin, ok=None, env=self.record.get("env"))
         if done.returncode != 0 or (command[0] == "xfs_io" and done.stderr):
@@ -117,7 +129,7 @@ class MountLayer(Layer):
 
     def up(self, is_new: bool) -> None:
         record = self.record
-        for command in record["commands"] if is_new else [record["mount_command"]]:
+        for command in record["commands"] if is_new else remount_commands(record):
             self._mount() if command == record["mount_command"] else self.run(command)
         record.setdefault("options", self.live_options())
         if not Path(record["folder"]).exists():

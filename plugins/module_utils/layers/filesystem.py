@@ -46,8 +46,11 @@ class Filesystem(MountLayer):
         identities = Device.at(mount["source"]).identities if block_number(mount["source"]) else set()
         return not identities.isdisjoint(self.record["below"])
 
+    def is_mkfs(self, command: list[str]) -> bool:
+        return command[0].startswith("mkfs.")
+
     def run(self, command: list[str]) -> None:
-        if not command[0].startswith("mkfs."):
+        if not self.is_mkfs(command):
             super().run(command)
             return
         devices = StackDevices.plain(*self.record["devices"], *filter(None, [self.record.get("log")]))

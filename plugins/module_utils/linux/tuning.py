@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 from pathlib import Path
-from typing import Collection, Final, Iterable
+from typing import Collection, Final, Iterable, List, Union
 
 from .. import journal
 from ..errors import FsrigError
@@ -16,6 +16,8 @@ from .processes import boot_id
 from .topology import SYSTEM
 
 JOURNAL = "tuning.json"
+# What puts a file back: a value, or values to write in turn. None stands for a cgroup to remove.
+Old = Union[str, List[str], None]
 # Putting one setting back can reset a second, and that a third.
 _PASSES = 3
 _SETTINGS: Final = ("governor", "turbo", "smt")
@@ -117,6 +119,11 @@ def note(state_dir: Path, paths: Iterable[Path], if_empty: str = "") -> None:
         _save(state_dir, {**entries, **new, **entries})
 
 
+def note_automatic(state_dir: Path, path: Path, in_effect: str) -> None:
+    """Journal a parameter that ignores a write of 0, so that the value in effect must go back first."""
+    _save(state_dir, {str(path): [in_effect, value(path) or "0"], **_entries(state_dir)})
+
+
 def note_cgroup(state_dir: Path, group: Path) -> None:
     """Journal a cgroup that is about to be made. Its old value is that there was none."""
     _save(state_dir, {**_entries(state_dir), str(group): None})
@@ -132,7 +139,7 @@ def restore(state_dir: Path, check: bool = False, only: Collection[Path] | None 
     for path, old in [*reversed(wanted.items())] * _PASSES:
         if _differs(path, old):
             with contextlib.suppress(OSError):
-                cgroups.remove(path) if old is None else put(path, old)
+                _put_back(path, old)
     stuck = {path: old for path, old in wanted.items() if _differs(path, old)}
     _save(state_dir, {it: old for it, old in entries.items() if Path(it) in stuck or Path(it) not in wanted})
     if stuck:
@@ -144,12 +151,22 @@ def restore(state_dir: Path, check: bool = False, only: Collection[Path] | None 
     return changed
 
 
-def _differs(path: Path, old: str | None) -> bool:
+def _put_back(path: Path, old: Old) -> None:
+    if old is None:
+        cgroups.remove(path)
+    else:
+        for text in [old] if isinstance(old, str) else old:
+            put(path, text)
+
+
+def _differs(path: Path, old: Old) -> bool:
     """Whether a file needs restoring. It does not if its device or CPU has gone."""
-    return path.exists() if old is None else value(path) not in (old, None)
+    if old is None:
+        return path.exists()
+    return value(path) not in (old if isinstance(old, str) else old[-1], None)
 
 
-def _entries(state_dir: Path) -> dict[str, str | None]:
+def _entries(state_dir: Path) -> dict[str, Old]:
     """The entries that still apply. A reboot resets all settings, and an unmount those of its filesystem."""
     saved = journal.read(state_dir / JOURNAL)
     if not saved or saved["boot_id"] != boot_id():
@@ -165,7 +182,7 @@ def _inode(path: str) -> int | None:
     return None
 
 
-def _save(state_dir: Path, entries: dict[str, str | None]) -> None:
+def _save(state_dir: Path, entries: dict[str, Old]) -> None:
     if entries:
         inodes = {
             it: _inode(it) for it, old in entries.items() if old is not None and it.startswith("/sys/fs/")

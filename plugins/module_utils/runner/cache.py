@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..linux import mapping, trees
 from ..sample.context import Context
-from ..tools.base import Invalid
+from ..tools.base import Invalid, Tool
 from ..units import MIB, format_size
 from ..words import expand
 
@@ -46,6 +46,12 @@ def prove(context: Context) -> None:
             f"at the start, and the device then read {format_size(read)}. The files may not fit, or the "
             "tool may bypass or empty the cache, as fio does without `invalidate: false`."
         )
+
+
+def prove_direct(context: Context, tool: Tool) -> None:
+    for why in filter(None, (layer.ignores_direct() for layer in context.layers)):
+        if any(it.direct for it in tool.accesses(context.workload, context.settings)):
+            context.proof.setdefault("no_effect", {})["direct"] = f"Direct I/O has no effect: {why}."
 
 
 def _resident(sizes: dict[Path, int]) -> int:

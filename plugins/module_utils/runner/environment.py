@@ -33,7 +33,7 @@ def of_block(mounted: Mounted) -> Surroundings:
             if recipe.features_command:
                 command = [word.format_map(mounted) for word in recipe.features_command]
                 found["mkfs"] = recipe.features(run(command, env=env).stdout)
-            if recipe.has_files:
+            if recipe.mkfs_flags:
                 found["mkfs"] = {**_of_mkfs(f"mkfs.{recipe.type}", env), **found.get("mkfs", {})}
     return found
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Iterator
 
 from ..errors import FsrigError
-from ..linux import knobs, tuning
+from ..linux import knobs, tuning, zfs
 from ..linux.cgroups import Group
 from ..linux.knobs import Knob
 from ..sample.context import Context, as_text
@@ -136,11 +136,27 @@ class HostSettings:
         group.make(limit)
         if limit and not group.holds_to(limit):
             raise FsrigError(f"fsrig itself runs in a cgroup of {format_size(group.limit() or 0)}.")
+        if limit and context.mounted["type"] == "zfs":
+            self._limit_arc(limit)
         # A cached page stays charged to whoever brought it in, and so would be outside the limit.
         if context.filesystem.on_device:
             context.drop_caches()
         context.cgroup, context.memory = group, limit or context.memory
         context.record_step("limit_memory", limit or "max")
+
+    def _limit_arc(self, limit: int) -> None:
+        """ZFS's cache is charged to no cgroup, so it gets the same limit for itself."""
+        context = self._context
+        for path, in_effect, wanted in zfs.arc_limits(limit):
+            if context.host["control_node"]:
+                raise FsrigError("it would limit ZFS's cache, and fsrig never retunes the control node.")
+            self._journalled.add(path)
+            tuning.note_automatic(self._state_dir, path, str(in_effect))
+            tuning.put(path, str(wanted))
+            context.record_step("tune_arc", path.name.rpartition("_")[2], wanted)
+        if (found := zfs.arc()["c_max"]) > limit:
+            raise FsrigError(f"ZFS keeps the limit of its cache at {format_size(found)}.")
+        context.proof["host"]["arc_max"] = found
 
     def _prove(self, failure: type[SampleError], cause: str) -> None:
         for key, knob, text in self._in_effect:

@@ -207,6 +207,7 @@ class Sampler:
                 tool.prove(values)
                 skipping.explain_traffic(context)
                 cache.prove(context)
+                cache.prove_direct(context, tool)
                 if monitor:
                     values, record["monitors"][monitor] = context.monitor.result()
                     record["details"] = context.monitor.details()

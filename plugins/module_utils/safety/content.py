@@ -12,12 +12,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..files import opened
-from ..linux import devdax
+from ..linux import devdax, zfs
 from ..linux.devices import Device
 from ..process import run
 from ..units import GIB, KIB, MIB
 
 ZERO_LIMIT = 16 * GIB
+ZFS = "zfs_member"
 
 _NAMES = {
     "swap": "a swap area",
@@ -27,6 +28,7 @@ _NAMES = {
     "gpt": "a GPT partition table",
     "PMBR": "a GPT partition table",
     "dos": "a DOS partition table",
+    ZFS: "a member of a ZFS pool",
     "xfs": "an XFS filesystem",
     "xfs_external_log": "the external log of an XFS filesystem",
     "jbd": "the external journal of an ext4 filesystem",
@@ -55,6 +57,8 @@ def signatures(device: Device) -> list[Signature]:
         head = stream.read(XFS_LOG_HEAD)
         output = run(["wipefs", "--no-act", "--json", "--output", "OFFSET,TYPE,UUID,LABEL,USAGE", path])
     rows = json.loads(output.stdout or "{}", strict=False).get("signatures", [])
+    for row in (it for it in rows if it["type"] == ZFS and str(it["label"]).startswith(zfs.PREFIX)):
+        row["uuid"] = row["label"][len(zfs.PREFIX) :]
     found = [Signature(**{key: str(value or "") for key, value in row.items()}) for row in rows]
     return _xfs_log(head) or found if all(it.type == XFS_LOG for it in found) else found
 

@@ -10,10 +10,11 @@ from ..errors import FsrigError
 from ..layers import LAYERS
 from ..layers.base import Layer
 from ..layers.volume import VolumeLayer
-from ..linux import usage
+from ..layers.zfs import Zfs
+from ..linux import usage, zfs
 from ..linux.devices import Device
 from ..linux.mounts import mounted_at
-from . import content, foreign
+from . import content, foreign, pools
 from .state import MadeFilesystem, Records, TargetState
 
 
@@ -59,21 +60,34 @@ def running(device: Device, record: TargetState) -> list[Device]:
     return [each for layer in under(device, record) for each in layer.running()]
 
 
+def open_pool(device: Device, record: TargetState) -> Zfs | None:
+    """fsrig's ZFS pool, if it is imported and the device is part of it."""
+    for layer in (Zfs(it, "") for it in record.get("stack", []) if it["layer"] == Zfs.name):
+        is_member = under(device, record) or device.identities & set(layer.record["below"])
+        if is_member and zfs.is_imported(layer.pool):
+            return layer
+    return None
+
+
 def own_mount(device: Device, record: TargetState) -> str | None:
     """Where the device is mounted, if that is where fsrig mounted it."""
     mount = mounted_at(record["mount"]) if "mount" in record else None
     if not mount:
         return None
+    if pool := open_pool(device, record):
+        return mount["path"] if pool.is_own(mount) else None
     members = _parts(device, record)[0]
     numbers = {it.number for it in (*members, *(running(members[0], record) if members else ()))}
     return mount["path"] if mount["device_number"] in numbers else None
 
 
-def users(device: Device, own: Sequence[Device], mount: str | None) -> list[str]:
+def users(device: Device, own: Sequence[Device], mount: str | None, pool: Zfs | None = None) -> list[str]:
     """Each use of a device, or of fsrig's `own` devices on it, other than by fsrig's stack."""
-    mounts = [mount] if mount else []
+    # An imported pool claims its devices, mounted or not.
+    mounts = [mount] if mount else [pool.record["path"]] if pool else []
     tops = [it for it in own if set(it.holders).isdisjoint(own)] or [device]
     found = [use for it in (device, *own) if it not in tops for use in usage.held([it], own)]
+    found += [f"is in a pool that is mounted on {path}" for path in (pool.other_mounts() if pool else ())]
     for top in tops:
         usage.await_namespaces(top, mounts)
         found += usage.users(top, mounts)
@@ -88,7 +102,9 @@ def foreign_files(
     members, log = _parts(device, record)
     layers = under(members[0], record) if members else []
     if mount:
-        return _with_volumes(foreign.in_folder(Path(mount)), layers)
+        pool = open_pool(device, record)
+        seen = pools.files(pool.pool, Path(mount)) if pool else foreign.in_folder(Path(mount))
+        return _with_volumes(seen, layers)
     others = [it for it in (*members, log) if it and it != device]
     if not members or not all(is_labelled(it, record["filesystem"]) for it in others):
         raise FsrigError("one of its devices is gone")
@@ -102,7 +118,10 @@ def foreign_files(
         ]
         if not found:
             raise FsrigError("it has no filesystem")
-        files = foreign.on_devices(tops, log, found[0].type, records.look_folder(owner), replay)
+        if found[0].type == content.ZFS:
+            files = pools.on_devices(found[0].label, tops, records.look_folder(owner), replay)
+        else:
+            files = foreign.on_devices(tops, log, found[0].type, records.look_folder(owner), replay)
         return _with_volumes(files, layers) if files else None
 
 

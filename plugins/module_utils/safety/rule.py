@@ -23,7 +23,7 @@ from ..linux.processes import boot_id
 from ..process import run
 from ..units import format_size
 from ..words import listed
-from . import content, foreign, inside, startup
+from . import content, foreign, inside, pools, startup
 from .state import Records
 
 Params = Mapping[str, Any]
@@ -194,22 +194,23 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
         checked = records.get(unlabelled)["filesystem"].get("checked", []) if unlabelled else []
         is_recent = bool(checked) and not owner and content.edges(device) in checked
         unlabelled *= is_recent
-    mount, volumes = None, []
+    mount, volumes, pool = None, [], None
     if owner := owner or (unlabelled if is_recent else None):
         record = records.get(owner)
         for layer in inside.under(device, record):
             layer.resume()
-        foreign.end_look(records.look_folder(owner))
+        pools.end_look(records.look_folder(owner))
         layers = inside.standing(record)
         if covers := cover_problems(owner, layers):
             return Finding(subject, refusal=covers[0])
         mount, volumes = inside.own_mount(device, record), inside.running(device, record)
+        pool = inside.open_pool(device, record)
         if mount and volumes and (losses := loss_problems(f'target "{owner}"', layers)):
             return Finding(subject, refusal=losses[0])
-    unwind = owner if owner and (mount or volumes or is_recent) else ""
+    unwind = owner if owner and (mount or volumes or pool or is_recent) else ""
 
     # A device that fsrig's own layer has claimed is checked again once that layer is down.
-    uses = inside.users(device, volumes, mount) if owner else usage.users(device)
+    uses = inside.users(device, volumes, mount, pool) if owner else usage.users(device)
     if needed := startup.reasons(device):
         refusal = (
             f"{subject} {' and '.join([*uses, *needed])}. Nothing was changed. fsrig never erases what the "
@@ -277,7 +278,7 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
     # A mounted filesystem keeps rewriting its first MiB, so its token must not depend on those bytes.
     # So does XFS with an external log at each look, since older kernels take no read-only log.
     # So may md and a thin pool.
-    is_rewritten = mount or "volumes" in record or (files and "log" in record["filesystem"])
+    is_rewritten = mount or pool or "volumes" in record or (files and "log" in record["filesystem"])
     state = _state(device, found, device.identity, not is_rewritten)
     finding = by_token(subject, holds, state, params, files.digest if files else None, unwind)
     return replace(finding, can_stay=files is not None)

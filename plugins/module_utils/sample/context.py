@@ -13,6 +13,7 @@ from .. import provided
 from ..errors import Invalid, SampleError, Skipped
 from ..files import read_text
 from ..filesystems import FILESYSTEMS
+from ..layers.base import remount_commands
 from ..linux import caches, tuning
 from ..linux.cgroups import Group
 from ..linux.counters import Window
@@ -175,6 +176,7 @@ class Context:
             self.monitor.start()
         with contextlib.ExitStack() as stack:
             used = stack.enter_context(self.neighbours.watching()) if self.neighbours else {}
+            own = self._layer_counters()
             window = Window(self.stack_devices, self.mounted["dax"], metrics)
             if not self.monitor:
                 window.follow()
@@ -185,9 +187,12 @@ class Context:
                 self._timing = False
                 window.close()
                 self.windows.append(window)
-        window.counts.update(used)
+        window.counts.update(used, **{name: it - own[name] for name, it in self._layer_counters().items()})
         if self.monitor:
             self.monitor.stop()
+
+    def _layer_counters(self) -> dict[str, float]:
+        return {name: value for layer in self.layers for name, value in layer.counters().items()}
 
     def write_file(self, name: str, text: str) -> Path:
         """Write an input, such as a job file, off the target. It is recorded with the sample."""
@@ -262,7 +267,8 @@ class Context:
         yield
         self._workspace.mount()
         for layer in mounts:
-            self.record_step(*layer["mount_command"])
+            for command in remount_commands(layer):
+                self.record_step(*command)
         for set_again in self.after_mount:
             set_again()
 

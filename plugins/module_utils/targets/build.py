@@ -22,7 +22,7 @@ from ..stack import Stack
 from . import KINDS, recorded, survey
 from .base import await_sync
 
-_NOT_PASSED_ON = ("settings", "members", "labels", "down_commands", "sample_commands")
+_NOT_PASSED_ON = ("reopen_commands", "settings", "members", "labels", "down_commands", "sample_commands")
 
 
 class Build:

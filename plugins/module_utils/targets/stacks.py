@@ -15,7 +15,7 @@ from ..layers.base import Unmountable, Unsupported
 from ..linux import system
 from ..linux.devices import Device
 from ..linux.mounts import mounted_at
-from ..safety import foreign, fstab, inside, rule
+from ..safety import fstab, inside, pools, rule
 from ..safety.rule import Params
 from ..safety.state import Records
 from ..stack import Stack
@@ -162,7 +162,7 @@ def take_down(params: Params, check_mode: bool) -> dict[str, Any]:
             stack.unwind(name, params)
         remove_empty(folder for state in states.values() for folder in state.get("mount_folders", []))
         for name, state in states.items():
-            foreign.end_look(records.look_folder(name))
+            pools.end_look(records.look_folder(name))
             if not params.get("keep"):
                 inside.let_go(name, records)
             if "mount" not in state or not mounted_at(state["mount"]):

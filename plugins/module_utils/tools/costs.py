@@ -69,7 +69,7 @@ def phase_record(window: Window) -> PhaseRecord:
         early = window.timeline.at(reported["ramp"] + _slack(window) / 2)
         for name, whole in window.counts.items():
             guide = _FOLLOWS.get(name, name)
-            if name not in GAUGES and window.counts[guide]:
+            if name not in GAUGES and guide in early and window.counts[guide]:
                 counts[name] = whole * (1 - early[guide] / window.counts[guide])
         seconds -= early["seconds"]
     if "faults" in reported:

@@ -18,7 +18,7 @@ from ..sample.context import Context
 from ..units import KIB
 
 _FILES, _EXTENTS, _PROBE = 128, 1024, 128 * KIB
-_COMPRESSES = re.compile(r"compress(-force|_algorithm)?(=(?!no).*)?")
+_COMPRESSES = re.compile(r"compress(-force|_algorithm|ion)?(=(?!no|off).*)?")
 
 
 def used_bytes(folder: Path) -> int:
@@ -32,8 +32,9 @@ def used_bytes(folder: Path) -> int:
 
 
 def _compression(context: Context) -> str:
-    """The mount option that asks for compression, if there is one."""
+    """The mount option or ZFS property that asks for compression, if there is one."""
     asked = ",".join(context.mounted["mount_command"][4:-2]).split(",")
+    asked += [word for it in context.mounted["commands"] if it[0] == "zpool" for word in it]
     return next(filter(_COMPRESSES.fullmatch, reversed(asked)), "")
 
 
@@ -58,7 +59,7 @@ def share(context: Context, folder: Path) -> float:
         return 1.0
     extents, ratio = _glance(folder)
     if not extents:
-        # The tool has removed its files.
+        # The tool has removed its files, or the filesystem shows no extents.
         return 0.0 if _compression(context) else 1.0
     # The filesystem's compressor may do better than zlib. Shared extents have one place, and count once.
     places = {it.physical: it.length * (min(ratio, 1) / 2 if it.encoded else 1) for it in extents}

@@ -83,15 +83,23 @@ def _recipe(name: str, recipe: Filesystem) -> str:
         [_layer(*it) for layer in layers for it in layer.items()] for layers in (recipe.under, recipe.over)
     )
     devices = [count(recipe.count, "device")] * (recipe.count > 1)
-    kind = "no filesystem" if recipe.type == "none" else str(recipe.type)
+    kind = "no filesystem" if recipe.type == "none" else f"{recipe.type} {recipe.vdev}".strip()
     given = {
         "mkfs": recipe.mkfs,
         "mount": recipe.mount,
+        "properties": " ".join(map("=".join, recipe.properties.items())),
         "extsize": format_size(recipe.extsize) if recipe.extsize else "",
         "log": format_size(recipe.log) if recipe.log else "",
     }
     log = ("log", "a log of {} on another device")
-    options = _joined(given, log, ("mkfs", "mkfs {}"), ("mount", "mount -o {}"), ("extsize", "extsize {}"))
+    options = _joined(
+        given,
+        log,
+        ("mkfs", "mkfs {}"),
+        ("mount", "mount -o {}"),
+        ("extsize", "extsize {}"),
+        ("properties", "{}"),
+    )
     stack = " on ".join(reversed([*devices, *under, kind, *over]))
     parts = [stack * (stack != name), options or "default options" * (recipe.type != "none")]
     return f"{name}: {', '.join(filter(None, parts))}"

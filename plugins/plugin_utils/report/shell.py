@@ -52,7 +52,8 @@ def script(block: Block | None, sample: Sample, borrowed: Sequence[CommandRecord
         mounted=mounted,
         folders=[folder for folder in dict.fromkeys(folders) if folder],
         files=sample.files,
-        used={step["argv"][0] for step in sample.steps} & {"tune", "tune_queue", "tune_fs", "limit_memory"},
+        used={step["argv"][0] for step in sample.steps}
+        & {"tune", "tune_queue", "tune_fs", "tune_arc", "limit_memory"},
         steps=list(_steps([*borrowed, *in_order(sample)])),
         devices=devices,
         top=list(dict.fromkeys(top or devices)),

@@ -30,7 +30,7 @@ argument_specs:
       filesystem_recipe:
         description: >-
           A name in filesystem_recipes, such as ext4 or xfs-dax, or a mapping with type, mkfs, mount,
-          extsize, align, count and log. Empty means xfs-dax on a device with DAX, and xfs on any other. A target's own
+          extsize, align, count, log, vdev and properties. Empty means xfs-dax on a device with DAX, and xfs on any other. A target's own
           `filesystem` takes precedence.
         type: raw
         default: ""

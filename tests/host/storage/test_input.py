@@ -166,7 +166,7 @@ def test_a_bad_recipe(raw, cause):
     assert cause in recipes.problems(raw)[0]
 
 
-@pytest.mark.parametrize("kind", ["zfs", "ZFS", "jfs", "nfs", "bcachefs", "ntfs3", "vfat", "ocfs2"])
+@pytest.mark.parametrize("kind", ["jfs", "JFS", "nfs", "bcachefs", "ntfs3", "vfat", "ocfs2"])
 def test_a_type_that_we_lack_is_not_taken_for_a_typo(kind):
     for raw in (kind, {"type": kind}):
         (problem,) = recipes.problems(raw)

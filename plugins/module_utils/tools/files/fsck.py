@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ...filesystems import FILESYSTEMS
-from ..base import Metric, SampleError, Values
+from ..base import Metric, SampleError, Skipped, Values
 from ..skipping import require_device
 from .tree import TreeTool
 
@@ -26,6 +26,8 @@ class Fsck(TreeTool):
 
     def prepare(self) -> None:
         require_device(self.context, "fsck")
+        if not self.context.filesystem.check_command:
+            raise Skipped(f"{self.context.filesystem.type} has no offline check.")
         super().prepare()
         self.unpack()
         self.count_files()

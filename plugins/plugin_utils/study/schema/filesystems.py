@@ -9,7 +9,7 @@ from pydantic import Field, WithJsonSchema
 
 from ....module_utils import layers
 from ....module_utils.errors import FsrigError
-from ....module_utils.filesystems import FILESYSTEMS, recipes
+from ....module_utils.filesystems import FILESYSTEMS, recipes, zfs
 from ....module_utils.words import quote
 from .. import values
 from ..problems import pick
@@ -60,8 +60,8 @@ class Filesystem(Section):
     """How to make and mount a filesystem. `filesystems: [xfs, ext4]` gives the defaults."""
 
     type: FilesystemType | None = None
-    """`xfs`, `ext4`, `ext3`, `ext2`, `btrfs`, `f2fs`, `tmpfs` or `none`. Without `type` or `recipe`, the
-    filesystem's name is taken as the recipe.
+    """`xfs`, `ext4`, `ext3`, `ext2`, `btrfs`, `f2fs`, `zfs`, `tmpfs` or `none`. Without `type` or `recipe`,
+    the filesystem's name is taken as the recipe.
     """
     recipe: Annotated[Text, Field(exclude=True)] = ""
     """A recipe of the `filesystem` role, such as `xfs-dax`. The other keys replace the recipe's."""
@@ -74,9 +74,13 @@ class Filesystem(Section):
     align: Truth = True
     """Gives an array's geometry to mkfs, unless `mkfs` has its own."""
     count: Annotated[int, read(recipes.parse_count), WithJsonSchema(AMOUNT)] = 1
-    """Uses the target's first so many devices, for btrfs or for a layer that joins them."""
+    """Uses the target's first so many devices, for btrfs, ZFS or a layer that joins them."""
     log: Size | None = None
     """XFS and ext4: the size of an external log or journal, on the target's last device."""
+    vdev: Annotated[str, read(zfs.parse_vdev), WithJsonSchema({"enum": [*zfs.VDEVS], "type": "string"})] = ""
+    """ZFS: `stripe`, `mirror`, or `raidz1` to `raidz3`. The default is a stripe."""
+    properties: Annotated[dict[str, str], read(zfs.parse_properties), WithJsonSchema({"type": "object"})] = {}
+    """ZFS: properties of the pool and its dataset, such as `{ashift: 12, recordsize: 8k}`."""
     under: Annotated[Layers, read(partial(layers.listed, "under"))] = []
     """Layers between the target and the filesystem. fsrig ships none."""
     over: Annotated[Layers, read(partial(layers.listed, "over"))] = []
