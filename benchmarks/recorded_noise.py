@@ -53,7 +53,7 @@ def readme(recording: Recording, trials: int) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=1000, help="replays for each case")
+    parser.add_argument("--trials", type=int, default=10_000, help="replays for each case of the errors")
     parser.add_argument("--save", nargs=2, metavar=("NAME", "RUN"), help="store a run with bench_noise first")
     arguments = parser.parse_args()
     if arguments.save:
@@ -63,8 +63,8 @@ def main() -> int:
     for recording in recorded:
         describe(recording)
     is_met = errors(recorded, arguments.trials)
-    print(f"\nThe README's claim with a true ratio of 1, in {arguments.trials} runs of up to 30 min")
-    decides = {it.name: readme(it, arguments.trials) for it in recorded}
+    print(f"\nThe README's claim with a true ratio of 1, in {arguments.trials // 10} runs of up to 30 min")
+    decides = {it.name: readme(it, arguments.trials // 10) for it in recorded}
     return 0 if is_met and decides["idle"] else 1
 
 

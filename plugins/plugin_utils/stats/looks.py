@@ -15,6 +15,8 @@ ALPHA, ALPHA_AFTER_FIXED = 0.007, 0.004
 SOON, LATE = 4, 20
 # Before the first full look, the alpha after n rounds is EARLY_ALPHA / 2**n.
 EARLY_ALPHA = 0.002
+# A run that ends before round SOON may be extended. Its alpha is divided by this, to leave room for that.
+ENDED_EARLY = 10
 # Repeated testing inflates a small alpha more than a large one, so a corrected alpha is divided by this.
 SHARED_CAUTION = 1.5
 
@@ -55,6 +57,7 @@ class Looks:
 
     def full(self, number: int) -> Look:
         alpha = self.rule["alpha"] * min(1, (SERIAL_FROM - 1) / max(number, 1))
+        alpha /= ENDED_EARLY if number < SOON else 1
         return Look(1 - 2 * alpha, SHARED_CAUTION, widens=True)
 
     def last(self, number: int) -> Look:
