@@ -128,6 +128,12 @@ def test_a_disturbed_first_night_does_not_stay_the_baseline(nights):
     assert [nights.add(0.5, disturbed(0.5)).add(1).gate(), nights.add(0.5).gate()] == [0, 1]
 
 
+def test_a_result_that_the_load_does_not_reach_gathers_a_baseline(nights):
+    for share in (0.5, 0.6, 0.75, 0.63, 0.6, 0.58, 0.44, 0.75, 0.68, 0.7, 0.72, 0.6):
+        nights.add(1 + share / 1000, disturbed(share))
+    assert [nights.add(0.8).gate() for _ in range(3)] == [0, 1, 1]
+
+
 def test_busy_or_noisy_nights_do_not_blunt_the_gate(nights):
     def noisy(sample):
         sample.metrics["rate"] *= (0.8, 1, 1.25)[sample.round - 1]

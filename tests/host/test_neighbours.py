@@ -125,6 +125,15 @@ def test_an_agent_on_the_jobs_core_is_flagged_on_an_idle_socket(monkeypatch, bus
     assert re.search(r"mainly agent .*, used 11% of the sample's CPU time", neighbours.sentence(found))
 
 
+@pytest.mark.parametrize(("stalled", "share"), [(0.001, None), (0.5, 0.5)])
+def test_without_schedstats_pressure_tells_whether_a_neighbour_had_a_cpu_of_its_own(
+    monkeypatch, stalled, share
+):
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    after = {ME: process("runner", 100), OTHER: process("qemu", 100)}
+    assert watched({}, after, busy=200, stalled_nanoseconds=stalled * 1e9).get("cpu") == share
+
+
 def test_the_runner_waits_until_the_poll_sleeps(tmp_path):
     lock = tmp_path / host_lock.RUNNER
     with lock.open("w") as held:

@@ -27,7 +27,7 @@ _LEAST_SECONDS, _LEAST_BYTES = 0.1, 1 << 20
 # A sample that uses little CPU can lose little time to other processes.
 _MOST_DELAY = 10
 _SECTOR = 512
-STAT, SCHEDSTAT = Path("/proc/stat"), Path("/proc/schedstat")
+STAT, SCHEDSTAT, PRESSURE = Path("/proc/stat"), Path("/proc/schedstat"), Path("/proc/pressure/cpu")
 
 
 class Neighbours:
@@ -84,6 +84,8 @@ class Neighbours:
         )
         if queues:
             found["waited_nanoseconds"] = sum(row[7] for row in queues.values())
+        elif some := read_text(PRESSURE).split():
+            found["stalled_nanoseconds"] = int(some[4].partition("=")[2]) * 1000
         if self._device:
             beneath = {each.disk for each in _stack(self._device) if not _lower(each)}
             disks = [each for each in Device.all() if (each.sysfs / "device").exists()]
@@ -128,19 +130,23 @@ class Neighbours:
     def _contended(self, elapsed: float) -> float:
         """The most ticks that the sample can have lost. A neighbour that finds an idle core costs nothing."""
         total = self._totals
-        if "waited_nanoseconds" not in total:
-            # Without CONFIG_SCHEDSTATS, weight each neighbour by the load on the cores that it may use.
-            return sum(
-                used * min(1, total["busy"] / (self._reach[name] * elapsed))
-                for name, used in self._ticks.items()
-            )
         # Two threads of a core slow each other down while both run, although neither waits.
         together = sum(
             total[f"cpu{one}"] * total[f"cpu{other}"] / elapsed
             for core in self._cores
             for one, other in itertools.combinations(core, 2)
         )
-        return total["waited_nanoseconds"] * elapsed / total["nanoseconds"] + together
+        if "waited_nanoseconds" in total:
+            return total["waited_nanoseconds"] * elapsed / total["nanoseconds"] + together
+        # Without CONFIG_SCHEDSTATS, weight each neighbour by the load on the cores that it may use.
+        weighted = sum(
+            used * min(1, total["busy"] / (self._reach[name] * elapsed)) for name, used in self._ticks.items()
+        )
+        if "stalled_nanoseconds" not in total:
+            return weighted
+        # Pressure is the mean of the waiting over all of the host's busy CPUs.
+        waited = total["stalled_nanoseconds"] * (os.cpu_count() or 1)
+        return min(weighted, waited * elapsed / total["nanoseconds"] + together)
 
     def result(self) -> Disturbance:
         """The nonzero shares that others took. Each has several upper bounds, and the lowest is used."""

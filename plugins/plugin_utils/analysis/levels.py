@@ -32,8 +32,10 @@ POOL_WEIGHT, ASSUMED_WEIGHT = 50, 3
 FEWEST_RESULTS = 10
 # An outlier that joins the baseline counts as at most this many standard deviations.
 CLIP = 5
-# A run that other processes slowed by this much more than a level's runs never joins them.
+# A run that other processes may have slowed by this much more or less than a level's runs does not join them,
 BUSIER = 0.1
+# unless it differs from them by under this share of that estimate. The load then did not reach the result.
+UNAFFECTED = 0.1
 _ZERO = math.log(1e-300)
 
 
@@ -213,6 +215,10 @@ class Track:
             self._look_for_step(change, rule)
         elif abs(change) <= limit and abs(gap) < BUSIER:
             self._join([*self.held, reading], rule)
+        elif abs(change) <= min(limit, UNAFFECTED * abs(gap)):
+            # It was chosen for being near the level, so it would make the variance too low.
+            self._join(self.held, rule)
+            level.add(reading._replace(slowed=min(reading.slowed, level.slowed)))
         elif gap < 0 and (abs(change) <= limit or not self.is_worse(change)):
             # The level was disturbed, and would hide a regression. The quieter run replaces it.
             self.level, self.held, self.squares, self.df = Level.of([reading]), [], 0.0, 0
