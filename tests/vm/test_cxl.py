@@ -20,6 +20,15 @@ MECHANISMS = {
     "psync-calls-the-kernel",
 }
 CARD = {"name": "card", "kind": "cxl", "serials": [1]}
+CRASHES = """
+rounds: 1
+kernels: {stock: {}, marked: {args: fsrig_test=1}}
+filesystems: [ext4-dax]
+workloads:
+  w:
+    tool: command
+    run: '[ -e /var/tmp/crashed ] || { touch /var/tmp/crashed; sync; echo c > /proc/sysrq-trigger; }'
+"""
 
 
 @contextlib.contextmanager
@@ -35,6 +44,7 @@ def booted(folder, **settings):
 @pytest.fixture(scope="module")
 def guest(tmp_path_factory):
     with booted(tmp_path_factory.mktemp("cxl"), cxl_cards=1) as made:
+        made.playbook("playbooks/provision.yml", storage_targets=[CARD], storage_erase=tokens(made, [CARD]))
         yield made
 
 
@@ -45,7 +55,9 @@ def refusal(guest, targets, playbook="playbooks/provision.yml", *arguments):
 
 
 def tokens(guest, targets):
-    return re.findall(r"erase-[0-9a-f]{12}", refusal(guest, targets))
+    """Those that provisioning asks for, which depends on the tests that came before."""
+    said = guest.playbook("playbooks/provision.yml", check=False, storage_targets=targets).stdout
+    return re.findall(r"erase-[0-9a-f]{12}", said)
 
 
 def measure(guest, name, targets, **variables):
@@ -67,16 +79,26 @@ def measure_devdax(guest, targets, **variables):
     return described
 
 
+@pytest.mark.parametrize("study", ["dax-msync", "optane-guide"])
+def test_a_shipped_study_runs_unchanged(guest, study):
+    taken, _, report = measure(guest, f"whole-{study}", [CARD], bench_study=study, bench_scale="smoke")
+    assert [each["reason"] for each in taken if each["status"] not in ("ok", "skipped")] == []
+    assert {each["workload"] for each in taken if each["status"] == "ok"} == {it["workload"] for it in taken}
+    assert "CXL persistent memory" in report and "emulated storage" in report.lower()
+
+
+def test_the_region_comes_back_between_kernels_and_after_a_crash(guest):
+    (study := guest.folder / "crashes.yml").write_text(CRASHES)
+    taken, _, _ = measure(guest, "crashes", [CARD], bench_study=study, fsrig_allow_reboot=True)
+    assert [each["status"] for each in taken] == ["crashed", "ok", "ok"]
+    assert {each["kernel_name"] for each in taken[1:] if each["proof"]["dax"]} == {"stock", "marked"}
+
+
 def test_pmem_fio_runs_on_the_cards_own_node(guest):
-    chosen = {
-        "bench_scale": "smoke",
-        "bench_rounds": 5,
-        "bench_only": "workload=libpmem,mechanism;rw=randwrite;bs=4k",
-    }
-    consent = tokens(guest, [CARD])
-    taken, described, report = measure(
-        guest, "pmem-fio", [CARD], bench_study="pmem-fio", storage_erase=consent, **chosen
-    )
+    chosen = {"bench_study": "pmem-fio", "bench_scale": "smoke"}
+    # The study's one round decides nothing, so continue it as its report advises.
+    assert "-e bench_run=pmem-fio -e bench_budget=" in measure(guest, "pmem-fio", [CARD], **chosen)[2]
+    taken, described, report = measure(guest, "pmem-fio", [CARD], bench_budget="30m", **chosen)
     assert [each["reason"] for each in taken if each["status"] != "ok"] == []
     claims = json.loads((guest.results / "pmem-fio/claims.json").read_text())["claims"]
     assert {it["id"] for it in claims if it["verdict"] == "holds"} == MECHANISMS
