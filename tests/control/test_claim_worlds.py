@@ -286,6 +286,49 @@ NOT_REN = {
     "bfq-costs-by-with-ten": times(1.5, *SCHEDULED, scheduler="bfq", numjobs=10),
 }
 
+MIXED, CLEAR = ("aes", "read_bandwidth"), ("null-cipher", "bandwidth")
+AES = {"raw": 1126, "luks": 147, "same-cpu": 136, "crypt-cpus": 166, "no-queues": 2 * 147}
+NULL = {"raw": (508, 516), "queued": (80.6, 40.4), "no-read-q": (295, 38.9), "no-write-q": (114, 277)}
+KORCHAGIN = [
+    times(lambda point: AES[point["filesystem"]], *MIXED),
+    times(lambda point: NULL[point["filesystem"]][point["rw"] == "write"], *CLEAR),
+]
+NOT_KORCHAGIN = {
+    # As on a disk that is slower than the cipher.
+    "encryption-slows": times(150 / 1126, *MIXED, filesystem="raw"),
+    "same-cpu-changes-little": times(2, *MIXED, filesystem="same-cpu"),
+    "crypt-cpus-changes-little": times(0.5, *MIXED, filesystem="crypt-cpus"),
+    "no-queues-gains": times(0.55, *MIXED, filesystem="no-queues"),
+    "null-cipher-slows": times(6, *CLEAR, filesystem="queued", rw="read"),
+    "reads-gain": times(0.3, *CLEAR, filesystem="no-read-q"),
+    "writes-gain": times(0.16, *CLEAR, filesystem="no-write-q"),
+    "encryption-slows-by": times(3, *MIXED, filesystem="luks"),
+    "reads-gain-by": times(0.5, *CLEAR, filesystem="no-read-q"),
+    "writes-gain-by": times(0.5, *CLEAR, filesystem="no-write-q"),
+}
+
+snapshot = functools.partial(times, filesystem="snapshot")
+RATE, WRITTEN = "write_bandwidth", "write_amplification"
+# One of the post's vmstat lines has 938 KiB written for 413 KiB read, and each request reads its own size.
+ZAITSEV = [
+    times(159, "large-file", RATE),
+    snapshot(25 / 159, "large-file", RATE),
+    snapshot(938 / 413, "large-file", WRITTEN),
+    times(lambda point: 33 if point["requests"] < 1000 else 71, "small-file", RATE),
+    times(lambda point: 1 + 1.27 * min(1, 1024 / point["requests"]), "small-file", WRITTEN),
+]
+NOT_ZAITSEV = {
+    # A snapshot that redirects each write, and so copies nothing.
+    "first-write-reads": snapshot(0.01, "large-file", "reads_per_op"),
+    "first-write-writes-twice": snapshot(0.5, "large-file", WRITTEN),
+    "snapshot-slows": snapshot(5.5, "large-file", RATE),
+    # One that copies at every write.
+    "rewrites-copy-nothing": times(2.1, "small-file", WRITTEN, requests=20000),
+    "rewrites-recover": times(33 / 71, "small-file", RATE, requests=20000),
+    # The three operations that the author expected, and nothing more.
+    "snapshot-slows-by": snapshot(53 / 25, "large-file", RATE),
+}
+
 # The published machine's cores, the published world, and for each claim a change that makes it false.
 WORLDS = {
     "concurrent-writes": (16, CLOSSON, NOT_CLOSSON),
@@ -297,6 +340,8 @@ WORLDS = {
     "direct-ssd": (8, PERCONA, NOT_PERCONA),
     "fast-commit": (8, SHIRWADKAR, NOT_SHIRWADKAR),
     "io-schedulers": (10, REN, NOT_REN),
+    "dm-crypt": (4, KORCHAGIN, NOT_KORCHAGIN),
+    "lvm-snapshot": (1, ZAITSEV, NOT_ZAITSEV),
     "optane-guide": (24, YANG, NOT_YANG),
 }
 CLAIMS = [(name, claim) for name, (_, _, changes) in WORLDS.items() for claim in changes]

@@ -105,10 +105,12 @@ def test_they_are_drawn_beside_our_mean_and_our_best_of_three(tmp_path):
     assert "Not drawn: 1 published value" in (tmp_path / "run/report.html").read_text()
 
 
-@pytest.mark.parametrize("name", ["concurrent-writes", "direct-ssd", "fast-commit"])
+@pytest.mark.parametrize("name", ["concurrent-writes", "direct-ssd", "dm-crypt", "fast-commit"])
 def test_a_shipped_studys_values_give_the_ratios_that_it_claims(name):
     study, checked = load_study(name, "published"), 0
-    for claim in (it for it in study.claims.values() if it.expect.kind == "ratio"):
+    for claim in (
+        it for it in study.claims.values() if it.expect.kind == "ratio" and it.expect.low and it.expect.high
+    ):
         ((axis, sides),) = claim.compare.items()
         where = {key: values[0] for key, values in claim.where.items()}
         rows = [
