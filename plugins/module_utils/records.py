@@ -86,6 +86,7 @@ class LayerRecord(TypedDict, total=False):
     sample_commands: list[list[str]]  # the one that runs before each sample, and the one after it
     below: list[str]  # in the journal: the identities of the devices that it was given
     devices: list[str]  # what it gives upwards, with `folder`
+    bottom: list[str]  # the target's devices that the stack uses
     log: str  # the bottom device of the filesystem's external log, which no layer under it gets
     copies: int  # how often it writes each byte of data, if it mirrors them itself
     down_commands: list[list[str]]  # those that take it down by hand, if `umount` does not

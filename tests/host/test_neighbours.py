@@ -11,6 +11,7 @@ import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils import host_lock
 from ansible_collections.fsrig.testbed.plugins.module_utils.linux import neighbours, processes
 from ansible_collections.fsrig.testbed.plugins.module_utils.linux.processes import Usage
+from ansible_collections.fsrig.testbed.plugins.module_utils.linux.stack_devices import StackDevices
 
 from tests.support.samples import rig  # noqa: F401
 
@@ -46,7 +47,7 @@ def test_a_sample_that_sleeps_is_not_kept_from_a_cpu(rig):  # noqa: F811
 
 def watched(before, after, **totals):
     """One second on CPU 0, for processes and counters as given."""
-    found = neighbours.Neighbours([0], [{"cpu": 0, "core": 0, "socket": 0, "node": 0}], "none")
+    found = neighbours.Neighbours([0], [{"cpu": 0, "core": 0, "socket": 0, "node": 0}], StackDevices())
     found._totals.update(nanoseconds=10**9, **totals)
     found._attribute(*({(pid, 0): it for pid, it in each.items()} for each in (before, after)))
     return found.result()
@@ -66,6 +67,22 @@ def test_kernel_threads_and_the_tools_own_children_are_not_others():
         OTHER: process("xfsaild", 50, 0, 2, True),
     }
     assert watched({ME: process("runner")}, after, busy=100) == {}
+
+
+@pytest.mark.parametrize(
+    ("bottom", "other", "share"),
+    [
+        # Its writes are for another disk, and are still in the cache.
+        ({"bottom": 325, "bottom_read": 100}, Usage("make", 1, 0, False, 0, 80 << 20), None),
+        ({"bottom": 225, "bottom_read": 25}, Usage("dd", 1, 0, False, 0, 25 << 20, read=25 << 20), 0.2),
+        ({"bottom": 250, "target": 125}, Usage("cp", 1, 0, False, 0, 25 << 20), 0.2),
+    ],
+    ids=["a snapshot's copies", "a reader of a mirror's member", "a writer to the mirror"],
+)
+def test_what_the_layers_add_to_100_mib_of_writes_is_neither_others_nor_hides_them(bottom, other, share):
+    totals = {name: size << 20 for name, size in {"target": 100, **bottom}.items()}
+    found = watched({}, {ME: process("runner", 0, 100), OTHER: other}, beneath=totals["bottom"], **totals)
+    assert found.get("device") == share
 
 
 def test_short_lived_children_count_for_their_parent_but_not_their_past():
@@ -98,7 +115,7 @@ def on_a_large_socket(monkeypatch, busy, waited, allowed=range(80)):
     monkeypatch.setattr(neighbours, "read_text", lambda path: files.get(str(path), ""), raising=False)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(allowed))
     host = [{"cpu": cpu, "core": cpu % 40, "socket": 0, "node": 0} for cpu in range(80)]
-    found = neighbours.Neighbours(range(40), host, "none")
+    found = neighbours.Neighbours(range(40), host, StackDevices())
     advance(0)
     with found.watching():
         advance(10)

@@ -5,10 +5,11 @@ import subprocess
 import sys
 
 from module_utils.linux import counters, neighbours, topology
+from module_utils.linux.stack_devices import StackDevices
 
 if __name__ == "__main__":
     device, line = sys.argv[1:]
-    others = neighbours.Neighbours([0], topology.read_cpus(), device)
+    others = neighbours.Neighbours([0], topology.read_cpus(), StackDevices.plain(device))
     with others.watching():
         window = counters.Window(device)
         subprocess.run(["sh", "-ec", line], check=True, stdout=sys.stderr)

@@ -53,8 +53,7 @@ class Filesystem(MountLayer):
         if not self.is_mkfs(command):
             super().run(command)
             return
-        devices = StackDevices.plain(*self.record["devices"], *filter(None, [self.record.get("log")]))
-        self._mkfs.append(counters.Window(devices))
+        self._mkfs.append(counters.Window(StackDevices.plain(*self.record["bottom"])))
         super().run(command)
         self._mkfs[-1].close()
         seconds = sum(window.seconds for window in self._mkfs)

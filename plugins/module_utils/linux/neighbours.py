@@ -13,12 +13,13 @@ import select
 import time
 from collections import Counter
 from pathlib import Path
-from typing import Iterable, Iterator, Mapping, Sequence
+from typing import Callable, Iterable, Iterator, Mapping, Sequence
 
 from ..files import read_text
 from ..records import Cpu, Disturbance
 from .devices import Device, sectors
 from .processes import Usage, usages
+from .stack_devices import SECTOR, StackDevices, moved_by
 
 FLAG = "disturbed"
 FLAGGED_SHARE = 0.1
@@ -26,20 +27,29 @@ FLAGGED_SHARE = 0.1
 _LEAST_SECONDS, _LEAST_BYTES = 0.1, 1 << 20
 # A sample that uses little CPU can lose little time to other processes.
 _MOST_DELAY = 10
-_SECTOR = 512
 STAT, SCHEDSTAT, PRESSURE = Path("/proc/stat"), Path("/proc/schedstat"), Path("/proc/pressure/cpu")
 
 
 class Neighbours:
-    """Adds up the phases of one sample. Its own processes are this one and all beneath it."""
+    """Adds up the phases of one sample. Its own processes are this one, its stack's, and all beneath them.
 
-    def __init__(self, cpus: Sequence[int], host: Sequence[Cpu], device: str) -> None:
+    `servers` gives the processes of the stack's layers, such as a FUSE server.
+    """
+
+    def __init__(
+        self,
+        cpus: Sequence[int],
+        host: Sequence[Cpu],
+        stack: StackDevices,
+        servers: Callable[[], Sequence[int]] = list,
+    ) -> None:
         # A neighbour on a core's other thread takes the core too.
         cores = {each["core"] for each in host if each["cpu"] in cpus}
         self._cores = [{each["cpu"] for each in host if each["core"] == core} for core in cores]
         self._cpus = {cpu for core in self._cores for cpu in core}
-        # A filesystem in memory has none.
-        self._device = Device.at(device) if Path(device).is_block_device() else None
+        self._stack, self._list_servers = stack, servers
+        self._servers: set[int] = set()
+        self._devices = [it for each in (*stack.top, *stack.bottom) for it in _with_lower(each)]
         self._totals: Counter[str] = Counter()
         self._ticks: Counter[str] = Counter()
         self._traffic: Counter[str] = Counter()
@@ -53,15 +63,17 @@ class Neighbours:
         """Yields a mapping that is filled in at the end with the use of the sample and of kernel threads."""
         used: dict[str, float] = {}
         spent = time.process_time()
+        self._servers = set(self._list_servers())
         processes, ended, counters = usages(), _children(), self._counters()
-        with _watching_arrays(_stack(self._device) if self._device else []) as syncing:
+        with _watching_arrays(dict.fromkeys(self._devices)) as syncing:
             yield used
         change = {name: value - counters[name] for name, value in self._counters().items()}
         self._totals.update(change)
         if syncing:
             self._syncs[syncing[0]] += max(0, change["beneath_read"] - change["target_read"])
         after = usages()
-        used.update(_own_use(processes, after, [now - then for then, now in zip(ended, _children())]))
+        reaped = [now - then for then, now in zip(ended, _children())]
+        used.update(_own_use(processes, after, reaped, self._servers))
         self._attribute(processes, after)
         # Reading the counters must not count as the sample's own use.
         self._totals["own"] -= round((time.process_time() - spent) * os.sysconf("SC_CLK_TCK"))
@@ -86,13 +98,22 @@ class Neighbours:
             found["waited_nanoseconds"] = sum(row[7] for row in queues.values())
         elif some := read_text(PRESSURE).split():
             found["stalled_nanoseconds"] = int(some[4].partition("=")[2]) * 1000
-        if self._device:
-            beneath = {each.disk for each in _stack(self._device) if not _lower(each)}
-            disks = [each for each in Device.all() if (each.sysfs / "device").exists()]
-            elsewhere = set(disks) - beneath
-            for name, devices in (("target", {self._device}), ("beneath", beneath), ("elsewhere", elsewhere)):
-                read, written = sectors(it for each in devices for it in each.counted_by)
-                found[name], found[f"{name}_read"] = (read + written) * _SECTOR, read * _SECTOR
+        for name, (read, written) in self._moved().items() if self._devices else ():
+            found[name], found[f"{name}_read"] = read + written, read
+        return found
+
+    def _moved(self) -> dict[str, tuple[int, int]]:
+        """The bytes read and written: by the stack's top, with a mirror's counted once; by its bottom
+        devices; by the disks beneath those; and by all other disks.
+        """
+        beneath = {each.disk for each in self._devices if not _lower(each)}
+        disks = {each for each in Device.all() if (each.sysfs / "device").exists()}
+        top, bottom = moved_by(self._stack.top), moved_by(self._stack.bottom)
+        read, written = top or bottom or (0, 0)
+        found = {"target": (read, written // self._stack.copies), "bottom": bottom or (read, written)}
+        for name, devices in (("beneath", beneath), ("elsewhere", disks - beneath)):
+            read, written = sectors(it for each in devices for it in each.counted_by)
+            found[name] = read * SECTOR, written * SECTOR
         return found
 
     def _attribute(
@@ -103,22 +124,25 @@ class Neighbours:
         living = {pid for pid, _ in before.keys() & after.keys()}
         ticks = Counter({pid: it.ticks for pid, it in now.items()})
         traffic = Counter({pid: it.traffic for pid, it in now.items()})
+        reads = Counter({pid: it.read for pid, it in now.items()})
         for pid, it in earlier.items():
             # When a process is reaped, its whole CPU time is added to its parent's.
             reaper = next((each for each in _lineage(pid, earlier) if each in living), 1)
             ticks[reaper] -= it.ticks
             traffic[reaper] -= it.traffic
+            reads[reaper] -= it.read
         for pid in (+ticks).keys() | (+traffic).keys():
             used, moved, name = max(0, ticks[pid]), max(0, traffic[pid]), f"{now[pid].name} (pid {pid})"
             if now[pid].is_kernel:
                 self._totals["kernel"] += used * (now[pid].cpu in self._cpus)
-            elif os.getpid() in _lineage(pid, now):
+            elif {os.getpid(), *self._servers}.intersection(_lineage(pid, now)):
                 self._totals.update(own=used, own_traffic=moved)
             else:
                 if reach := self._cores_for(pid):
                     self._ticks[name] += used
                     self._reach[name] = reach
                 self._traffic[name] += moved
+                self._totals["others_read"] += max(0, reads[pid])
 
     def _cores_for(self, pid: int) -> int:
         try:
@@ -148,6 +172,13 @@ class Neighbours:
         waited = total["stalled_nanoseconds"] * (os.cpu_count() or 1)
         return min(weighted, waited * elapsed / total["nanoseconds"] + together)
 
+    def _added(self) -> int:
+        """The bytes that the stack's layers added. Others can read a bottom device, but not write to it."""
+        total = self._totals
+        read = total["bottom_read"] - total["target_read"]
+        foreign = max(0, total["others_read"] - total["elsewhere_read"]) + sum(self._syncs.values())
+        return max(0, total["bottom"] - total["target"] - read) + max(0, read - foreign)
+
     def result(self) -> Disturbance:
         """The nonzero shares that others took. Each has several upper bounds, and the lowest is used."""
         total, hertz = self._totals, os.sysconf("SC_CLK_TCK")
@@ -163,7 +194,7 @@ class Neighbours:
             found["cpu"], found["cpu_by"] = cpu, self._ticks.most_common(1)[0][0]
         if steal := share(total["steal"] * own / max(own, total["busy"], 1)):
             found["steal"] = steal
-        traffic = max(total["target"], total["beneath"])
+        traffic = max(total["target"], max(total["bottom"], total["beneath"]) - self._added())
         taken = min(sum(self._traffic.values()) - total["elsewhere"], traffic - total["own_traffic"])
         who = self._syncs + self._traffic if taken > 0 else self._syncs
         taken = max(0, taken) + sum(self._syncs.values())
@@ -179,21 +210,28 @@ def _children() -> tuple[float, float, int]:
 
 
 def _own_use(
-    before: Mapping[tuple[int, int], Usage], after: Mapping[tuple[int, int], Usage], ended: Sequence[float]
+    before: Mapping[tuple[int, int], Usage],
+    after: Mapping[tuple[int, int], Usage],
+    ended: Sequence[float],
+    servers: set[int],
 ) -> dict[str, float]:
     """The sample's use. `ended` is that of reaped children. The runner's own use is left out."""
-    hertz, own = os.sysconf("SC_CLK_TCK"), list(ended)
+    hertz, own, served = os.sysconf("SC_CLK_TCK"), list(ended), 0
     for sign, scan in ((-1, before), (1, after)):
         by_pid = {pid: it for (pid, _), it in scan.items()}
-        for it in by_pid.values():
-            if os.getpid() in _lineage(it.parent, by_pid):
+        for pid, it in by_pid.items():
+            if servers and servers.intersection(_lineage(pid, by_pid)):
+                served += sign * it.ticks
+            elif os.getpid() in _lineage(it.parent, by_pid):
                 used = it.user_ticks / hertz, (it.ticks - it.user_ticks) / hertz, it.faults
                 own = [total + sign * each for total, each in zip(own, used)]
     kernel = (
         it.ticks - (before[key].ticks if key in before else 0) for key, it in after.items() if it.is_kernel
     )
     names = ("own_user_time", "own_system_time", "own_faults")
-    return {**{name: max(0, it) for name, it in zip(names, own)}, "kernel_thread_time": sum(kernel) / hertz}
+    found = {name: max(0, it) for name, it in zip(names, own)}
+    # Also without a server, so that a side with one can be compared with it.
+    return {**found, "kernel_thread_time": sum(kernel) / hertz, "server_time": max(0, served) / hertz}
 
 
 def sentence(found: Disturbance) -> str:
@@ -229,9 +267,9 @@ def _lower(device: Device) -> list[Device]:
     return device.members
 
 
-def _stack(device: Device) -> list[Device]:
+def _with_lower(device: Device) -> list[Device]:
     """A device and all the devices beneath it."""
-    return [device, *(it for each in _lower(device) for it in _stack(each))]
+    return [device, *(it for each in _lower(device) for it in _with_lower(each))]
 
 
 @contextlib.contextmanager

@@ -192,7 +192,12 @@ class Sampler:
                     context.monitor = MONITORS[monitor](context)
                 else:
                     host = context.host["cpu"]["cpus"]
-                    context.neighbours = neighbours.Neighbours(context.cpus, host, context.mounted["device"])
+                    context.neighbours = neighbours.Neighbours(
+                        context.cpus,
+                        host,
+                        context.stack_devices,
+                        lambda: [pid for layer in context.layers for pid in layer.processes()],
+                    )
                 skipping.require_memory(context, tool)
                 self._server.prove_fsync(context, tool)
                 tool.prepare()

@@ -53,6 +53,7 @@ class Build:
         planned: list[LayerRecord] = []
         data, log = self.design.share_out(devices)
         below = LayerRecord(uuid=new_uuid, devices=data, path=path, folder=f"{path}/{foreign.SCRATCH}")
+        below["bottom"] = [*data, *log]
         if env := provided.environment_of(self.provided):
             below["env"] = env
         if log:

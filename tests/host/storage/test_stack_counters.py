@@ -67,3 +67,17 @@ def test_the_log_s_device_is_counted_and_tuned(machine, kind):
     assert counts["log.written"] <= sample["metrics"]["device_written"]
     said = sample["raw"][0]["stdout"].split()
     assert said.count("[mq-deadline]") == said.count("52") == 2
+
+
+def test_a_fuse_server_s_cpu_time_is_the_sample_s_own(machine):
+    bindfs = {"fuse": {"run": 'bindfs -f "$FSRIG_LOWER" "$FSRIG_UPPER"'}}
+    rig = Rig(machine.provision(LOOPS, recipe={"type": "ext4", "over": [bindfs]}))
+    # With the remount of a cold cache, the server is not the one that the block began with.
+    script = "dd if=/dev/zero of=f bs=4k count=20000 conv=fsync"
+    metrics = {"operations": {"pattern": r"(\d+)\+0 records out"}}
+    sample = rig.sample("command", run=script, metrics=metrics, cache="cold", watches_others=True)
+    counts = sample["phases"][0]["counts"]
+    assert counts["server_time"] >= 0.05
+    assert "bindfs" not in str(sample["proof"]["others"])
+    used = sum(counts[f"{it}_time"] for it in ("own_user", "own_system", "kernel_thread", "server"))
+    assert sample["metrics"]["cpu_per_op"] == pytest.approx(used / 20000)
