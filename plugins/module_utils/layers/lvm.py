@@ -28,12 +28,12 @@ _CONFIG = (
 )
 _SKIP = ["--setactivationskip=y", "--ignoreactivationskip"]
 # lvcreate has lvol0 for a moment, while it makes a pool.
-_VOLUMES = ("snapshot", "data", "pool", "lvol0")
+_VOLUMES = ("snap", "data", "pool", "lvol0")
 _MAPPINGS = (
-    "snapshot",
+    "snap",
     "data",
     "data-real",
-    "snapshot-cow",
+    "snap-cow",
     "pool",
     "pool-tpool",
     "pool_tdata",
@@ -148,8 +148,8 @@ class Lvm(MappedLayer):
             "devices": [f"/dev/mapper/{group}-data"],
         }
         if "snapshot" in settings:
-            take = _lvm("lvcreate", "--snapshot", *_SKIP, *copy, "--name=snapshot", f"{group}/data")
-            record["sample_commands"] = [take, _lvm("lvremove", f"{group}/snapshot")]
+            take = _lvm("lvcreate", "--snapshot", *_SKIP, *copy, "--name=snap", f"{group}/data")
+            record["sample_commands"] = [take, _lvm("lvremove", f"{group}/snap")]
         return record
 
     def names(self) -> list[str]:
@@ -200,7 +200,7 @@ class Lvm(MappedLayer):
             self._damage = f"The thin pool is full or has failed ({' '.join(status[1:6])}). {step}"
         if self._damage:
             raise Invalid(self._damage)
-        if wanted == "snapshot-origin" and "/" not in self.mapping("status", f"{self._group}-snapshot")[1]:
+        if wanted == "snapshot-origin" and "/" not in self.mapping("status", f"{self._group}-snap")[1]:
             raise Invalid(f"The snapshot became full, and later writes copied nothing. {step}")
 
     def _set_snapshot(self, command: list[str], exists: bool, record_step: Callable[..., None]) -> None:
