@@ -59,7 +59,7 @@ def test_a_kernel_is_read_as_people_type_it(tmp_path):
         ("{source: a, package: b}", "package and source each name a kernel"),
         ("{config: {XFS_DEBUG: n}}", "no `source` to build"),
         ("{sorce: a}", 'Did you mean "source"'),
-        ("{source: 'https://example.org/linux.git'}", "Clone or download it"),
+        ("{source: 'https://example.org/linux.git'}", "For git, add a `ref`"),
         ("{source: a, patches: lost.patch}", "lost.patch cannot be read"),
         ("{source: a, config: {A: y, CONFIG_A: n}}", "given once"),
         ("{args_remove: memmap}", "args_remove names memmap"),

@@ -1,6 +1,9 @@
 """Where a kernel's source comes from, and whether its config took. tests/vm builds real ones."""
 
+import functools
+import http.server
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
@@ -59,6 +62,28 @@ def test_a_ref_gives_its_commit_and_leaves_the_tree_alone(tmp_path, tree, source
         pinned(sources, tree, ref="v9")
     with pytest.raises(FsrigError, match="not the top of a git tree"):
         pinned(sources, tree / "scripts", ref="main")
+
+
+def test_a_git_address_is_cloned_and_its_commit_outlasts_the_branch(tmp_path, tree, sources):
+    def publish(message):
+        commit = commit_all(tree, message)
+        subprocess.run(["git", "-C", tree, "update-server-info"], check=True)
+        return commit
+
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=str(tree))
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address, first = f"http://127.0.0.1:{server.server_port}/.git", publish("First")
+        old = pinned(sources, address, ref="main")
+        (tree / "a.c").write_text("two")
+        publish("Second")
+        assert content(sources, pinned(sources, address, ref="main")) == {"a.c": "two"}
+        # A rerun on another control node has only the commit.
+        assert (old.identity, content(Sources(Cache(tmp_path / "other/cache"), ""), old)) == (
+            first,
+            {"a.c": "one"},
+        )
+        server.shutdown()
 
 
 @pytest.mark.parametrize("left_out", ["blob:none", "tree:0"])

@@ -82,14 +82,25 @@ class Sources:
         clone = self._clone(source)
         # A commit that is already here needs no fetch. A branch or a tag may have moved.
         if may_fetch and not (len(ref) >= 7 and _resolve(clone, ref).startswith(ref)):
-            with locked(clone):
-                if (clone / "HEAD").exists():
-                    git(clone, "fetch", "-q", "--prune", "origin")
-                else:
-                    git(Path.cwd(), "clone", "-q", "--mirror", "--", source, clone)
+            self._fetch(source)
         if not (commit := _resolve(clone, ref)) and may_fetch:
             raise FsrigError(f'{public(source)} has no branch, tag or commit "{ref}".')
         return commit
+
+    def repository(self, source: str, commit: str) -> Path:
+        """A git source on the control node: the user's own tree, or a mirror that has the commit."""
+        if tree := _tree(source):
+            return tree
+        if not _resolve(self._clone(source), commit):
+            self._fetch(source)
+        return self._clone(source)
+
+    def _fetch(self, source: str) -> None:
+        with locked(clone := self._clone(source)):
+            if (clone / "HEAD").exists():
+                git(clone, "fetch", "-q", "--prune", "origin")
+            else:
+                git(Path.cwd(), "clone", "-q", "--mirror", "--", source, clone)
 
     def download(self, addresses: Sequence[str], sha256: str, advice: str = "") -> Path:
         def fetch(work: Path) -> tuple[Path, InstalledTool]:
@@ -135,9 +146,8 @@ class Sources:
 
     def _archive(self, source: str, commit: str) -> Path:
         def make(work: Path) -> tuple[Path, InstalledTool]:
-            self.commit(source, commit)
             archive = ("archive", "--prefix=source/", "-o", work / "source.tar.gz", commit)
-            git(_tree(source) or self._clone(source), *archive)
+            git(self.repository(source, commit), *archive)
             return work / "source.tar.gz", {}
 
         return self.cache.get(COMMIT + commit, make).path

@@ -25,13 +25,15 @@ def build(typed: schema.Kernel, folder: Path) -> Kernel:
         if getattr(typed, key) and not typed.source:
             raise FsrigError(f"has `{key}` but no `source` to build. Name a git tree, a folder or a tarball.")
     source = typed.source.strip()
-    if is_address(source):
-        raise FsrigError(f"{quote(source)} is a URL. Clone or download it, and give its path.")
+    if is_address(source) and not typed.ref.strip():
+        raise FsrigError(
+            f"{quote(source)} is a URL. For git, add a `ref`. Download a tarball, and give its path."
+        )
     kernel = Kernel(
         **typed.model_dump(include={"package", "args", "args_remove", "optional"}),
         file=[str(path_from(folder, name)) for name in typed.file],
         release=typed.release.strip(),
-        source=source if source in ("", DEBIAN) else str(path_from(folder, source)),
+        source=source if source in ("", DEBIAN) or is_address(source) else str(path_from(folder, source)),
         ref=typed.ref.strip(),
         patches=read_patches(typed.patches, folder),
         config=options(typed.config),

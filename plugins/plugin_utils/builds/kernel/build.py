@@ -23,7 +23,7 @@ from ...study.model import Kernel
 from .. import download
 from ..cache import Cache, Entry, key_of
 from ..sources import DoesNotBuild as DoesNotBuild
-from ..sources import apply, as_patches, patch_records
+from ..sources import apply, as_patches, patch_records, public
 from . import config
 from .sources import RSYNC, Sources
 
@@ -86,7 +86,7 @@ class Builder:
             download.pack(work / "root", package := work / f"linux-{release}.tar.gz")
             return package, BuiltKernel(
                 version=release,
-                source=kernel.source,
+                source=public(kernel.source),
                 source_id=kernel.identity,
                 patches=patch_records(as_patches(kernel.patches)),
                 config=kernel.config,

@@ -13,6 +13,7 @@ from ....module_utils.files import locked, read_text, sha256_of
 from ....module_utils.process import run
 from ...study.kernels import DEBIAN
 from ...study.model import Kernel
+from ...study.programs import is_address
 from .. import built_in, sources
 from ..cache import Cache, key_of
 from ..sources import commit_of, git, require_file
@@ -27,7 +28,7 @@ def require_present(kernel: Kernel) -> None:
     """The checks of `identify`, without copying or fetching. A rerun has its source in the cache."""
     for name in kernel.file:
         require_file(Path(name))
-    if kernel.source in ("", DEBIAN) or kernel.identity:
+    if kernel.source in ("", DEBIAN) or kernel.identity or is_address(kernel.source):
         return
     source = Path(kernel.source)
     if kernel.ref:
@@ -56,7 +57,7 @@ def share(tree: Path, clone: Path) -> None:
 
 class Sources:
     def __init__(self, cache: Cache, mirror: str) -> None:
-        self._cache, self._mirror = cache, mirror
+        self._shared = sources.Sources(cache, mirror)
         self.folder = cache.folder.with_name("kernels")
 
     def identify(self, kernel: Kernel) -> str:
@@ -66,7 +67,7 @@ class Sources:
         if not kernel.source:
             return ""
         if kernel.ref:
-            return commit_of(Path(kernel.source), kernel.ref)
+            return self._shared.commit(kernel.source, kernel.ref)
         if archive := self._archive(kernel):
             return sha256_of(archive)
         with locked(self._copy_of(kernel)):
@@ -78,7 +79,7 @@ class Sources:
         copy = self._copy_of(kernel)
         with locked(copy):
             if kernel.ref:
-                _check_out(Path(kernel.source), kernel.identity, copy)
+                _check_out(self._shared.repository(kernel.source, kernel.identity), kernel.identity, copy)
             elif read_text(copy.with_suffix(".id")) != kernel.identity:
                 archive = self._archive(kernel)
                 if (_unpack(archive, copy) if archive else self._snapshot(kernel)) != kernel.identity:
@@ -94,7 +95,7 @@ class Sources:
     def _archive(self, kernel: Kernel) -> Path | None:
         if kernel.source != DEBIAN:
             return None if Path(kernel.source).is_dir() else require_file(Path(kernel.source))
-        item = built_in.item("kernel-tree", "", sources.Sources(self._cache, self._mirror))
+        item = built_in.item("kernel-tree", "", self._shared)
         assert item.fetch
         return item.fetch().path
 

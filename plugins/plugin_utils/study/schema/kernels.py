@@ -11,7 +11,9 @@ class KernelBase(Section):
     release: Text = ""
     """A kernel that is installed on the host."""
     source: Text = ""
-    """A git tree, folder or tarball to build on the control node, or `debian` for Debian 12's source."""
+    """A git tree, folder or tarball to build on the control node, or `debian` for Debian 12's source.
+    With a `ref`, it may be a git address, which is cloned into the cache.
+    """
     ref: Text = ""
     """A commit, tag or branch of the source. Without one, a folder is built as it stands."""
     config: dict[str, Text] = {}
