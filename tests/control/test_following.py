@@ -1,10 +1,13 @@
 """Sizes and counts that follow the host. The expected values are those of lkp-tests' own arithmetic."""
 
+from pathlib import Path
+
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError
 from ansible_collections.fsrig.testbed.plugins.module_utils.tools.fio.composition import compose
 from ansible_collections.fsrig.testbed.plugins.module_utils.units import GIB, KIB, MIB
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.plan.points import check_on, points_on
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.matrix import TargetCapacity, record_of
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.model import Study
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts.scope import scope_of
@@ -113,3 +116,9 @@ def test_a_rule_that_cannot_be_followed_is_refused(tmp_path, options, cause):
 def test_matches_that_cannot_be_taken_so_are_refused(tmp_path, metric, cause):
     with pytest.raises(FsrigError, match=cause):
         study_of(tmp_path, f"tool: command, run: ls, metrics: {{m: {{{metric}}}}}")
+
+
+def test_a_job_of_lkp_tests_is_planned_as_its_own_scripts_would_run_it():
+    study = load_study(Path(__file__).parents[1] / "data/published/dax-overwrites.yml", scale="published")
+    assert list(study.kernels) == ["before", "after"]
+    assert settings(study, 96, "numjobs", "size") == [(48, 200 * GIB // 48 // 4096 * 4096)]
