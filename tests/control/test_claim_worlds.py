@@ -246,6 +246,28 @@ NOT_SHIRWADKAR = {
     "dbench-10-gains-by": fast(2, *SERVED, clients=10),
 }
 
+FILE = ("file", "bandwidth")
+passthrough = functools.partial(times, filesystem="passthrough")
+BALSINI = [
+    times(value, *FILE, rw=rw, filesystem=name)
+    for rw, row in {
+        "read": (471, 1791, 1839),
+        "write": (95, 1068, 1322),
+        "randread": (25, 860, 1135),
+        "randwrite": (76, 813, 1005),
+    }.items()
+    for name, value in zip(("fuse", "passthrough", "native"), row, strict=True)
+]
+NOT_BALSINI = {
+    "reads-gain": passthrough(471 / 1791, *FILE, rw="read"),
+    "others-gain-much": passthrough(1.2 * 76 / 813, *FILE, rw="randwrite"),
+    "close-to-native": passthrough(0.6, *FILE, rw="write"),
+    "read-gains-by": passthrough(0.5, *FILE, rw="read"),
+    "write-gains-by": passthrough(0.5, *FILE, rw="write"),
+    "randread-gains-by": passthrough(0.5, *FILE, rw="randread"),
+    "randwrite-gains-by": passthrough(2, *FILE, rw="randwrite"),
+}
+
 SIZES, KINDS, THREADS, SOCKETS = ((name, "bandwidth") for name in ("sizes", "stores", "threads", "sockets"))
 # The rules give directions, so these sizes are made up, but for one: the medium is written in 256 B.
 YANG = [
@@ -342,6 +364,7 @@ WORLDS = {
     "io-schedulers": (10, REN, NOT_REN),
     "dm-crypt": (4, KORCHAGIN, NOT_KORCHAGIN),
     "lvm-snapshot": (1, ZAITSEV, NOT_ZAITSEV),
+    "fuse-passthrough": (8, BALSINI, NOT_BALSINI),
     "optane-guide": (24, YANG, NOT_YANG),
 }
 CLAIMS = [(name, claim) for name, (_, _, changes) in WORLDS.items() for claim in changes]

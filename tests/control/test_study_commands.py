@@ -61,8 +61,8 @@ def test_each_shipped_study_fits_a_small_host(fsrig, name, scale):
 def test_studies_lists_them_all(fsrig):
     names = re.findall(r"(?m)^\S+$", fsrig("studies"))
     assert " ".join(names) == (
-        "concurrent-writes dax-msync dax-msync-rebuilt direct-ssd dm-crypt fast-commit io-schedulers "
-        "lvm-snapshot mmap-faults optane-guide pmem-fio raid-server"
+        "concurrent-writes dax-msync dax-msync-rebuilt direct-ssd dm-crypt fast-commit fuse-passthrough "
+        "io-schedulers lvm-snapshot mmap-faults optane-guide pmem-fio raid-server"
     )
 
 

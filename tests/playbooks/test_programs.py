@@ -50,12 +50,17 @@ def test_a_failed_build_touches_no_target_and_a_run_is_repeated_from_its_export(
         source.write_text(SOURCE)
         first = lab.bench(study, bench_scale="smoke")
         lab.run([BIN / "fsrig", "export", first, "-o", "first.tar.gz"])
-        subprocess.run(["rm", "-r", study, patch, source.parent, lab.home / "cache", lab.home / "tools"], check=True)
+        subprocess.run(
+            ["rm", "-r", study, patch, source.parent, lab.home / "cache", lab.home / "tools"], check=True
+        )
         assert words.exists()
         for run in (first, lab.bench("first.tar.gz", "again")):
             samples = {(it.workload, it.variant["counter"]): it for it in Run.open(run).host("local").counted}
             assert [samples["used", it].metrics["got"] for it in ("one", "two")] == [3, 6]
-            assert len({samples["used", it].proof["programs"]["counter"]["bin/count"] for it in ("one", "two")}) == 2
+            assert (
+                len({samples["used", it].proof["programs"]["counter"]["bin/count"] for it in ("one", "two")})
+                == 2
+            )
             assert {key[0] for key, it in samples.items() if "no-effect" in it.flags} == {"unused"}
 
 
@@ -70,9 +75,14 @@ def test_two_versions_of_xfsprogs_take_turns_and_the_report_names_what_they_make
         for sample in host.counted:
             version = sample.variant["xfsprogs"]
             mkfs = Path(host.environment["tools"][f"xfsprogs/{version}"]["prefix"], "bin/mkfs.xfs")
-            assert {"old": "6.1.", "new": "6.13."}[version] in subprocess.check_output([mkfs, "-V"], text=True)
+            assert {"old": "6.1.", "new": "6.13."}[version] in subprocess.check_output(
+                [mkfs, "-V"], text=True
+            )
             checksum = subprocess.check_output(["sha256sum", mkfs], text=True)[:64]
-            assert (sample.status, sample.proof["programs"]) == ("ok", {"xfsprogs": {"bin/mkfs.xfs": checksum}})
+            assert (sample.status, sample.proof["programs"]) == (
+                "ok",
+                {"xfsprogs": {"bin/mkfs.xfs": checksum}},
+            )
         # xfsprogs 6.5 turned both on by default.
         report = " ".join((run / "report.txt").read_text().split())
         assert "rmapbt" in report and "nrext64" in report, report
@@ -88,4 +98,6 @@ def test_fuse_passthrough_is_measured_or_said_to_be_missing():
             assert sample.status == "skipped" and "no FUSE passthrough" in sample.reason
         else:
             assert sample.status == "ok", sample.reason
-            assert ("bin/passthrough_hp" in sample.proof["programs"]["libfuse"]) == (sample.filesystem != "native")
+            assert ("bin/passthrough_hp" in sample.proof["programs"]["libfuse"]) == (
+                sample.filesystem != "native"
+            )

@@ -26,7 +26,7 @@ _ABORT = 'test -d "$0/$1" || mount -t fusectl fusectl "$0"; echo 1 > "$0/$1/abor
 def _script(value: object) -> str:
     if not isinstance(value, str) or not value.strip():
         raise FsrigError("the layer fuse needs a script as `run`, which mounts the server on $FSRIG_UPPER.")
-    return value
+    return str(value)
 
 
 def _packages(value: object) -> list[str]:

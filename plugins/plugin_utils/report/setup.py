@@ -1,5 +1,6 @@
 """What a run was measured on, in the few lines that end report.txt. details.txt has the rest."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 
@@ -106,7 +107,12 @@ def _recipe(name: str, recipe: Filesystem) -> str:
 
 
 def _layer(name: str, settings: Mapping[str, object]) -> str:
-    return f"{name} ({machine.as_text(settings)})" if settings else name
+    """Of a script, only the last line is shown."""
+    short = {
+        key: re.sub(r"(?s).*\n", "... ", it.strip()) if isinstance(it, str) else it
+        for key, it in settings.items()
+    }
+    return f"{name} ({machine.as_text(short)})" if settings else name
 
 
 def _tools(place: Place) -> Iterator[str]:
