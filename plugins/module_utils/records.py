@@ -31,6 +31,7 @@ class _Special(TypedDict, total=False):
     cxl: CxlFacts
     count: int  # of its devices, if it has several
     zoned: bool  # only if it is
+    precondition: str  # steady or written, only if it is asked for. No discard may then reach its devices
 
 
 class Target(_Special):

@@ -51,7 +51,9 @@ class Stack:
             layer.resume()
         return rule.cover_problems(self.name, self.mounts) or rule.loss_problems(self.subject, self.layers)
 
-    def erase(self, paths: list[str], uuid: str, has_label: bool, unused: Sequence[str] = ()) -> None:
+    def erase(
+        self, paths: list[str], uuid: str, trims: bool = False, unused: Sequence[str] = (), **_: bool
+    ) -> None:
         """Check the target's devices by the safety rule, journal the labels to come, and wipe them.
 
         `paths` are those that the stack uses, with the log's last. Each of the `unused` gets a label.
@@ -83,7 +85,7 @@ class Stack:
         for device in used:
             rule.wipe(device)
             # As mkfs does, so that every side starts from the same state of an SSD.
-            if (self.volumes or not has_label) and not device.is_devdax:
+            if trims and not device.is_devdax:
                 run(["blkdiscard", device.path], ok=None)
         inside.forget_volumes(self.name, self.records)
         if spare:
@@ -189,7 +191,7 @@ def _label(device: Device, uuid: str) -> str:
     rule.wipe(device)
     if not content.is_zoned(device):
         with devdax.as_file(device, write_back=True) as path:
-            run(["mkfs.ext2", "-qF", "-L", "fsrig", "-U", uuid, path, "1m"])
+            run(["mkfs.ext2", "-qF", "-Enodiscard", "-L", "fsrig", "-U", uuid, path, "1m"])
     return content.edges(device)
 
 
@@ -202,7 +204,7 @@ def leave_label(name: str, paths: list[str], params: Params) -> bool:
     if not all(finding.is_own for finding in rule.assess_all(name, paths, params, replay=True)):
         return False
     used = [path for path in paths if Device.at(path) in in_use]
-    Stack(name, params).erase(used, made["uuid"], True, [path for path in paths if path not in used])
+    Stack(name, params).erase(used, made["uuid"], False, [path for path in paths if path not in used])
     unwind(name, params)
     return True
 

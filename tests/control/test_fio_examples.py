@@ -51,9 +51,12 @@ def examples(work):
         }
 
 
-def waits(side):
+def waits(entry, side):
     """fio has percentiles of the total latency only for a job file with an asynchronous engine."""
-    return side["lat_ns" if "percentile" in side["lat_ns"] else "clat_ns"]
+    is_total = "percentile" in entry[side]["lat_ns"] and "sync" not in entry["job options"].get(
+        "ioengine", ""
+    )
+    return entry[side]["lat_ns" if is_total else "clat_ns"]
 
 
 def expected(text, entries):
@@ -71,15 +74,15 @@ def expected(text, entries):
                 for prefix in prefixes:
                     figures[f"{prefix}_bandwidth"] = entry[side]["bw_bytes"]
                     figures[f"{prefix}_iops"] = entry[side]["iops"]
-                    figures[f"{prefix}_latency_mean"] = waits(entry[side])["mean"] / 1e9
-                    p99 = waits(entry[side]).get("percentile", {}).get("99.000000", 0)
+                    figures[f"{prefix}_latency_mean"] = waits(entry, side)["mean"] / 1e9
+                    p99 = waits(entry, side).get("percentile", {}).get("99.000000", 0)
                     figures[f"{prefix}_latency_p99"] = p99 / 1e9
         if in_step and sum(longest.values()):
             for name, count in (("bandwidth", "io_bytes"), ("iops", "total_ios")):
                 figures[f"{side}_{name}"] = sum(entry[side][count] for entry in active) / sum(
                     longest.values()
                 )
-    latencies = [waits(entry[side]) for entry in entries for side in ("read", "write")]
+    latencies = [waits(entry, side) for entry in entries for side in ("read", "write")]
     if calls := sum(each["N"] for each in latencies):
         figures["latency_max"] = max(each["max"] for each in latencies) / 1e9
         figures["latency_mean"] = sum(each["mean"] * each["N"] for each in latencies) / calls / 1e9

@@ -47,7 +47,7 @@ def test_a_made_up_run_is_as_declared(tmp_path):
         == Environment.__annotations__.keys()
     )
     assert (
-        host.environment["targets"]["socket0"].keys() | {"mode", "cxl", "count", "zoned"}
+        host.environment["targets"]["socket0"].keys() | {"precondition", "mode", "cxl", "count", "zoned"}
         == PinnedTarget.__annotations__.keys()
     )
     assert host.blocks[0].mounted.keys() == Mounted.__annotations__.keys()

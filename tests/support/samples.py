@@ -67,6 +67,7 @@ class Rig:
         self.mounted = mounted
         self.tools = {}
         self.node = None
+        self.target = {}  # more facts of the target
         self.state_dir = None
         self.host = facts.gather(processes.boot_id())
 
@@ -87,7 +88,7 @@ class Rig:
         }
         cpus = self.host["cpu"]["cpus"]
         target.update(cpus=topology.pin(cpus, self.node), other_cpus=topology.others(cpus, self.node))
-        target.update(backing="disk", geometry=None)
+        target.update({"backing": "disk", "geometry": None, **self.target})
         blank = WorkloadRecord(matrix={}, options={}, env={}, run=None, job=None, metrics={}, monitors=[])
         workload = {**blank, "tool": tool, **workload}
         tasks = [

@@ -47,6 +47,8 @@ class Recipe:
     copies_on_write: ClassVar[bool] = False
     buffers_partial_blocks: ClassVar[bool] = False  # takes such direct I/O through the cache, unasked
     skips_replay: ClassVar[bool] = False  # may mount a read-only device with its log unreplayed, and not fail
+    nodiscard_option: ClassVar[tuple[str, str] | None] = None  # if mkfs discards the device without it
+    mounts_with_discard: ClassVar[bool] = False  # by default, on some kernels
     show_all: ClassVar[tuple[str, ...]] = ()  # mount options without which some files could be hidden
 
     mkfs: tuple[tuple[str, str], ...]
@@ -137,6 +139,22 @@ class Recipe:
     def wants_dax(self) -> bool:
         chosen = [option for option in self.mount if option.split("=")[0] == "dax"]
         return chosen[-1:] in (["dax"], ["dax=always"])
+
+    @property
+    def skips_discard(self) -> bool:
+        """Whether its options keep mkfs from discarding the device."""
+        given = [(flag, part) for flag, value in self.mkfs for part in value.split(",")]
+        return self.nodiscard_option in given or ("--nodiscard", "") in given
+
+    @property
+    def asks_for_discard(self) -> bool:
+        words = [*self.mount, *(part for _, value in self.mkfs for part in value.split(","))]
+        return any(word.partition("=")[0] == "discard" for word in words)
+
+    def without_discard(self) -> Recipe:
+        mkfs = [self.nodiscard_option] if self.nodiscard_option and not self.skips_discard else []
+        mount = ["nodiscard"] if self.mounts_with_discard and "nodiscard" not in self.mount else []
+        return replace(self, mkfs=(*self.mkfs, *mkfs), mount=(*self.mount, *mount))
 
     @property
     def without_barriers(self) -> bool:

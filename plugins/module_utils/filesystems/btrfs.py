@@ -28,6 +28,7 @@ class Btrfs(Recipe):
         r"^(csum_type|sectorsize|nodesize|total_bytes|\w+compat\w*_flags|compat_ro_flags)\s+(.*(?:\n\t.*)*)"
     )
     copies_on_write = buffers_partial_blocks = spans_devices = takes_zones = True
+    nodiscard_option, mounts_with_discard = ("-K", ""), True
     forget_command = ["btrfs", "device", "scan", "--forget"]
     # Another default subvolume would hide the rest.
     show_all = ("subvolid=5",)

@@ -24,6 +24,7 @@ class Ext4(Recipe):
         r"(?:Block|Inode) count|RAID stride|RAID stripe width|Fast commit length): +(.*)"
     )
     has_dax = True
+    nodiscard_option = ("-E", "nodiscard")
     log_sizes: ClassVar[tuple[int, int] | None] = (8 * MIB, 32 * GIB)
 
     def __post_init__(self) -> None:
@@ -56,6 +57,7 @@ class Ext4(Recipe):
 
     def log_commands(self, log: str, uuid: str) -> list[list[str]]:
         options = ["-O", "journal_dev", "-b", str(self._block_size()), "-U", self.log_uuid(uuid)]
+        options += ["-E", "nodiscard"] * self.skips_discard
         return [[f"mkfs.{self.type}", *options, log, f"{(self.log or 0) // MIB}m"]]
 
     def log_uuid(self, uuid: str) -> str:

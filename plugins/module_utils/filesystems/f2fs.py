@@ -18,6 +18,7 @@ class F2fs(Recipe):
         r"^(log_blocksize|log_blocks_per_seg|segs_per_sec|secs_per_zone|segment_count|feature)\s.*: (\d+)\]"
     )
     copies_on_write = buffers_partial_blocks = skips_replay = takes_zones = True
+    nodiscard_option, mounts_with_discard = ("-t", "0"), True
 
     def mkfs_options(self, uuid: str, geometry: Geometry | None) -> list[tuple[str, str]]:
         return [*self.forced(), ("-U", uuid)]

@@ -21,6 +21,7 @@ class Xfs(Recipe):
     check_passed = r"^Phase 7 .*^No modify flag set, skipping filesystem flush"
     features_command = ["xfs_info", "{path}"]
     has_dax = has_extsize = True
+    nodiscard_option = ("-K", "")
     log_sizes = (64 * MIB, 2038 * MIB)
 
     @classmethod

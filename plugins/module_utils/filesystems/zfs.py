@@ -73,6 +73,10 @@ class Zfs(Recipe):
                 "under it that joins the devices."
             )
 
+    @property
+    def asks_for_discard(self) -> bool:
+        return dict(self.properties).get("autotrim") == "on"
+
     def smallest(self) -> int:
         return 64 * MIB
 

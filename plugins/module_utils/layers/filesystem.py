@@ -24,7 +24,7 @@ class Filesystem(MountLayer):
     @classmethod
     def plan(cls, settings: Recipe, below: LayerRecord, target: Target) -> LayerRecord:
         devices, log, path, uuid = below["devices"], below.get("log", ""), below["path"], below["uuid"]
-        recipe = settings.on(devices, log)
+        recipe = (settings.without_discard() if target.get("precondition") else settings).on(devices, log)
         mkfs = [*recipe.mkfs_command(devices[0], uuid, target["geometry"]), *devices[1:]]
         mount = recipe.mount_command(devices[0], path)
         planned = LayerRecord(commands=[mkfs, mount, *recipe.after_mount(path)], mount_command=mount)

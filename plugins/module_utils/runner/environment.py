@@ -29,7 +29,9 @@ def of_block(mounted: Mounted) -> Surroundings:
     recipe, env = FILESYSTEMS[mounted["type"]], provided.environment_of(mounted.get("provided", {}))
     if recipe.on_device:
         with contextlib.suppress(FsrigError):
-            found["device"] = _of_devices(StackDevices.of(mounted).top)
+            devices = StackDevices.of(mounted)
+            limits = [device.disk.read("queue/discard_max_bytes", "0") for device in devices.bottom]
+            found["device"] = {**_of_devices(devices.top), "discards": "no" if "0" in limits else "yes"}
             if recipe.features_command:
                 command = [word.format_map(mounted) for word in recipe.features_command]
                 found["mkfs"] = recipe.features(run(command, env=env).stdout)

@@ -18,6 +18,8 @@ from ..linux import counters, descendants, facts, neighbours
 from ..monitors import MONITORS
 from ..process import deadline
 from ..records import Measurement, RawOutput, RunnerJob, TaskRecord
+from ..safety import drive_state
+from ..safety.state import Records
 from ..sample import children
 from ..sample.context import Context
 from ..sample.workspace import Workspace
@@ -106,6 +108,7 @@ class Sampler:
             for name in self._job["workloads"][task["workload"]]["monitors"]:
                 if record["status"] == "ok" and not self.broken:
                     self._observe(task, name, record)
+            self._prove_precondition(record)
         seconds, kernel = self._clock() - clock, os.uname().release
         return {"id": task["id"], "kernel": kernel, "started": started, "seconds": seconds, **record}
 
@@ -113,6 +116,15 @@ class Sampler:
         # If the mount is no longer the block's, the next step that looks at it says so.
         with contextlib.suppress(SampleError, FsrigError, OSError):
             self._workspace.close()
+
+    def _prove_precondition(self, record: Measurement) -> None:
+        target = self._job["environment"]["targets"][self._job["block"]["target"]]
+        if target.get("precondition") and not drive_state.current(target, Records(self._state_dir)):
+            self.broken = (
+                f'target "{target["name"]}" was sent a discard, so it is no longer preconditioned. Stop what '
+                "sent it, such as a script or fstrim.timer. Resuming the run preconditions it again."
+            )
+            record["status"], record["reason"], record["metrics"] = "invalid", self.broken, {}
 
     def _clock(self) -> float:
         """The sample's clock. It pauses during `setup`, whose time belongs to the block."""

@@ -56,6 +56,26 @@ class JustCreated(TypedDict):
     time: float
 
 
+class DriveProgress(TypedDict):
+    size: int
+    trimmed: bool  # whether it took the discard at the start
+    filled: int  # the bytes written in order
+    iops: list[float]  # of each round of random writes
+    round_bytes: int  # of the round that is under way
+    round_seconds: float
+
+
+class Preconditioned(TypedDict, total=False):
+    run: str
+    identities: list[str]
+    began: float
+    seconds: float
+    commands: dict[str, list[str]]  # the first `fill`, and the first `round`
+    drives: list[DriveProgress]
+    counter: list[str]  # the boot and the devices' names, for which `discarded` holds
+    discarded: int | None
+
+
 class TargetState(TypedDict, total=False):
     kind: str
     loop: MadeLoop
@@ -69,6 +89,7 @@ class TargetState(TypedDict, total=False):
     mount_folders: list[str]
     fstab: str  # the line that mounts it at boot
     cleared: JustCreated
+    precondition: Preconditioned
 
 
 class Records:
@@ -92,6 +113,8 @@ class Records:
 
     def update(self, name: str, **changes: object) -> None:
         """Set keys, or drop those given as None. A record with nothing left in it goes."""
+        if changes.get("filesystem", True) is None:  # the device is gone
+            changes["precondition"] = None
         before = self.get(name)
         after = {key: value for key, value in {**before, **changes}.items() if value is not None}
         if after and after != before:

@@ -14,6 +14,10 @@ from ..records import Target
 from ..safety import rule
 from ..safety.rule import Finding, Params
 from ..safety.state import Records
+from ..words import one_of
+
+# For the kinds that can be on SSDs.
+PRECONDITION = {"precondition": one_of("steady", "written")}
 
 
 class TargetSpec(TypedDict):
@@ -84,7 +88,7 @@ class Kind(Generic[Spec]):
 
     def describe(self) -> Target:
         """Its entry in `storage_devices`; a prediction, with no device, where that is yet to be made."""
-        return {
+        target: Target = {
             "device": None,
             "devices": [],
             "numa_node": None,
@@ -101,6 +105,9 @@ class Kind(Generic[Spec]):
             "backing": self.backing,
             "identity": "",
         }
+        if state := self.spec.get("precondition"):
+            target["precondition"] = str(state)
+        return target
 
     def pending(self) -> str | None:
         """What `bring_up` would do. It starts with "build" or "replace" if that erases the findings."""

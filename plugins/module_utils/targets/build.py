@@ -15,7 +15,7 @@ from ..linux import system
 from ..linux.devices import Device
 from ..linux.mounts import has_dax
 from ..records import LayerRecord, Mounted, Provided, Target
-from ..safety import content, foreign, fstab, inside, rule
+from ..safety import content, drive_state, foreign, fstab, inside, rule
 from ..safety.rule import Params
 from ..safety.state import MadeFilesystem, Records
 from ..stack import Stack
@@ -125,7 +125,7 @@ class Build:
         planned = self.plan(new_uuid, self.named, str(self.folder))
         new = Stack(self.name, self.params, planned, self.subject)
         commands = [["wipefs", "--all", it] for it in self.used]
-        if self.devices and (self.design.under or not self.design.has_label):
+        if self.devices and self._trims():
             commands += [["blkdiscard", it] for it in self.used if _discards(it)]
         commands += [command for layer in planned for command in layer["commands"]]
         if is_kept and self.is_up():
@@ -187,7 +187,9 @@ class Build:
         was_up = self._standing().layers
         if erased:
             unused = [path for path in erased if path not in self.used]
-            new.erase(self.used, new_uuid, self.design.has_label, unused)
+            if not self.target.get("precondition") or not all(it.is_own for it in self.findings):
+                drive_state.forget(self.target, self.records)
+            new.erase(self.used, new_uuid, self._trims(), unused)
         else:
             stack.unwind(self.name, self.params)
         for path in self.devices if not erased and (made or any(not it.in_memory for it in was_up)) else ():
@@ -204,6 +206,11 @@ class Build:
             changes["filesystem"] = made
         self.records.update(self.name, **changes)
         return made
+
+    def _trims(self) -> bool:
+        """Whether fsrig discards the devices itself, because no mkfs on them will."""
+        is_left_to_mkfs = self.recipe.nodiscard_option and not self.design.under
+        return not is_left_to_mkfs and not self.target.get("precondition")
 
     def _kept(self) -> MadeFilesystem:
         """The record of what is on the devices, if it was made as asked, however it is mounted."""

@@ -12,7 +12,7 @@ from ..linux.md import chunk_size, data_disks
 from ..linux.mounts import mount_of
 from ..records import Geometry, Target
 from ..safety import content
-from .base import Kind, TargetSpec, await_sync, full_path, full_paths, with_cards, with_devices
+from .base import PRECONDITION, Kind, TargetSpec, await_sync, full_path, full_paths, with_cards, with_devices
 from .pmem import namespaces
 
 
@@ -31,6 +31,7 @@ def _one_path(value: object) -> str:
 
 class Disk(Kind[DiskSpec]):
     keys: ClassVar = {
+        **PRECONDITION,
         "device": _one_path,
         "devices": full_paths,
         "chunk": chunk_size,

@@ -23,7 +23,7 @@ from ..safety.rule import Finding, Params
 from ..safety.state import MadeLoop, Records
 from ..units import MIB, format_size, parse_size
 from ..words import count, one_of
-from .base import Kind, TargetSpec, full_path, with_devices
+from .base import PRECONDITION, Kind, TargetSpec, full_path, with_devices
 
 # Left free for everyone else, once every loop file is full.
 RESERVE = 256 * MIB
@@ -39,6 +39,7 @@ class LoopSpec(TargetSpec, total=False):
 
 class Loop(Kind[LoopSpec]):
     keys: ClassVar = {
+        **PRECONDITION,
         "size": parse_size,
         "count": parse_count,
         "backing": one_of("disk", "ram"),

@@ -18,7 +18,7 @@ from ..records import Target
 from ..safety import content, inside, rule
 from ..safety.rule import Finding
 from ..safety.state import MadeArray
-from .base import Kind, TargetSpec, await_sync, full_paths
+from .base import PRECONDITION, Kind, TargetSpec, await_sync, full_paths
 from .disk import with_device
 
 
@@ -29,7 +29,7 @@ class RaidSpec(TargetSpec, total=False):
 
 
 class Raid(Kind[RaidSpec]):
-    keys: ClassVar = {"level": md.level, "devices": full_paths, "chunk": md.chunk_size}
+    keys: ClassVar = {**PRECONDITION, "level": md.level, "devices": full_paths, "chunk": md.chunk_size}
     drivers = md.DRIVERS
     programs = ("mdadm",)
     required = ("level", "devices")

@@ -169,11 +169,12 @@ class Command(Tool):
 
     def _prove_on_devices(self) -> None:
         context, window = self.context, self._window
+        has_data = context.settings.get("prewrite_size") or raw.is_filled(context)
         if not window.counts_traffic or window.device_written or raw.discarded(context) != self._discarded:
             return
         if not window.device_read:
             context.flags["untouched"] = "The device counted no I/O. Look for errors in the command's output."
-        elif window.device_read >= _IDLE_TRAFFIC and not context.settings.get("prewrite_size"):
+        elif window.device_read >= _IDLE_TRAFFIC and not has_data:
             raise Invalid(
                 f"The command read {format_size(window.device_read)} that was never written. A device can "
                 "answer for such blocks without reading them. Set the option prewrite_size to cover them."

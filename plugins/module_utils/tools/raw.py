@@ -8,12 +8,12 @@ from __future__ import annotations
 import re
 from typing import Iterable, NamedTuple
 
-from ..linux.devices import Device
 from ..records import WorkloadRecord
+from ..safety import drive_state
 from ..sample.context import Context
 from ..words import REFERENCE
 
-_DISCARDED_SECTORS = 13  # the column in a device's stat, since Linux 4.18
+_ENDLESS = 2**63
 
 
 class Range(NamedTuple):
@@ -68,12 +68,12 @@ def uses_device(workload: WorkloadRecord, script: str) -> bool:
 
 
 def discarded(context: Context) -> int | None:
-    """The bytes that the stack's devices have been asked to discard. None where that is not counted."""
-    counters = [Device.at(path).counted_by for path in context.devices]
-    rows = [each.read("stat").split() for own in counters for each in own]
-    if not all(counters) or any(len(row) <= _DISCARDED_SECTORS for row in rows):
-        return None
-    return 512 * sum(int(row[_DISCARDED_SECTORS]) for row in rows)
+    return drive_state.discarded(context.devices)
+
+
+def is_filled(context: Context) -> bool:
+    """Whether preconditioning has written every block. A layer may answer for those that it has not seen."""
+    return bool(context.target.get("precondition")) and not context.mounted["layers"]
 
 
 class Written:
@@ -84,7 +84,8 @@ class Written:
         if context.memo.setdefault("discarded", now := discarded(context)) != now:
             # A script has discarded ranges that are not known.
             context.memo.update(written={}, discarded=now)
-        self._by_content: dict[str, list[Range]] = context.memo.setdefault("written", {})
+        filled = [Range(number, 0, _ENDLESS) for number in range(len(context.devices)) if is_filled(context)]
+        self._by_content: dict[str, list[Range]] = context.memo.setdefault("written", {"random": filled})
 
     def missing(self, wanted: Iterable[Range], content: str) -> list[Range]:
         return without(wanted, self._by_content.get(content, []))

@@ -192,8 +192,11 @@ def _redefined(old: Sequence[Place], b: Place, workload: str) -> list[Difference
 
 
 def _unlike(old: Sequence[Place], b: Place, workload: str) -> list[Difference]:
-    """The runs of a baseline are averaged, so their settings and recipes must be the same."""
-    *before, after = (likeness.settings(side, workload) | likeness.recipes(side) for side in (*old, b))
+    """The runs of a baseline are averaged, so their settings, recipes and drives' state must be the same."""
+    *before, after = (
+        likeness.settings(side, workload) | likeness.recipes(side) | likeness.drive_state(side)
+        for side in (*old, b)
+    )
     return [
         difference
         for difference in likeness.differences(before, after)

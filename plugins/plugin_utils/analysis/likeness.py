@@ -18,7 +18,7 @@ MOST_OPTIONS = 20
 _SELECTING = {"matrix", "filesystems", "optional", "before_only", "per_core"}
 _INCIDENTAL = {*_SELECTING, "metrics", "monitors", "timeout", "estimate", "step_estimates", "kinds"}
 _OF_HOST = ("processor", "layout", "virtual machine")
-_OF_TARGET = ("kind", "number of devices", "model", "backing", "emulated", "DAX", "geometry")
+_OF_TARGET = ("kind", "number of devices", "model", "backing", "emulated", "DAX", "geometry", "precondition")
 
 
 class About(float):
@@ -75,6 +75,10 @@ def settings(place: Place, workload: str) -> Facts:
                 label = wording.value_label(place.run.study, workload, name, task.settings[name])
                 found.setdefault(f"{workload} {name}", set()).add(label)
     return {name: sorted(labels) for name, labels in sorted(found.items())}
+
+
+def drive_state(place: Place) -> Facts:
+    return {"target precondition": place.target.get("precondition")}
 
 
 def recipes(place: Place) -> Facts:

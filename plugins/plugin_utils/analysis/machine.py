@@ -102,6 +102,7 @@ def target_facts(target: PinnedTarget) -> dict[str, str]:
             "CXL link": cxl and ", ".join(dict.fromkeys(cxl["links"])),
             "CXL interleave": cxl and interleave(cxl),
             "mode": target.get("mode"),
+            "precondition": target.get("precondition"),
             "backing": target.get("backing"),
             "emulated": target.get("emulated"),
             "DAX": target.get("dax"),

@@ -69,13 +69,15 @@ def estimated(workload: Workload, record: WorkloadRecord, point: PlannedPoint) -
     )
 
 
-def _on_devices(study: Study, record: WorkloadRecord, point: PlannedPoint, size: int) -> PlannedPoint:
+def _on_devices(
+    study: Study, record: WorkloadRecord, point: PlannedPoint, target: TargetCapacity
+) -> PlannedPoint:
     """The point with what is written first on those of its stacks that have no filesystem."""
     stacks = [study.filesystems[str(it)] for it in variants.axes(study, point.workload)[FILESYSTEM]]
     costs = (
-        TOOLS[record["tool"]].prewrites(record, point.settings, _device_sizes(stack, size))
+        TOOLS[record["tool"]].prewrites(record, point.settings, _device_sizes(stack, target.size))
         for stack in stacks
-        if not stack.has_files
+        if not stack.has_files and (stack.under or not target.is_filled)
     )
     once, again = max(costs, key=sum, default=(0, 0))
     again *= 1 + len(record["monitors"])
@@ -96,7 +98,7 @@ def points_on(study: Study, target: TargetCapacity) -> list[PlannedPoint]:
         for point, settings in settings_of(workload, target):
             planned = PlannedPoint(len(found) + 1, name, point, settings, mkfs_share=share)
             if target.cores_at(workload, point):
-                found.append(estimated(workload, record, _on_devices(study, record, planned, target.size)))
+                found.append(estimated(workload, record, _on_devices(study, record, planned, target)))
             else:
                 found.append(replace(planned, seconds=0))  # it will be skipped
     return found

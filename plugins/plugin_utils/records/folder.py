@@ -12,6 +12,7 @@ from urllib.parse import quote
 from ...module_utils.errors import FsrigError
 from ...module_utils.files import append_lines, read_text, set_aside, write_bytes, write_json
 from ...module_utils.records import Details, Environment
+from ...module_utils.safety.state import Preconditioned
 from ...module_utils.words import count
 from ..study.model import SCALES, Study
 from . import archive, checksums, migrate, reading
@@ -69,6 +70,13 @@ class HostFolder:
         """The variables that were in force. Empty if the file is missing or damaged."""
         return self._read("settings.json", dict) or {}
 
+    @property
+    def preconditioning(self) -> dict[str, list[Preconditioned]]:
+        """For each target, a record for each time that its preconditioning began."""
+        return cast(
+            dict[str, list[Preconditioned]], (self._read("precondition.json", dict) or {}).get("targets", {})
+        )
+
     @cached_property
     def plan(self) -> Plan:
         return reading.read(self.path / "plan.json", _plan) or {}
@@ -116,6 +124,7 @@ class HostFolder:
         numbers = range(1, max([len(self.blocks), *numbered]) + 1)
         missing = [_block_file(number) for number in numbers if number not in numbered]
         self._read("settings.json", dict)
+        self._read("precondition.json", dict)
         # Nothing is derived from raw output, and a copy of a run may well leave all of it out.
         has_raw = (self.path / "raw").is_dir()
         for sample in self.samples if checks_output else ():
@@ -179,6 +188,9 @@ class HostFolder:
 
     def save_settings(self, settings: dict[str, object]) -> None:
         self._write("settings.json", settings)
+
+    def save_preconditioning(self, target: str, records: list[Preconditioned]) -> None:
+        self._write("precondition.json", {"targets": self.preconditioning | {target: records}})
 
     def save_plan(self, plan: Plan, finished: bool = False) -> None:
         self.plan = plan | {"finished": finished}

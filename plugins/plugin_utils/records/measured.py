@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ...module_utils.records import Details, Environment
+from ...module_utils.safety.state import Preconditioned
 from ..study.model import Study
 from .decisions import Decision
 from .model import Block, Plan, Request, Sample
@@ -27,6 +28,7 @@ class MeasuredHost:
     details: Callable[[str], Details] = lambda _: {}
     config: Callable[[str], str] = lambda _: ""
     decisions: list[Decision] = field(default_factory=list)
+    preconditioning: dict[str, list[Preconditioned]] = field(default_factory=dict)
 
 
 @dataclass
@@ -47,6 +49,7 @@ class Measured:
         pool = replace(
             joined[0],
             name=POOL,
+            preconditioning={},
             blocks=[block for host in joined for block in host.blocks],
             samples=list(samples.values()),
             counted=[samples[id(it)] for host in joined for it in host.counted],

@@ -121,7 +121,7 @@ ENVIRONMENT = {
     "kernels": {"*": {**_KERNEL, "built": _TOOL, "failure": _instead(LEFT_OUT)}},
     "targets": {
         "*": {
-            **_fields(whole, "name kind model backing persistence_domain mode cxl"),
+            **_fields(whole, "name kind model backing persistence_domain precondition mode cxl"),
             **_fields(numbers, "size emulated dax numa_node socket geometry cpus other_cpus"),
         }
     },
@@ -151,7 +151,9 @@ BLOCK = {
             "vm.dirty_expire_centisecs vm.dirty_writeback_centisecs thp",
         )
         | {"thp defrag": whole},
-        "device": _fields(whole, "scheduler read_ahead_kb write_cache nr_requests max_sectors_kb firmware"),
+        "device": _fields(
+            whole, "scheduler read_ahead_kb write_cache nr_requests max_sectors_kb discards firmware"
+        ),
         "mkfs": {"*": lambda text: ... if "/" in text else text},
     },
 }
@@ -167,7 +169,7 @@ SAMPLE = {
         **_fields(
             numbers,
             "dax page_size huge_share fragment_size cpus cpus_used fenced operations files bytes file_size "
-            "file_count bytes_copied geometry cache host created direct_read stored_share "
+            "file_count bytes_copied geometry cache host created trimmed direct_read stored_share "
             "reached_read copies",
         ),
         "queues": whole,

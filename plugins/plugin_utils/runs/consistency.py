@@ -156,7 +156,18 @@ def _as_on_one_kernel(old: Environment, new: Environment) -> Environment:
 def _essentials(environment: Environment) -> dict[str, Any]:
     """What must stay the same on a host. Device names can change at a reboot, and are left out."""
     tool = ("version", "sha256", "patches")
-    target = ("kind", "count", "size", "model", "serial", "backing", "mode", "geometry", "cpus")
+    target = (
+        "kind",
+        "count",
+        "size",
+        "model",
+        "serial",
+        "backing",
+        "mode",
+        "geometry",
+        "cpus",
+        "precondition",
+    )
     return {
         **_only(environment, "kernel", "kernel_build", "cmdline", "packages", "tuning"),
         "cpu": _only(environment["cpu"], "model", "microcode", "mitigations"),

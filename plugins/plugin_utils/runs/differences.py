@@ -197,5 +197,6 @@ def _machine(environment: Environment) -> dict[str, object]:
         "mitigations that are on": sorted(
             it for it, state in cpu["mitigations"].items() if "Mitigation" in state
         ),
+        "precondition": sorted({it.get("precondition", "none") for it in targets}),
         "storage": sorted({f"{it['kind']} {it['model']}".strip() for it in targets}),
     }

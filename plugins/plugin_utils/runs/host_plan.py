@@ -16,7 +16,7 @@ from ..plan.points import notes_on_steps, operations, warnings
 from ..records.model import FULL_LENGTH, Block, Plan
 from ..study.cpus import choices_of
 from ..study.matrix import record_of
-from . import consistency, kernels, playbook_id
+from . import consistency, kernels, playbook_id, preconditioning
 from .run import HostRun, Run, add_unmeasured
 
 
@@ -74,6 +74,10 @@ def describe_plan(run: Run, host: HostRun, plan: Plan, environment: Environment)
     )
     notes = [*operations(run.study, plan), *warnings(run.study, plan)]
     notes += [*plan["notes"], *notes_on_steps(run.study), *host.damage()]
+    if not host.has_measured:
+        notes += [
+            preconditioning.announcement(it) for it in environment["targets"].values() if "precondition" in it
+        ]
     if plan.get("reboots"):
         notes.insert(0, f"That includes {kernels.describe_reboots(plan)}.")
     if rule := stopping.describe(run.request, plan):

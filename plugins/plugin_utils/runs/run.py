@@ -254,6 +254,7 @@ class Run:
                 host.details,
                 host.config,
                 decisions,
+                host.preconditioning,
             )
             for host in self._hosts.values()
             for decisions in [host._decisions(host.plan)]

@@ -27,6 +27,7 @@ class TargetCapacity:
     backing: str = "disk"
     other_cores: dict[str, int] = field(default_factory=dict)  # by choice of `cpus`, where it is not `cores`
     slowness: dict[str, float] = field(default_factory=dict)  # of a `task` and the `cpu`, where it was timed
+    is_filled: bool = False  # by its precondition
 
     @classmethod
     def of(cls, name: str, environment: Environment) -> TargetCapacity:
@@ -35,7 +36,8 @@ class TargetCapacity:
         backing = found.get("backing") or "disk"
         seen = environment.get("module_seconds", {}).items()
         slowness = {key: max(round(it / USUAL_SECONDS[key], 1), LEAST_SLOWNESS[key]) for key, it in seen}
-        return cls(name, len(found["cpus"]), size, memory, backing, cpus.other_cores(found), slowness)
+        cores, others = len(found["cpus"]), cpus.other_cores(found)
+        return cls(name, cores, size, memory, backing, others, slowness, "precondition" in found)
 
     def cores_for(self, workload: Workload | None) -> int:
         """What `cores` means in a workload's axes."""

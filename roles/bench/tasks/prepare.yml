@@ -5,7 +5,7 @@
   ansible.builtin.import_role:
     name: fsrig.testbed.tools
   vars:
-    tools_wanted: "{{ bench_opened.needs.tools }}"
+    tools_wanted: "{{ bench_opened.needs.tools + (['fio'] if __bench_preconditions else []) }}"
     __fio_inherited: "{{ __bench_inherited.fio | default({}) }}"
 
 - name: Lock the host again, as the lock may expire during a build
@@ -51,7 +51,8 @@
     name: fsrig.testbed.fsrig
     tasks_from: packages
   vars:
-    fsrig_needs: "{{ bench_opened.needs.packages }}"
+    # Between two steps of preconditioning, a target gets the label of the type none.
+    fsrig_needs: "{{ bench_opened.needs.packages + (['none'] if __bench_preconditions else []) }}"
 
 - name: Ship the study's files
   fsrig.testbed.bench_supply:
@@ -85,3 +86,12 @@
     same: "{{ bench_same }}"
     disturbed: "{{ bench_disturbed }}"
   register: __bench_plan
+
+- name: Write the targets that have a precondition until they are ready
+  fsrig.testbed.bench_precondition:
+    devices: "{{ storage_devices }}"
+    fio: "{{ tools_installed.fio.path }}"
+    erase: "{{ storage_erase | default([]) }}"
+    mount_root: "{{ fsrig_mount_root }}"
+    state_dir: "{{ fsrig_state_dir }}"
+  when: __bench_preconditions and not ansible_check_mode

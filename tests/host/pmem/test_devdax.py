@@ -63,7 +63,7 @@ def test_it_is_in_use_while_a_process_maps_it(device):
 def test_a_block_leaves_a_label_that_lasts_until_someone_writes(device):
     params = {"state_dir": device.sysfs.parent / "state"}
     for _ in range(2):
-        stack.Stack("dev", params).erase([device.path], UUID, has_label=False)
+        stack.Stack("dev", params).erase([device.path], UUID, trims=True)
         write_at(device.path, 0, b"what fio wrote" * mmap.PAGESIZE)
         stack.unwind("dev", params)
         assert sh("blkid", "--probe", "--match-tag=UUID", "--output=value", device.path) == UUID

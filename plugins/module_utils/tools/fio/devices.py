@@ -138,6 +138,8 @@ class OnDevices:
             if end > (size := self._sizes[number]):
                 raise Skipped(f"The job reaches {format_size(end)} into a device of {format_size(size)}.")
         self._trims = any(job.trims for job in file.jobs)
+        if self._trims and context.target.get("precondition"):
+            raise Skipped("The job trims, and the target is preconditioned. Use one without precondition.")
         if self._trims and any(it.disk.read("queue/discard_max_bytes", "0") == "0" for it in devices):
             raise Skipped("The job trims, and the top of this stack takes no discards.")
         polls = any(job.on("hipri") for job in file.jobs)

@@ -1,0 +1,32 @@
+"""A run on a preconditioned loop file, and its resume."""
+
+import json
+import re
+
+import pytest
+
+from tests.support.native import Lab, samples
+
+pytestmark = [pytest.mark.root, pytest.mark.long]
+TARGET = {"name": "ssd", "kind": "loop", "size": "32m", "precondition": "written"}
+# It needs no fio of its own.
+STUDY = {
+    "filesystems": {"ext4": {}, "raw": {"type": "none"}},
+    "workloads": {"w": {"tool": "dd", "options": {"size": "8m", "create_bs": "1m"}}},
+}
+
+
+def test_the_target_is_written_once_a_run_and_the_report_says_so():
+    with Lab([TARGET]) as lab:
+        given = {"bench_study": lab.write("study.yml", json.dumps(STUDY)), "bench_run": "run"}
+        first = lab.playbook("bench", bench_rounds=1, **given).stdout
+        assert 'Preconditioning "ssd" first writes 64 MiB' in first
+        assert "32 MiB of 64 MiB written in order" in first
+        assert "written in order" not in lab.playbook("bench", bench_rounds=2, **given).stdout
+        run = lab.results / "run"
+        assert [each["status"] for each in samples(run)] == ["ok"] * 4
+        (record,) = json.loads((run / "hosts/local/precondition.json").read_text())["targets"]["ssd"]
+        assert record["drives"][0]["filled"] == 64 * 2**20
+        assert re.search(r"filled\s+twice\s+beforehand", (run / "report.txt").read_text())
+        lab.playbook("teardown")
+        assert not list(lab.state().glob("targets/*"))
