@@ -22,9 +22,10 @@ from .volume import MappedLayer, aligned, short
 
 _EXTENT = 4 * MIB
 # Nothing is written to /etc, dmeventd does not watch or extend a volume, and thin_check is not needed.
+# A full pool fails writes at once, where by default it would block them for a minute.
 _CONFIG = (
     "backup {backup=0 archive=0} devices {use_devicesfile=0 scan_lvs=1 issue_discards=0} "
-    'activation {monitoring=0} global {thin_check_executable=""}'
+    'activation {monitoring=0 error_when_full=1} global {thin_check_executable=""}'
 )
 _SKIP = ["--setactivationskip=y", "--ignoreactivationskip"]
 # lvcreate has lvol0 for a moment, while it makes a pool.
@@ -131,8 +132,7 @@ class Lvm(MappedLayer):
         chunk = f"--chunksize={settings.get('chunk', 0) // KIB}k"
         if settings["thin"]:
             pool = ["--type=thin-pool", f"--extents={volume + snapshot}", chunk, "--poolmetadataspare=n"]
-            # By default, a full pool blocks writes for a minute.
-            pool += [f"--poolmetadatasize={metadata * 4}m", "--errorwhenfull=y"]
+            pool += [f"--poolmetadatasize={metadata * 4}m"]
             pool += ["--discards=nopassdown"] if target.get("precondition") else []
             commands.append(_lvm("lvcreate", *_SKIP, *pool, "--name=pool", group))
             size, copy = ["--thinpool=pool", f"--virtualsize={volume * 4}m"], []
