@@ -41,6 +41,14 @@ def pids() -> list[int]:
     return sorted(int(entry.name) for entry in Path("/proc").iterdir() if entry.name.isdigit())
 
 
+def user_pids() -> list[int]:
+    """Without the kernel's threads, of which a server has thousands. Those are the children of kthreadd."""
+    flags = read_text("/proc/2/stat").rpartition(")")[2].split()[6:7]
+    is_kthreadd = bool(flags and int(flags[0]) & _PF_KTHREAD)
+    children = set(map(int, read_text("/proc/2/task/2/children").split())) if is_kthreadd else set()
+    return [pid for pid in pids() if pid not in children]
+
+
 def every() -> list[Stat]:
     return [found for found in map(stat, pids()) if found]
 

@@ -14,7 +14,7 @@ from ..files import read_text
 from ..process import run
 from .devices import Device, loops_on
 from .mounts import Mount, block_number, file_id, mounts, unescape
-from .processes import pids
+from .processes import user_pids
 
 # udev opens a device for a moment after each change to it.
 _PATIENCE = (0.05, 0.1, 0.2, 0.4, 0.8, 1.5)
@@ -84,7 +84,7 @@ def processes_in(folder: str) -> list[str]:
     return [
         _process_name(process)
         for process in _processes()
-        if any(f"{name}/".startswith(folders) for name, _ in _open_files(process))
+        if any(f"{name}/".startswith(folders) for name, _, _ in _open_files(process))
     ]
 
 
@@ -225,10 +225,16 @@ def _exported(parts: list[Device]) -> list[str]:
 def _opened(device: Device) -> list[str]:
     """By number, since a container has names of its own for devices."""
     wanted = _file_ids(_same_bytes(device))
+    known: dict[str, str | None] = {}  # most processes map the same libraries
+
+    def is_wanted(link: str, key: str) -> bool:
+        known[key] = known.get(key) or file_id(link)
+        return known[key] in wanted
+
     return [
         f"is held open by {_process_name(process)}"
         for process in _processes()
-        if any(file_id(link) in wanted for _, link in _open_files(process))
+        if any(is_wanted(link, key) for _, link, key in _open_files(process))
     ]
 
 
@@ -244,21 +250,22 @@ def claimed(device: Device) -> list[str]:
 
 
 def _processes() -> list[Path]:
-    return [Path(f"/proc/{pid}") for pid in pids() if pid != os.getpid()]
+    return [Path(f"/proc/{pid}") for pid in user_pids() if pid != os.getpid()]
 
 
 def _process_name(process: Path) -> str:
     return f"process {process.name} ({read_text(process / 'comm', 'ended')})"
 
 
-def _open_files(process: Path) -> Iterator[tuple[str, str]]:
-    """The files that a process has open or mapped: its name for each, and a link to it in /proc."""
+def _open_files(process: Path) -> Iterator[tuple[str, str, str]]:
+    """The files that a process has open or mapped: its name, a link in /proc, and a key for the same file."""
     with contextlib.suppress(OSError):
         for link in (process / "cwd", *(process / "fd").iterdir()):
             with contextlib.suppress(OSError):
                 if (name := os.readlink(link)).startswith("/"):
-                    yield name, str(link)
+                    yield name, str(link), str(link)
     mappings = (line.partition(" /") for line in read_text(process / "maps").split("\n"))
     for name, fields in {name: fields for fields, found, name in mappings if found}.items():
-        start, end = (int(address, 16) for address in fields.split()[0].split("-"))
-        yield f"/{name}", f"{process}/map_files/{start:x}-{end:x}"
+        addresses, _, _, number, inode = fields.split()[:5]
+        start, end = (int(address, 16) for address in addresses.split("-"))
+        yield f"/{name}", f"{process}/map_files/{start:x}-{end:x}", f"{number} {inode} {name}"
