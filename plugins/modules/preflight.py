@@ -11,6 +11,10 @@ options:
     description: The recipes that will be used, by name.
     type: dict
     default: {}
+  packages:
+    description: The packages that will be installed for each need of O(filesystems), such as xfs.
+    type: dict
+    default: {}
   keep:
     description: Whether fsrig's own filesystems stay, unless O(recipes) or O(fresh) replaces them.
     type: bool
@@ -76,6 +80,7 @@ from ..module_utils.targets import preflight
 ARGUMENTS = {
     "targets": {"type": "raw"},
     "filesystems": {"type": "dict", "default": {}},
+    "packages": {"type": "dict", "default": {}},
     "keep": {"type": "bool", "default": False},
     "recipes": {"type": "dict", "default": {}},
     "fresh": {"type": "bool", "default": False},

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 import uuid
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Mapping, cast
 
 from .. import layers, provided, stack
 from ..errors import FsrigError
@@ -69,6 +69,15 @@ class Build:
         """The plan without the UUID and the devices' names, which change."""
         return self.plan("", [""] * self.recipe.count, path)
 
+    def missing_program(self, packages: Mapping[str, list[str]] | None = None) -> str | None:
+        """Why it cannot be built. Preflight gives the `packages` that are yet to be installed, by need."""
+        for (layer, settings), record in zip(self.design.layers, self.outline()):
+            needs = layer.needs(settings) or [self.recipe.type]
+            is_to_come = packages is not None and any(packages.get(need, True) for need in needs)
+            if not is_to_come and not system.installed(program := record["commands"][0][0]):
+                return f"{program} is not installed. Install it, or name its package in fsrig_packages."
+        return None
+
     def problems(self, check_mode: bool) -> list[str]:
         self.findings = rule.assess_all(self.name, self.erased, self.params, replay=not check_mode)
         keeps = self.keeps()
@@ -84,9 +93,6 @@ class Build:
             found += storage.room_problems()
         if not check_mode and not self.devices:
             found.append(f"{self.subject} has no device yet. Run the storage role first.")
-        for program in (it["commands"][0][0] for it in self.outline() if not check_mode):
-            if not system.installed(program):
-                found.append(f"{self.subject} needs {program}, which is not installed. Install it.")
         # Only a study's block sets claim_others.
         if (why := self.design.study_only) and not self.params["claim_others"]:
             found.append(f"{self.subject} {why}. Nothing was changed. Use this recipe in a study.")

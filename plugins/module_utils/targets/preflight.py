@@ -60,7 +60,7 @@ def check(params: Params, check_mode: bool) -> Outcome:
         problems += survey.mount_problems(target["name"], target["device"], params, kept[target["name"]])
         problems += _recipe_problems(target, params)
         problems += _space_problems(target, parse_size(params["space"]), filesystems)
-    fit_problems, fit_notes = _fit(described, filesystems, params["dax"])
+    fit_problems, fit_notes = _fit(described, filesystems, params)
     refuse(problems + fit_problems)
     return {"changed": False, "notes": notes + fit_notes}
 
@@ -124,16 +124,17 @@ def _space_problems(target: Target, space: int, filesystems: Mapping[str, Design
 
 
 def _fit(
-    described: list[Target], filesystems: Mapping[str, Design], dax: bool
+    described: list[Target], filesystems: Mapping[str, Design], params: Params
 ) -> tuple[list[str], list[str]]:
     """Problems and notes. What cannot work is only skipped, as long as something is left to measure."""
-    if dax and described and not any(target["dax"] for target in described):
+    if params["dax"] and described and not any(target["dax"] for target in described):
         names = ", ".join(f'"{target["name"]}"' for target in described)
         return [f"the study needs DAX, which no target has ({names}). Add a pmem or memmap target."], []
     obstacles, notices = [], []
     for name, design in filesystems.items():
         for target in described:
-            if obstacle := design.obstacle(target):
+            build = Build(target, params["filesystems"][name], params)
+            if obstacle := design.obstacle(target) or build.missing_program(params.get("packages", {})):
                 obstacles.append(f'filesystem "{name}" cannot run on target "{target["name"]}": {obstacle}')
             elif notice := design.recipe.notice(target["size"] or None):
                 notices.append(f'filesystem "{name}" on target "{target["name"]}": {notice}')

@@ -40,7 +40,7 @@ def bring_up(params: Params, check_mode: bool) -> dict[str, Any]:
     recipes = {name: params.get("recipes", {}).get(name, params["recipe"]) for name in devices}
     for build in [Build(it, recipes[name], params) for name, it in devices.items() if chosen in ("", name)]:
         # The memory that a mounted tmpfs has taken no longer shows as available.
-        obstacle = build.design.obstacle(build.target)
+        obstacle = build.design.obstacle(build.target) or (None if check_mode else build.missing_program())
         if not obstacle or (not build.recipe.on_device and build.is_up()):
             problems += build.problems(check_mode)
             notes += filter(None, [build.recipe.notice(build.target["size"] or None)])
@@ -179,7 +179,11 @@ def _claim_others(chosen: Build, params: Params) -> list[str]:
         kind = "none" if target.get("mode") == "devdax" else chosen.recipe.type
         build = Build(target, {"type": kind, "align": False}, params)
         is_new = all(rule.is_just_created(path, params) for path in build.devices)
-        if is_new and not build.design.obstacle(target) and not build.problems(False):
+        if (
+            is_new
+            and not (build.design.obstacle(target) or build.missing_program())
+            and not build.problems(False)
+        ):
             with contextlib.suppress(Unmountable):
                 build.carry_out(False)
             stack.unwind(name, params)

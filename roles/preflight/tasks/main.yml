@@ -3,9 +3,10 @@
   fsrig.testbed.preflight:
     targets: "{{ storage_targets | default([]) }}"
     erase: "{{ storage_erase | default([]) }}"
-    filesystems: >-
-      {{ dict(preflight_filesystems | zip(preflight_filesystems.values()
-      | map('fsrig.testbed.recipe', filesystem_recipes | default({})) | map(attribute='recipe'))) }}
+    filesystems: "{{ dict(preflight_filesystems | zip(__preflight_stacks | map(attribute='recipe'))) }}"
+    packages: >-
+      {{ dict(__preflight_needs | zip(__preflight_needs | batch(1)
+      | map('fsrig.testbed.packages', fsrig_host, fsrig_packages, __fsrig_distribution))) }}
     keep: "{{ __storage_keep | default(preflight_filesystems is falsy) }}"
     recipes: "{{ __preflight_recipes | default({}) }}"
     fresh: "{{ filesystem_fresh | default(false) }}"
@@ -18,6 +19,10 @@
     control_node: "{{ fsrig_host.control_node }}"
     mount_root: "{{ fsrig_mount_root }}"
     state_dir: "{{ fsrig_state_dir }}"
+  vars:
+    __preflight_stacks: >-
+      {{ preflight_filesystems.values() | map('fsrig.testbed.recipe', filesystem_recipes | default({})) }}
+    __preflight_needs: "{{ __preflight_stacks | map(attribute='needs') | flatten | unique }}"
   register: __preflight_result
 
 - name: Say what is to be erased or skipped
