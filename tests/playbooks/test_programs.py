@@ -9,6 +9,7 @@ from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs.run import Run
 
 from tests.support import manual
 from tests.support.native import BIN, Lab
+from tests.support.sshd import Host
 from tests.support.tools import CACHE
 
 pytestmark = [pytest.mark.root, pytest.mark.long]
@@ -62,6 +63,19 @@ def test_a_failed_build_touches_no_target_and_a_run_is_repeated_from_its_export(
                 == 2
             )
             assert {key[0] for key, it in samples.items() if "no-effect" in it.flags} == {"unused"}
+
+
+def test_a_build_comes_back_over_ssh_and_the_data_belongs_to_root():
+    with Lab(hosts=["box"]) as lab, Host(lab, "box", ansible_pipelining=True):
+        files = {"study.yml": STUDY, "two.patch": PATCH, "counter/count.c": SOURCE, "words.txt": "a b c"}
+        study, *_ = [lab.write(name, text) for name, text in files.items()]
+        asked = {"bench_study": study, "fsrig_cache_dir": lab.home / "cache"}
+        lab.playbook("bench", "--tags", "tools", **asked)
+        assert len(list(lab.home.glob("cache/tools/counter-*/prefix.tar.gz"))) == 2
+        built = lab.home.glob("tools/counter-*/prefix/bin/count")
+        assert sorted(subprocess.check_output([it], text=True) for it in built) == ["1\n", "2\n"]
+        (words,) = lab.home.glob("tools/study-data-*/words")
+        assert (words.read_text(), words.stat().st_uid) == ("a b c", 0)
 
 
 def test_two_versions_of_xfsprogs_take_turns_and_the_report_names_what_they_make_differently():

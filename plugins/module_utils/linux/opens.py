@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import errno
 import os
 import struct
 from pathlib import Path
 from typing import Iterable, Iterator
+
+from ..errors import FsrigError
 
 _IN_OPEN, _IN_ONESHOT = 0x20, 0x80000000
 _EVENT = struct.Struct("iIII")
@@ -17,7 +20,7 @@ _EVENT = struct.Struct("iIII")
 def watching(files: Iterable[Path]) -> Iterator[set[Path]]:
     """The set is filled when the block ends. A file's watch ends at its first open, so it costs no time."""
     libc, opened = ctypes.CDLL(None, use_errno=True), set()
-    descriptor = _checked(libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC), "inotify")
+    descriptor = _checked(libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC), "Files")
     try:
         mask = ctypes.c_uint32(_IN_OPEN | _IN_ONESHOT)
         watches = {_checked(libc.inotify_add_watch(descriptor, bytes(it), mask), it): it for it in files}
@@ -32,7 +35,7 @@ def watching(files: Iterable[Path]) -> Iterator[set[Path]]:
 
 def _checked(result: int, subject: object) -> int:
     if result < 0:
-        raise OSError(
-            ctypes.get_errno(), os.strerror(ctypes.get_errno()), f"{subject} (see fs.inotify in sysctl)"
-        )
+        code = ctypes.get_errno()
+        advice = " Raise the limits of the sysctl fs.inotify." * (code in (errno.ENOSPC, errno.EMFILE))
+        raise FsrigError(f"{subject} cannot be watched: {os.strerror(code)}.{advice}")
     return result

@@ -62,7 +62,9 @@ class Sources:
     def pinned(self, source: str, identity: str, is_git: bool = False, release: str = "") -> Origin:
         """A source as `pin` found it, perhaps on another control node."""
         is_own = bool(_tree(source)) if is_git else not is_address(source)
-        is_folder = not is_git and bool(self._kept_file(SNAPSHOT + identity) or self._copy(identity))
+        is_folder = not is_git and bool(
+            self._kept_file(SNAPSHOT + identity) or self._copy(identity) or Path(source).is_dir()
+        )
         kept_as = (COMMIT if is_git else SNAPSHOT if is_folder else "") + identity
 
         def file() -> Path:
