@@ -351,6 +351,35 @@ NOT_ZAITSEV = {
     "snapshot-slows-by": snapshot(53 / 25, "large-file", RATE),
 }
 
+# Read-write transactions a second, their standard deviation over their mean, and read-only transactions.
+CHARTS = {
+    "ext4": (9900, 0.09, 56400),
+    "xfs": (7900, 0.09, 55300),
+    "btrfs": (3900, 0.36, 48200),
+    "btrfs-native": (5200, 0.34, 48800),
+    "zfs": (4400, 0.09, 39300),
+    "zfs-native": (4900, 0.11, 39400),
+}
+COMMITS, SPREAD = ("read-write", "transaction_rate"), ("read-write", "throughput_spread")
+SELECTS = ("read-only", "transaction_rate")
+VONDRA = [
+    times(value, *what, filesystem=name)
+    for name, row in CHARTS.items()
+    for value, what in zip(row, (COMMITS, SPREAD, SELECTS), strict=True)
+]
+NOT_VONDRA = {
+    "ext4-writes-fastest": times(9900 / 4900, *COMMITS, filesystem="zfs-native"),
+    "xfs-far-ahead-of-btrfs": times(1.8, *COMMITS, filesystem="btrfs"),
+    "xfs-far-ahead-of-zfs": times(1.6, *COMMITS, filesystem="zfs"),
+    "btrfs-prefers-its-own-stripe": times(5200 / 3900, *COMMITS, filesystem="btrfs"),
+    "zfs-prefers-its-own-stripe": times(4900 / 4400, *COMMITS, filesystem="zfs"),
+    "btrfs-is-unsteady": times(0.1 / 0.36, *SPREAD, filesystem="btrfs"),
+    "zfs-is-steadier-than-btrfs": times(0.3 / 0.11, *SPREAD, filesystem="zfs-native"),
+    "reads-alike": xfs(0.8, *SELECTS),
+    "btrfs-reads-slower": times(56400 / 48200, *SELECTS, filesystem="btrfs"),
+    "zfs-reads-slower-still": times(48200 / 39300, *SELECTS, filesystem="zfs"),
+}
+
 # The published machine's cores, the published world, and for each claim a change that makes it false.
 WORLDS = {
     "concurrent-writes": (16, CLOSSON, NOT_CLOSSON),
@@ -365,6 +394,7 @@ WORLDS = {
     "dm-crypt": (4, KORCHAGIN, NOT_KORCHAGIN),
     "lvm-snapshot": (1, ZAITSEV, NOT_ZAITSEV),
     "fuse-passthrough": (8, BALSINI, NOT_BALSINI),
+    "postgres-filesystems": (4, VONDRA, NOT_VONDRA),
     "optane-guide": (24, YANG, NOT_YANG),
 }
 CLAIMS = [(name, claim) for name, (_, _, changes) in WORLDS.items() for claim in changes]

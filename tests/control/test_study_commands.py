@@ -62,7 +62,7 @@ def test_studies_lists_them_all(fsrig):
     names = re.findall(r"(?m)^\S+$", fsrig("studies"))
     assert " ".join(names) == (
         "concurrent-writes dax-msync dax-msync-rebuilt direct-ssd dm-crypt fast-commit fuse-passthrough "
-        "io-schedulers lvm-snapshot mmap-faults optane-guide pmem-fio raid-server"
+        "io-schedulers lvm-snapshot mmap-faults optane-guide pmem-fio postgres-filesystems raid-server"
     )
 
 
