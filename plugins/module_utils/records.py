@@ -258,6 +258,7 @@ class MetricRecord(TypedDict, total=False):
     better: str | None
     mechanism: bool
     pattern: str | None
+    take: str | None
     json_path: str | None
 
 
