@@ -51,6 +51,16 @@
             bench_stopped: "{{ ansible_failed_result.msg | default('a task failed') }}"
           tags: always
       always:
+        # Its key is stored nowhere, so files that someone saved on it would be lost at a reboot.
+        - name: Take down an encrypted stack that no runner has ended
+          fsrig.testbed.filesystem:
+            state: ended
+            state_dir: "{{ fsrig_held_in }}"
+          register: __bench_ended
+          ignore_errors: true
+          when: fsrig_held_in | default('') is truthy and 'crypt' in bench_opened.needs.packages | default([])
+          tags: always
+
         - name: Unlock the host
           ansible.builtin.import_role:
             name: fsrig.testbed.fsrig

@@ -56,9 +56,10 @@ options:
     description:
       - With absent, what fsrig has made is removed. That needs only O(state_dir).
       - With labelled, each of fsrig's filesystems that has no other files gives way to a label.
+      - With ended, each stack that must not outlast its block is taken down.
       - With persistent, each that is mounted gets its line in /etc/fstab, if it can have one.
     type: str
-    choices: [present, absent, labelled, persistent]
+    choices: [present, absent, labelled, ended, persistent]
     default: present
 """
 
@@ -101,7 +102,7 @@ ARGUMENTS = {
     "mount_root": {"type": "path", "default": "/mnt/fsrig"},
     "state": {
         "type": "str",
-        "choices": ["present", "absent", "labelled", "persistent"],
+        "choices": ["present", "absent", "labelled", "ended", "persistent"],
         "default": "present",
     },
     "erase": {"type": "raw"},
@@ -115,6 +116,8 @@ def work(params: Arguments, check_mode: bool) -> Result:
         return stacks.take_down(inventory.for_teardown(params), check_mode)
     if params["state"] == "labelled":
         return stacks.leave_labels(params, check_mode)
+    if params["state"] == "ended":
+        return stacks.end_blocks(params, check_mode)
     if params["state"] == "persistent":
         return stacks.mount_at_boot(params, check_mode)
     return stacks.bring_up(params, check_mode)

@@ -49,12 +49,12 @@ class Filesystem(MountLayer):
     def is_mkfs(self, command: list[str]) -> bool:
         return command[0].startswith("mkfs.")
 
-    def run(self, command: list[str]) -> None:
+    def run(self, command: list[str], stdin: str = "") -> None:
         if not self.is_mkfs(command):
-            super().run(command)
+            super().run(command, stdin)
             return
         self._mkfs.append(counters.Window(StackDevices.plain(*self.record["bottom"])))
-        super().run(command)
+        super().run(command, stdin)
         self._mkfs[-1].close()
         seconds = sum(window.seconds for window in self._mkfs)
         self.measured = {"mkfs_seconds": seconds, "mkfs_counters": counters.totals(self._mkfs)}

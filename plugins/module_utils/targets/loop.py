@@ -18,7 +18,7 @@ from ..linux.facts import memory
 from ..linux.mounts import mount_of, mounted_at
 from ..process import change, note
 from ..records import Target
-from ..safety import rule
+from ..safety import inside, rule
 from ..safety.rule import Finding, Params
 from ..safety.state import MadeLoop, Records
 from ..units import MIB, format_size, parse_size
@@ -136,6 +136,7 @@ class Loop(Kind[LoopSpec]):
                 )
             usage.unmount(self.subject, made["folder"])
         remove_empty(made["folders"])
+        inside.forget_volumes(self.name, self.records)
         self.records.update(self.name, loop=None, filesystem=None, cleared=None)
 
     @property

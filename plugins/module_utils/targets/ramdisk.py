@@ -16,7 +16,7 @@ from ..linux.facts import memory
 from ..linux.processes import boot_id
 from ..process import change, note
 from ..records import Target
-from ..safety import rule
+from ..safety import inside, rule
 from ..safety.rule import Finding
 from ..safety.state import MadeRamdisks
 from ..units import MIB, format_size, parse_size
@@ -131,6 +131,7 @@ class Ramdisk(Kind[RamdiskSpec]):
                 self.note_down({**made, "filled": False})
             refuse(finding.refusal for finding in self.findings())
             self.destroy(made, check_mode=False)
+        inside.forget_volumes(self.name, self.records)
         self.note_down(None, filesystem=None, cleared=None)
 
     def note_down(self, made: MadeRamdisks | None, **others: None) -> None:

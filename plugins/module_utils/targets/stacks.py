@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 import os
 import shlex
+from pathlib import Path
 from typing import Any
 
-from .. import stack
+from .. import host_lock, stack
 from ..boot.arguments import running_marks
 from ..errors import FsrigError, refuse
 from ..files import remove_empty
@@ -104,13 +105,27 @@ def leave_labels(params: Params, check_mode: bool) -> dict[str, Any]:
     return {"changed": changed}
 
 
+def end_blocks(params: Params, check_mode: bool) -> dict[str, Any]:
+    """Unwind the stacks that should have ended with their block, unless a runner is still measuring."""
+    states = {} if host_lock.is_measuring(Path(params["state_dir"])) else Records(params["state_dir"]).all()
+    names = [
+        name
+        for name, it in states.items()
+        if "unlabelled" in it.get("filesystem", {}) and inside.standing(it)
+    ]
+    for name in names if not check_mode else ():
+        stack.unwind(name, params)
+    return {"changed": bool(names)}
+
+
 def take_down(params: Params, check_mode: bool) -> dict[str, Any]:
     """Unwind the stacks as the journal has them, whatever recipe the inventory gives today."""
     records = Records(params["state_dir"])
     states = {name: state for name, state in records.all().items() if is_to_be_removed(name, params)}
     stacks = {name: Stack.standing(name, params) for name in states}
     refuse(problem for each in stacks.values() for problem in each.problems())
-    problems, notes, to_erase, to_label = [], [], {}, {}
+    problems: list[str] = []
+    notes, to_erase, to_label = [], {}, {}
     for name, state in states.items():
         made, is_on_device = (
             state.get("filesystem", {}),

@@ -8,6 +8,7 @@ from ansible_collections.fsrig.testbed.plugins.module_utils import layers
 from ansible_collections.fsrig.testbed.plugins.module_utils.layers.base import MountLayer
 from ansible_collections.fsrig.testbed.plugins.module_utils.layers.volume import VolumeLayer
 from ansible_collections.fsrig.testbed.plugins.module_utils.linux.devices import Device
+from ansible_collections.fsrig.testbed.plugins.module_utils.targets import stacks
 from ansible_collections.fsrig.testbed.plugins.module_utils.units import parse_size
 
 from tests.support.native import wait_until
@@ -91,6 +92,16 @@ def test_a_users_file_in_the_middle_of_a_stack_takes_a_token(machine, devices):
     assert thesis.read_text() == "four years"
     thesis.unlink()
     machine.teardown()
+
+
+def test_a_stack_that_loses_its_data_keeps_a_users_file_and_else_is_ended(machine, devices, monkeypatch):
+    monkeypatch.setattr(Shift, "loses_data", True)
+    thesis = Path(machine.filesystem(devices, recipe=STACK, **BLOCK)["mounted"]["nvme"]["path"], "thesis")
+    thesis.write_text("four years")
+    assert "Move or remove them" in refusal(stacks.end_blocks, machine.params, False)
+    thesis.unlink()
+    assert [stacks.end_blocks(machine.params, False)["changed"] for _ in range(2)] == [True, False]
+    assert machine.own_mounts() == [] and not on_top_of(devices["nvme"]["device"])
 
 
 def test_a_failed_step_unwinds_what_is_below_it(machine, devices):
