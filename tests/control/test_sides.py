@@ -11,6 +11,7 @@ from ansible_collections.fsrig.testbed.plugins.plugin_utils.report import export
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.anonymous import anonymous
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.letter import letter
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.report.summary import Summary
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import count_samples
 
 from tests.support.studies import PaperRun, load, target
 
@@ -137,6 +138,16 @@ def test_a_setting_that_follows_the_target_is_announced(study):
     assert "size is 256m on fast and 1g on slow" in note
 
 
+def test_a_claim_on_the_course_keeps_its_samples_whole_and_warns_of_short_ones(tmp_path):
+    text = STUDY.replace("metric: iops", "metric: throughput_low") % {**USUAL, "more": "", "compare": DRIVES}
+    hosts = {"fast": target(backing="ram"), "slow": target(backing="ram")}
+    plan = PaperRun(load(tmp_path, text), hosts, budget=HOUR / 3).plan
+    assert plan["targets"]["fast"]["points"][0]["settings"]["runtime"] == 60
+    assert any("is not shortened" in note for note in plan["notes"])
+    (note,) = PaperRun(load(tmp_path, text.replace("runtime: 60", "runtime: 3")), hosts).plan["notes"]
+    assert "may be too short for the throughput_low" in note
+
+
 def test_plan_assumes_the_targets_that_claims_name(study, tmp_path, capsys):
     study(DRIVES)
     assert main(["plan", str(tmp_path / "study.yml"), "--json"]) == 0
@@ -178,6 +189,66 @@ def test_a_combination_can_have_a_target_and_an_axis_of_the_workload(study):
     }
 
 
+LIMITED = "{xfs: {type: xfs, kernels: new}, ext4: {type: ext4, kernels: [old]}, btrfs: }"
+
+
+def test_a_recipe_has_no_block_on_a_kernel_that_it_leaves_out(study):
+    written = study(BOTH, top=KERNELS, filesystems=LIMITED)
+    run = ran(written, None, lambda block: 300 if block.filesystem == "xfs" else 100)
+    assert {it.variant.name for it in run.blocks} == {"xfs/new", "ext4/old", "btrfs/old", "btrfs/new"}
+    assert verdicts(run) == {"scratch": "holds"}
+    assert count_samples(written, 1) == 4
+    assert "xfs: default options, only on new" in text_of(run)
+
+
+@pytest.mark.parametrize("more", ["", "each: filesystem"])
+def test_a_claim_on_kernels_covers_the_recipes_that_run_on_both(study, more):
+    written = study("{kernel: [new, old]}", top=KERNELS, filesystems=LIMITED, more=more)
+    run = ran(written, None, lambda block: 300 if block.kernel_name == "new" else 100)
+    assert verdicts(run) == {"scratch": "holds"} and last_rounds(run) == {"scratch": 3}
+
+
+def test_narrowing_drops_what_then_has_nothing_to_run_with(study):
+    limited = {"top": KERNELS, "filesystems": LIMITED}
+    assert list(study(BOTH, "kernel=old", **limited).filesystems) == ["ext4", "btrfs"]
+    assert list(study(BOTH, "filesystem=xfs", **limited).kernels) == ["new"]
+    with pytest.raises(FsrigError, match="runs only on those"):
+        study(BOTH, "filesystem=xfs;kernel=old", **limited)
+
+
+VERSIONS = """programs:
+  xfs-progs: {source: src, build: make, versions: {v5: {}, v6: {}, v7: {optional: true}}}
+"""
+
+
+def test_versions_take_turns_and_the_report_names_what_their_mkfs_made(study, tmp_path):
+    (tmp_path / "src").mkdir()
+    parts = {"top": VERSIONS, "filesystems": "[xfs]"}
+    assert list(study("{xfs-progs: [v6, v5]}", "xfs-progs=v7", **parts).axes[1].values) == ["v7"]
+    run = ran(
+        study("{xfs-progs: [v6, v5]}", **parts), None, lambda it: 300 if "v6" in it.variant.name else 100
+    )
+    assert [it.variant["xfs-progs"] for it in run.blocks[:4]] in (
+        ["v5", "v6", "v6", "v5"],
+        ["v6", "v5", "v5", "v6"],
+    )
+    for block in run.blocks[:2]:
+        is_new = block.variant["xfs-progs"] == "v6"
+        made = {
+            "data bsize": "4096",
+            "meta-data bigtime": str(int(is_new)),
+            "features": "a b" + " c" * is_new,
+        }
+        block.mounted["type"] = "xfs"
+        block.surroundings["mkfs"] = made | {"program version": f"{5 + is_new}.0"}
+    text, said = text_of(run), "meta-data bigtime 1 against 0; features c against none"
+    assert f"One recipe made different filesystems (v6 against v5): {said}." in text
+    assert f"xfs/v6 against xfs/v5: {said}" in text
+    assert "mkfs.xfs (xfs/v5) 5.0, mkfs.xfs (xfs/v6) 6.0" in text
+    (finding,) = Summary(anonymous(measured(run))).findings
+    assert (finding.result.verdict, finding.result.groups[0].sides) == ("holds", ("v6", "v5"))
+
+
 def test_an_axis_that_both_sides_share_is_a_where(study):
     claim = study(BOTH.replace("old", "new"), top=KERNELS).claims["c"]
     assert (claim.compare, claim.where) == ({"filesystem": ("xfs", "ext4")}, {"kernel": ["new"]})
@@ -195,6 +266,13 @@ def test_an_axis_that_both_sides_share_is_a_where(study):
         (BOTH.replace("xfs", "zfs"), {}, "is not a filesystem"),
         (BOTH, {"more": "each: kernel"}, "in `each` too"),
         (BOTH, {"expect": "{scaling: [1, 2]}"}, "differ on one axis"),
+        (
+            "{filesystem: [xfs, ext4]}",
+            {"filesystems": LIMITED},
+            "xfs runs only on new; ext4 runs only on old",
+        ),
+        (BOTH, {"filesystems": LIMITED.replace("new", "newer")}, "is not a kernel of this study"),
+        (DRIVES, {"filesystems": LIMITED, "top": ""}, "the study has none"),
         ("{target: [fast, others]}", {}, "not for backing, target"),
         (BOTH, {"top": f"{KERNELS}\nfigures: [{{title: t, metric: iops, x: target}}]"}, "must compare them"),
     ],

@@ -25,6 +25,7 @@ _KEYS = (
     "properties",
     "under",
     "over",
+    "kernels",
     "optional",
 )
 

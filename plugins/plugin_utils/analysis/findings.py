@@ -20,7 +20,7 @@ from ..verdicts.cells import Cells
 from ..verdicts.judging import CONTRADICTED, HOLDS, NOT_TESTABLE, Verdict, judge_run
 from ..verdicts.needs import cores_of, obstacle
 from ..verdicts.sentences import explain
-from . import machine
+from . import machine, mkfs
 
 SMOKE = "A smoke run only checks that the study works, so it gives no verdict on a timing."
 
@@ -83,8 +83,8 @@ class Place:
 
     @cached_property
     def features(self) -> dict[str, dict[str, str]]:
-        """What mkfs chose, by filesystem."""
-        return {it.filesystem: found for it in self.blocks if (found := it.surroundings.get("mkfs"))}
+        """What mkfs chose, by the name of the variant."""
+        return {it.variant.name: found for it in self.blocks if (found := it.surroundings.get("mkfs"))}
 
     @cached_property
     def facts(self) -> dict[str, str]:
@@ -139,9 +139,9 @@ def backings_of(places: Iterable[Place]) -> dict[str, str]:
 
 
 def _judged_together(claim: Claim, places: list[Place]) -> list[tuple[Place, ...]]:
-    """If the host lacks a target that the claim needs, each of its targets gets a verdict that says so."""
+    """If the host lacks a target that the claim needs, its first target gets the verdict that says so."""
     by_name = {place.name: place for place in places}
-    found = targets.judged_together(claim, backings_of(places)) or [(name,) for name in by_name]
+    found = targets.judged_together(claim, backings_of(places)) or [(it.name,) for it in places[:1]]
     return [tuple(by_name[name] for name in names) for names in found]
 
 
@@ -171,6 +171,10 @@ def _judge(run: Measured, name: str, claim: Claim, places: tuple[Place, ...]) ->
         for group in result.groups:
             group.verdict = NOT_TESTABLE
     why = of_claim(study, claim, result)
+    said = [
+        *remarks(study, claim, result, bool(why and why.causes)),
+        *mkfs.remarks(study, claim, result, host.blocks),
+    ]
     return Finding(
         name,
         claim,
@@ -179,6 +183,6 @@ def _judge(run: Measured, name: str, claim: Claim, places: tuple[Place, ...]) ->
         result,
         explain(study, claim, result),
         notice(next((place.emulation for place in places if place.emulation), ""), mechanism),
-        remarks(study, claim, result, bool(why and why.causes)) if result.rounds else [],
+        said if result.rounds else [],
         why,
     )

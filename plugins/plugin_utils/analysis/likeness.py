@@ -83,7 +83,7 @@ def drive_state(place: Place) -> Facts:
 
 def recipes(place: Place) -> Facts:
     return {
-        f"filesystem {name}": recipe.model_dump(exclude_defaults=True, exclude={"optional"})
+        f"filesystem {name}": recipe.model_dump(exclude_defaults=True, exclude={"optional", "kernels"})
         for name, recipe in place.run.study.filesystems.items()
     }
 

@@ -121,12 +121,17 @@ def interleave(cxl: CxlFacts) -> str:
 
 
 def mkfs_facts(blocks: Sequence[Block]) -> dict[str, str]:
-    """The version and the path of each mkfs that ran."""
-    made = ((it.mounted.get("type"), it.surroundings.get("mkfs", {})) for it in blocks)
+    """The version and the path of each mkfs that ran. If a type had several, their variants are named."""
+    by_type: dict[str, dict[str, list[str]]] = {}
+    for block in blocks:
+        if "program version" in (found := block.surroundings.get("mkfs", {})):
+            text = ", ".join(filter(None, (found["program version"], found.get("program"))))
+            own = by_type.setdefault(f"mkfs.{block.mounted.get('type')}", {})
+            own.setdefault(text, []).append(block.variant.name)
     return {
-        f"mkfs.{kind}": ", ".join(filter(None, (found["program version"], found.get("program"))))
-        for kind, found in made
-        if "program version" in found
+        name + f" ({' '.join(sorted(set(variants)))})" * (len(own) > 1): text
+        for name, own in by_type.items()
+        for text, variants in sorted(own.items())
     }
 
 

@@ -32,6 +32,8 @@ class Subject:
     @classmethod
     def of(cls, study: Study, claim: str | None, metric: str | None) -> "Subject":
         study = study.model_copy(update={"kernels": {}, "figures": []}, deep=True)
+        for recipe in study.filesystems.values():
+            recipe.kernels = []
         if claim:
             claims = [_without_kernels(study.claims[pick(claim, study.claims, "a claim of this study")])]
         else:

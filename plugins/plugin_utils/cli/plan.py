@@ -100,6 +100,11 @@ def _summary(study: Study, scale: str, plan: Plan, environment: Environment, sto
             (axis.plural.capitalize(), ", ".join(axis.values) + reboots.get(axis.name, ""))
             for axis in study.axes
         ),
+        *(
+            ("", f"{name} runs only on {wording.listed(it.kernels)}")
+            for name, it in study.filesystems.items()
+            if it.kernels and study.kernels
+        ),
         *_workload_rows(study, target["points"]),
         *(("" if index else "Operations", text) for index, text in enumerate(operations(study, plan))),
         ("Claims", str(len(study.claims))),
@@ -114,7 +119,7 @@ def _summary(study: Study, scale: str, plan: Plan, environment: Environment, sto
     ]
     lines = [
         textwrap.fill(
-            text, 100, initial_indent=f"{head:13}", subsequent_indent=" " * 15, break_on_hyphens=False
+            text, 100, initial_indent=f"{head:12} ", subsequent_indent=" " * 15, break_on_hyphens=False
         )
         for head, text in rows
     ]

@@ -1,8 +1,10 @@
 """Which claims a host can test, and the variants and points that they use on each of its targets."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from ...module_utils.records import Environment
+from ...module_utils.tools import course
 from ...module_utils.words import listed
 from ..records.model import ClaimPoints, Request
 from ..study import targets, variants
@@ -76,8 +78,10 @@ def compared_targets(study: Study, environment: Environment) -> list[list[str]]:
     return [sorted(together), *alone] if together else alone
 
 
-def notes(study: Study, environment: Environment, points: Mapping[str, Sequence[PlannedPoint]]) -> list[str]:
-    """For the claims that need a target which the host lacks, or compare targets whose settings differ."""
+def notes(
+    study: Study, request: Request, environment: Environment, points: Mapping[str, Sequence[PlannedPoint]]
+) -> list[str]:
+    """For claims that need a target which the host lacks, compare unlike settings, or need longer samples."""
     backings, found = _backings(environment), []
     has = listed([f"{name} (backing {backing})" for name, backing in backings.items()])
     for name, claim in study.claims.items():
@@ -85,6 +89,12 @@ def notes(study: Study, environment: Environment, points: Mapping[str, Sequence[
             found.append(f'"{name}" will be not-testable. {reason} In storage_targets, this host has {has}.')
         for scope in _scopes(study, claim, environment) if targets.are_compared(claim) else ():
             found += _unlike(study, claim.workload, {it: points[it] for it in scope.backings})
+        own = (it for each in points.values() for it in each if it.workload == claim.workload)
+        longest = max((it.settings.get("runtime") or math.inf for it in own), default=math.inf)
+        if claim.metric in course.METRICS and request.judges_timings and longest < course.ENOUGH_SECONDS:
+            found.append(
+                f'{claim.workload} may be too short for the {claim.metric} of "{name}". {course.TOO_SHORT}'
+            )
     return list(dict.fromkeys(found))
 
 

@@ -77,7 +77,7 @@ def _choose(study: Study, request: Request, environment: Environment, targets: l
     for part in parts:
         check_on(study, part.target, part.points)
         _check_space(study, part)
-    notes += claims.notes(study, environment, {it.target.name: it.points for it in parts})
+    notes += claims.notes(study, request, environment, {it.target.name: it.points for it in parts})
 
     if request.budget is not None:
         by_name = {it.target.name: it for it in parts}

@@ -83,6 +83,9 @@ def _at_one_point(whole: Study, result: Result) -> Study:
         {result.workload: workload},
         {filesystem: study.filesystems[filesystem]},
     )
+    study.filesystems[filesystem].kernels = []
+    for axis in study.axes:
+        axis.keep([str(result.point[axis.name])])
     study.name, study.title = f"{study.name}-step", f"A step in {result.label}"
     study.kernels, study.claims, study.figures = {}, {}, []
     return study

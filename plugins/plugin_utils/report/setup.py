@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 
 from ...module_utils.units import format_size
-from ..analysis import machine
+from ..analysis import machine, mkfs
 from ..analysis.findings import Place
 from ..study.model import Filesystem
-from ..verdicts.wording import count
+from ..verdicts.wording import count, listed
+from .ratio_map import pairs_of
 from .summary import Summary
 
 
@@ -22,6 +23,7 @@ def lines(summary: Summary) -> list[tuple[str, str]]:
         "Kernel": _by_host(places, _kernels),
         "Storage": _merged([(place.label, _storage(place)) for place in places], len(places)),
         "Filesystems": recipes,
+        "mkfs chose": _merged([(it.label, text) for it in places for text in _differences(it)], len(places)),
         "Tools": _by_host(places, _tools),
     }
     return [
@@ -103,6 +105,7 @@ def _recipe(name: str, recipe: Filesystem) -> str:
     )
     stack = " on ".join(reversed([*devices, *under, kind, *over]))
     parts = [stack * (stack != name), options or "default options" * (recipe.type != "none")]
+    parts.append(f"only on {listed(recipe.kernels)}" if recipe.kernels else "")
     return f"{name}: {', '.join(filter(None, parts))}"
 
 
@@ -115,9 +118,17 @@ def _layer(name: str, settings: Mapping[str, object]) -> str:
     return f"{name} ({machine.as_text(short)})" if settings else name
 
 
+def _differences(place: Place) -> Iterator[str]:
+    """How the compared filesystems of one type differ, as their own tools show them."""
+    made = mkfs.by_variant(place.blocks)
+    for pair in pairs_of(place):
+        if said := mkfs.differences(*(made.get((place.name, it)) for it in pair)):
+            yield f"{pair[0].name} against {pair[1].name}: {'; '.join(said)}"
+
+
 def _tools(place: Place) -> Iterator[str]:
     """The versions of the benchmark programs and of mkfs."""
     tools = {name: place.facts[name] for name in place.host.environment.get("tools") or {}}
-    mkfs = {name: text.partition(",")[0] for name, text in machine.mkfs_facts(place.blocks).items()}
-    if tools or mkfs:
-        yield ", ".join(f"{name} {version}" for name, version in (tools | mkfs).items())
+    tools |= {name: text.partition(",")[0] for name, text in machine.mkfs_facts(place.blocks).items()}
+    if tools:
+        yield ", ".join(f"{name} {version}" for name, version in tools.items())

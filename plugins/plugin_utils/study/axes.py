@@ -6,6 +6,7 @@ from typing import Any
 
 # Every study has this axis, and it comes first.
 FILESYSTEM = "filesystem"
+KERNEL = "kernel"
 # Shutting down, the firmware, booting, and bringing the targets up again.
 REBOOT_SECONDS = 180.0
 

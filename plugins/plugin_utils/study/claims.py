@@ -5,11 +5,11 @@ from typing import Any
 
 from ...module_utils.errors import FsrigError
 from ...module_utils.monitors import MONITORS
-from ...module_utils.words import quote, suggest
-from . import schema, select, targets, values
+from ...module_utils.words import listed, quote, suggest
+from . import schema, select, targets, values, variants
 from .cpus import follows_cores
 from .document import KeyPath, is_null
-from .model import CORES, Claim, Expect, Figure, Span, Value, Workload
+from .model import CORES, Claim, Expect, Figure, Span, Study, Value, Workload
 from .problems import Problems, pick
 from .schema import MetricDefinition
 from .targets import BACKING, TARGET
@@ -251,6 +251,29 @@ def _check_axis(claim: Claim, axis: str, pair: tuple[Value | None, Value | None]
         raise FsrigError(f"`where` leaves out one side of this comparison. Remove {axis} there.")
     if claim.expect.kind == "scaling" and not all(type(v) in (int, float) and v for v in named):
         raise FsrigError(f"scaling needs an axis of numbers above zero, and {axis} is not one.")
+
+
+def check_kernels(claim: Claim, study: Study) -> None:
+    """Refuse a claim that has a side on which nothing runs."""
+    ruled_out = variants.excluded(study)
+    if not ruled_out or claim.is_against_all:
+        return
+    kept = {
+        axis: claim.where.get(axis, it)
+        for axis, it in variants.axes(study).items()
+        if axis not in claim.compare
+    }
+    sides = [{axis: pair[side] for axis, pair in claim.compare.items()} for side in (0, 1)]
+    if not variants.allows(ruled_out, kept, sides):
+        limits = (
+            f"{name} runs only on {listed(it.kernels)}"
+            for name, it in study.filesystems.items()
+            if it.kernels
+        )
+        raise FsrigError(
+            f"needs a filesystem on a kernel that it does not run on: {'; '.join(limits)}. To compare across "
+            "kernels, write `compare` as [{kernel: A, filesystem: X}, {kernel: B, filesystem: Y}]."
+        )
 
 
 def _check_pooled(claim: Claim) -> None:

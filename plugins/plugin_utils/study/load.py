@@ -1,6 +1,5 @@
 """From a study's name or path to the study as it is run."""
 
-import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -23,6 +22,7 @@ from . import (
     schema,
     values,
     variables,
+    variants,
     workloads,
 )
 from .document import Table, is_null, overlay, parse, read_text
@@ -109,11 +109,10 @@ def apply_variables(
 
 def count_samples(study: Study, rounds: int, cores: int = 1) -> int:
     """How many samples there are at most, without listing them."""
-    on_filesystems = sum(
-        workloads.count_points(workload, cores) * len(workload.filesystems or study.filesystems)
-        for workload in study.workloads.values()
+    return rounds * sum(
+        workloads.count_points(workload, cores) * variants.count(study, name)
+        for name, workload in study.workloads.items()
     )
-    return rounds * on_filesystems * math.prod(len(axis.values) for axis in study.axes[1:])
 
 
 @dataclass
@@ -258,7 +257,13 @@ def _unique(names: Iterable[str]) -> list[str]:
 def _add_claims(drafts: list[_Draft]) -> None:
     """Read what refers to filesystems and workloads. It may name those of any scale."""
     filesystems = _unique(name for draft in drafts for name in draft.study.filesystems)
+    known = _unique(name for draft in drafts for name in draft.study.kernels)
     for draft in drafts:
+        for key, recipe in zip(draft.typed.filesystems, draft.study.filesystems.values(), strict=True):
+            with draft.problems.at("filesystems", key, "kernels"):
+                if recipe.kernels and not known:
+                    raise FsrigError("names kernels, and the study has none. Add them under `kernels`.")
+                recipe.kernels = _unique(pick(it, known, "a kernel of this study") for it in recipe.kernels)
         for name, workload in draft.study.workloads.items():
             with draft.problems.at("workloads", draft.keys[name], "filesystems"):
                 named = (pick(fs, filesystems, "a filesystem of this study") for fs in workload.filesystems)
@@ -277,6 +282,8 @@ def _add_claims(drafts: list[_Draft]) -> None:
         for name, key in _names(draft.typed.claims, "claims", draft.problems).items():
             if claim := claims.build_claim(key, draft.typed.claims[key], subjects, draft.problems):
                 draft.study.claims[name] = claim
+                with draft.problems.at("claims", key):
+                    claims.check_kernels(claim, draft.study)
         for index, typed in enumerate(draft.typed.figures):
             if figure := claims.build_figure(index, typed, subjects, draft.problems):
                 draft.study.figures.append(figure)

@@ -140,7 +140,13 @@ def _overlap(choice: Value | Span, span: Span, follows_cores: bool) -> list[Valu
 
 
 def _drop_idle(study: Study) -> None:
-    """Drop workloads without a point or a filesystem, and filesystems without a workload."""
+    """Drop workloads without a point or a filesystem, and filesystems and kernels without a workload."""
+    is_limited = any(recipe.kernels for recipe in study.filesystems.values())
+    study.filesystems = {
+        name: recipe
+        for name, recipe in study.filesystems.items()
+        if not (recipe.kernels and study.kernels) or study.kernels.keys() & recipe.kernels
+    }
     kept = {}
     for name, workload in study.workloads.items():
         runs_on = [fs for fs in workload.filesystems if fs in study.filesystems]
@@ -153,7 +159,13 @@ def _drop_idle(study: Study) -> None:
         if any(name in (workload.filesystems or [name]) for workload in kept.values())
     }
     if not study.filesystems:
-        raise FsrigError("nothing is left to measure. What is `optional` runs only when bench_only names it.")
+        raise FsrigError(
+            "nothing is left to measure. What is `optional` runs only when bench_only names it"
+            + ", and a filesystem that has `kernels` runs only on those" * is_limited
+            + "."
+        )
+    used = {name for recipe in study.filesystems.values() for name in recipe.kernels or study.kernels}
+    study.kernels = {name: kernel for name, kernel in study.kernels.items() if name in used}
 
 
 def against_itself(study: Study, filesystem: str) -> None:

@@ -1,11 +1,12 @@
 """A study's variants, and which of them are compared."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from ...module_utils.filesystems import recipes
-from .axes import FILESYSTEM, Variant
+from .axes import FILESYSTEM, KERNEL, Variant
 from .model import Claim, Study, Value
 from .select import points
 
@@ -27,8 +28,33 @@ def split(study: Study, by_axis: Mapping[str, T]) -> tuple[dict[str, T], dict[st
 
 
 def among(study: Study, values: Mapping[str, Sequence[Value]]) -> list[Variant]:
-    """Every combination of these values. A workload's own axes are ignored."""
-    return [at(study, point) for point in points(split(study, values)[0])]
+    """Every combination of these values that the study allows. A workload's own axes are ignored."""
+    ruled_out = excluded(study)
+    every = (at(study, point) for point in points(split(study, values)[0]))
+    return [it for it in every if (it[FILESYSTEM], it.get(KERNEL)) not in ruled_out]
+
+
+def excluded(study: Study) -> frozenset[tuple[str, str]]:
+    """Each filesystem that is limited to some kernels, with each of the other kernels."""
+    return frozenset(
+        (name, kernel)
+        for name, recipe in study.filesystems.items()
+        for kernel in study.kernels
+        if recipe.kernels and kernel not in recipe.kernels
+    )
+
+
+def allows(
+    ruled_out: Collection[tuple[str, str]],
+    values: Mapping[str, Sequence[object]],
+    sides: Sequence[Mapping[str, object]],
+) -> bool:
+    """Whether some filesystem and kernel among these values can run with every side's own values."""
+    stacks, kernels = (values.get(axis) or [""] for axis in (FILESYSTEM, KERNEL))
+    return not ruled_out or any(
+        all((it.get(FILESYSTEM, stack), it.get(KERNEL, kernel)) not in ruled_out for it in sides or [{}])
+        for stack, kernel in itertools.product(stacks, kernels)
+    )
 
 
 def at(study: Study, point: Mapping[str, Value]) -> Variant:
@@ -37,6 +63,14 @@ def at(study: Study, point: Mapping[str, Value]) -> Variant:
 
 def of(study: Study, workload: str | None = None) -> list[Variant]:
     return among(study, axes(study, workload))
+
+
+def count(study: Study, workload: str) -> int:
+    """How many variants a workload has, without listing them."""
+    values = axes(study, workload)
+    stacks, kernels = values.pop(FILESYSTEM), values.pop(KERNEL, [""])
+    allowed = len(stacks) * len(kernels) - sum(name in stacks for name, _ in excluded(study))
+    return allowed * math.prod(map(len, values.values()))
 
 
 def mkfs_share(study: Study, workload: str) -> float:

@@ -151,12 +151,14 @@ def side_by_side(claim: Claim, scope: Scope, samples: Iterable[Sample]) -> list[
     positions = [names.index(name) for name in each]
     members: dict[Key, dict[Key, Rounds]] = defaultdict(dict)
     for key, by_round in _by_point(claim, scope, samples).items():
-        members[tuple(key[position] for position in positions)][key] = by_round
+        if not scope.excluded or scope.can_run(dict(zip(names, key, strict=True))):
+            members[tuple(key[position] for position in positions)][key] = by_round
     return [
         _group(
             Group(dict(zip(each, key, strict=True)), scope.sides, scope.linked), names, members[key], claim
         )
         for key in itertools.product(*(scope.kept[name] + scope.absent.get(name, []) for name in each))
+        if scope.can_run(dict(zip(each, key, strict=True)))
     ]
 
 

@@ -1,7 +1,7 @@
 """The points that a claim or a figure covers, on a target with a given number of cores."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..records.model import Sample
 from ..study import cpus, targets, variants
@@ -29,6 +29,12 @@ class Scope:
     has_baseline: bool = False  # the claim is [others, X]: each other side is divided by the first
     combinations: dict[Value, dict[str, Value]] = field(default_factory=dict)  # by name, for several axes
     backings: targets.Backings = field(default_factory=dict)
+    excluded: frozenset[tuple[str, str]] = frozenset()  # the filesystems and kernels that do not run together
+
+    def can_run(self, where: Mapping[str, Value]) -> bool:
+        """Whether all sides run at some point that has these values."""
+        values = self.kept | {axis: [value] for axis, value in where.items()}
+        return variants.allows(self.excluded, values, list(map(self.at, self.sides)))
 
     def at(self, side: Value) -> dict[str, Value]:
         """A side's value on each compared axis."""
@@ -119,9 +125,13 @@ def scope_of(study: Study, claim: Claim, cores: int, backings: targets.Backings)
     }
     sides = tuple(combinations or next(iter(compared.values()), ()))
     has_baseline = any(first is None for first, _ in claim.compare.values())
-    return Scope(
-        kept, absent, tuple(compared), sides, study.links_rounds, has_baseline, combinations, backings
+    linked, excluded = study.links_rounds, variants.excluded(study)
+    scope = Scope(
+        kept, absent, tuple(compared), sides, linked, has_baseline, combinations, backings, excluded
     )
+    if not any(replace(scope, sides=pair).can_run({}) for pair in scope.pairs or [()]):
+        raise NotTestable("The claim needs a filesystem on a kernel that its `kernels` leaves out.")
+    return scope
 
 
 def side_name(study: Study, workload: str, point: Mapping[str, Value]) -> str:

@@ -19,6 +19,7 @@ from .base import (
     Section,
     Size,
     Text,
+    Texts,
     Truth,
     read,
 )
@@ -85,5 +86,7 @@ class Filesystem(Section):
     """Layers between the target and the filesystem. fsrig ships none."""
     over: Annotated[Layers, read(partial(layers.listed, "over"))] = []
     """Layers on the filesystem, from the bottom up, such as `[overlay]`."""
+    kernels: Texts = []
+    """Only on these of the study's kernels, for a feature that the others lack."""
     optional: Truth = False
     """Runs only when `bench_only` names it."""
