@@ -6,6 +6,7 @@ So the tables and charts that set variants side by side need no code of their ow
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ..study import targets
 from ..study.axes import Axis
@@ -27,7 +28,7 @@ class Across(Place):
     members: list[Place]
 
     @property
-    def operations(self) -> dict[str, str]:  # type: ignore[override]
+    def operations(self) -> dict[str, str]:
         return {name: it for name, it in self.members[0].operations.items() if name in self.cells.workloads}
 
 
@@ -44,7 +45,10 @@ def across(places: list[Place]) -> Iterator[Across]:
         }
         names = dict.fromkeys(str(name) for it in claims.values() for name in it.compare[TARGET])
         if names:
-            keys = dict(study) | {"claims": claims | _within_targets(study), "target_names": names}
+            keys: dict[str, Any] = dict(study) | {
+                "claims": claims | _within_targets(study),
+                "target_names": names,
+            }
             used = {it.workload for it in claims.values()}
             yield _joined([own[name] for name in names], _WithTargets.model_construct(**keys), used)
 

@@ -129,7 +129,7 @@ def scope_of(study: Study, claim: Claim, cores: int, backings: targets.Backings)
     scope = Scope(
         kept, absent, tuple(compared), sides, linked, has_baseline, combinations, backings, excluded
     )
-    if not any(replace(scope, sides=pair).can_run({}) for pair in scope.pairs or [()]):
+    if not any(it.can_run({}) for it in [replace(scope, sides=pair) for pair in scope.pairs] or [scope]):
         raise NotTestable("The claim needs a filesystem on a kernel that its `kernels` leaves out.")
     return scope
 
