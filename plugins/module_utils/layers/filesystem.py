@@ -39,6 +39,8 @@ class Filesystem(MountLayer):
     def down(self) -> None:
         super().down()
         if len(devices := self.record.get("devices", [])) > 1:
+            if "below" in self.record:  # The journal's device names may be those of an earlier boot.
+                devices = [it.path for it in Device.all() if it.identities & set(self.record["below"])]
             # It fails for a device that the kernel has already forgotten.
             run([*FILESYSTEMS[self.record["mount_command"][2]].forget_command, *devices], ok=None)
 

@@ -70,6 +70,9 @@ def disks(devices: list[Device], records: Records) -> list[Found]:
     for device in filter(_is_storage, devices):
         if device.path not in whole_regions:
             found = _disk(device, records)
+            names = [it["target"]["name"] for it in paths.values() if it["target"]]
+            if found["target"] and found["target"]["name"] in names:  # a further device of one target
+                found["target"]["name"] = device.sysfs.name
             first = paths.setdefault(device.identity, found)
             if first is not found:
                 found.update({"target": None, "detail": f"is another path to {first['name']}"})

@@ -122,7 +122,7 @@ ENVIRONMENT = {
     "targets": {
         "*": {
             **_fields(whole, "name kind model backing persistence_domain precondition mode cxl"),
-            **_fields(numbers, "size emulated dax numa_node socket geometry cpus other_cpus"),
+            **_fields(numbers, "count size emulated dax numa_node socket geometry cpus other_cpus"),
         }
     },
 }

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils import layers, process
 from ansible_collections.fsrig.testbed.plugins.module_utils.linux import system
+from ansible_collections.fsrig.testbed.plugins.module_utils.linux.devices import Device
 from ansible_collections.fsrig.testbed.plugins.module_utils.safety.state import Records
-from ansible_collections.fsrig.testbed.plugins.module_utils.targets import inventory
+from ansible_collections.fsrig.testbed.plugins.module_utils.targets import discovery, inventory
 
 from tests.support.samples import Rig
 from tests.support.storage import ASKS, MIB, checksum, refusal, sh, token_in
@@ -61,6 +62,8 @@ def test_sides_take_turns_and_each_device_gets_its_own_writes(machine):
     assert len({sh("blkid", "-p", "-sUUID", "-ovalue", it) for it in paths}) == 3
     machine.teardown()
     assert machine.own_mounts() == [] and not machine.preflight(target)["notes"]
+    found = discovery.disks([Device.at(it) for it in paths], Records(machine.params["state_dir"]))
+    assert len({it["target"]["name"] for it in found if 'for target "t"' in it["detail"]}) == 3
 
 
 def test_one_token_covers_a_target_and_follows_each_device(machine):
