@@ -150,6 +150,7 @@ class Stack:
                 layer.up(is_new=False)
 
 
+@usage.shared_scans()
 def unwind(name: str, params: Params) -> None:
     """Take down what is up of a target's stack, or raise the refusal. A device without a label gets one."""
     stack = Stack.standing(name, params)

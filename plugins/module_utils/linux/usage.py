@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
+import re
 import time
 from pathlib import Path
-from typing import Collection, Iterator
+from typing import Any, Collection, Iterator
 
 from ..errors import FsrigError
 from ..files import read_text
@@ -23,6 +24,9 @@ NAMESPACE_SECONDS = 60
 CONFIGFS = Path("/sys/kernel/config")
 # Where the kernel's storage targets name the devices that they export. They open those without a claim.
 _EXPORTS = {"nvmet": "nvmet/subsystems/*/namespaces/*/device_path", "LIO": "target/core/*/*/udev_path"}
+_MAPPING = re.compile(r"^(\S+) \S+ \S+ (\S+ \d+ +/.*)", re.MULTILINE)
+_SCAN_SECONDS = 2
+_scans: list[dict[str, Any]] = []  # one entry for each `shared_scans` that has been entered
 
 
 def users(device: Device, own_mounts: Collection[str] = (), own_array: Device | None = None) -> list[str]:
@@ -84,7 +88,7 @@ def processes_in(folder: str) -> list[str]:
     return [
         _process_name(process)
         for process in _processes()
-        if any(f"{name}/".startswith(folders) for name, _, _ in _open_files(process))
+        if any(f"{name}/".startswith(folders) for name in _file_names(process))
     ]
 
 
@@ -222,20 +226,39 @@ def _exported(parts: list[Device]) -> list[str]:
     ]
 
 
+@contextlib.contextmanager
+def shared_scans() -> Iterator[None]:
+    """Let the checks of one step share a recent scan of all open files, which is most of their cost."""
+    _scans.append(_scans[-1] if _scans else {})
+    try:
+        yield
+    finally:
+        _scans.pop()
+
+
 def _opened(device: Device) -> list[str]:
     """By number, since a container has names of its own for devices."""
-    wanted = _file_ids(_same_bytes(device))
+    wanted, scan = _file_ids(_same_bytes(device)), _scans[-1] if _scans else {}
+    is_recent = scan and time.monotonic() - scan["ended"] < _SCAN_SECONDS
+    # A use may have ended since, so only a scan that found none is trusted.
+    if not is_recent or wanted & scan["openers"].keys():
+        scan.update(openers=_openers(), ended=time.monotonic())
+    processes = {process for each in wanted for process in scan["openers"].get(each, ())}
+    return [f"is held open by {_process_name(it)}" for it in sorted(processes, key=lambda it: int(it.name))]
+
+
+def _openers() -> dict[str | None, list[Path]]:
+    """The processes that have each file open or mapped, by its `file_id`."""
+    found: dict[str | None, list[Path]] = {}
     known: dict[str, str | None] = {}  # most processes map the same libraries
-
-    def is_wanted(link: str, key: str) -> bool:
-        known[key] = known.get(key) or file_id(link)
-        return known[key] in wanted
-
-    return [
-        f"is held open by {_process_name(process)}"
-        for process in _processes()
-        if any(is_wanted(link, key) for _, link, key in _open_files(process))
-    ]
+    for process in _processes():
+        ids = {file_id(link) for _, link in _descriptors(process)}
+        for file, addresses in _mappings(process).items():
+            known[file] = known.get(file) or file_id(f"{process}/map_files/{_unpadded(addresses)}")
+            ids.add(known[file])
+        for each in ids:
+            found.setdefault(each, []).append(process)
+    return found
 
 
 def claimed(device: Device) -> list[str]:
@@ -257,15 +280,23 @@ def _process_name(process: Path) -> str:
     return f"process {process.name} ({read_text(process / 'comm', 'ended')})"
 
 
-def _open_files(process: Path) -> Iterator[tuple[str, str, str]]:
-    """The files that a process has open or mapped: its name, a link in /proc, and a key for the same file."""
+def _descriptors(process: Path) -> Iterator[tuple[str, str]]:
+    """A process's working folder and open files: its name for each, and a link to it in /proc."""
     with contextlib.suppress(OSError):
-        for link in (process / "cwd", *(process / "fd").iterdir()):
+        for link in (f"{process}/cwd", *(f"{process}/fd/{it.name}" for it in os.scandir(process / "fd"))):
             with contextlib.suppress(OSError):
                 if (name := os.readlink(link)).startswith("/"):
-                    yield name, str(link), str(link)
-    mappings = (line.partition(" /") for line in read_text(process / "maps").split("\n"))
-    for name, fields in {name: fields for fields, found, name in mappings if found}.items():
-        addresses, _, _, number, inode = fields.split()[:5]
-        start, end = (int(address, 16) for address in addresses.split("-"))
-        yield f"/{name}", f"{process}/map_files/{start:x}-{end:x}", f"{number} {inode} {name}"
+                    yield name, link
+
+
+def _mappings(process: Path) -> dict[str, str]:
+    """For each mapped file, as its filesystem, inode and name, the addresses of one mapping."""
+    return {file: addresses for addresses, file in _MAPPING.findall(read_text(process / "maps"))}
+
+
+def _unpadded(addresses: str) -> str:
+    return "-".join(f"{int(it, 16):x}" for it in addresses.split("-"))
+
+
+def _file_names(process: Path) -> list[str]:
+    return [*(name for name, _ in _descriptors(process)), *(it[it.index("/") :] for it in _mappings(process))]

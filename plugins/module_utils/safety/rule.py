@@ -111,6 +111,7 @@ def assess(name: str, path: str, params: Params, replay: bool = False) -> Findin
         )
 
 
+@usage.shared_scans()
 def assess_all(name: str, paths: Sequence[str], params: Params, replay: bool = False) -> list[Finding]:
     """`assess` for each of a target's devices. Those that need consent share one token, and one refusal."""
     found = [assess(name, path, params, replay) for path in paths]

@@ -13,7 +13,7 @@ from ..boot.arguments import running_marks
 from ..errors import FsrigError, refuse
 from ..files import remove_empty
 from ..layers.base import Unmountable, Unsupported
-from ..linux import system
+from ..linux import system, usage
 from ..linux.devices import Device
 from ..linux.mounts import mounted_at
 from ..safety import fstab, inside, pools, rule
@@ -26,6 +26,7 @@ from .base import is_to_be_removed
 from .build import Build, boot_obstacle, set_boot_line
 
 
+@usage.shared_scans()
 def bring_up(params: Params, check_mode: bool) -> dict[str, Any]:
     """Check every chosen target, and only then build each one's stack."""
     devices, chosen = params["devices"], params["target"]
@@ -118,6 +119,7 @@ def end_blocks(params: Params, check_mode: bool) -> dict[str, Any]:
     return {"changed": bool(names)}
 
 
+@usage.shared_scans()
 def take_down(params: Params, check_mode: bool) -> dict[str, Any]:
     """Unwind the stacks as the journal has them, whatever recipe the inventory gives today."""
     records = Records(params["state_dir"])
