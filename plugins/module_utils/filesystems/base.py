@@ -78,6 +78,10 @@ class Recipe:
                     f"{format_size(least)} to {format_size(most)}."
                 )
 
+    def data_devices(self, given: int) -> float:
+        """How many devices' worth of data it can store on `given` devices."""
+        return 1
+
     def check_count(self, given: int) -> None:
         """Raise unless it can be made on the number of devices that the layers under it leave."""
         if given > 1 and not self.spans_devices:

@@ -11,6 +11,8 @@ from .base import Recipe
 
 _PROFILE_FLAGS = ("-d", "--data", "-m", "--metadata")
 _FEWEST_DEVICES = {"raid1": 2, "raid1c3": 3, "raid1c4": 4, "raid10": 2, "raid5": 2, "raid6": 3}
+_COPIES = {"dup": 2, "raid1": 2, "raid10": 2, "raid1c3": 3, "raid1c4": 4}
+_PARITY = {"raid5": 1, "raid6": 2}
 
 
 class Btrfs(Recipe):
@@ -35,6 +37,10 @@ class Btrfs(Recipe):
 
     def mkfs_options(self, uuid: str, geometry: Geometry | None) -> list[tuple[str, str]]:
         return [*self.forced(), ("-U", uuid)]
+
+    def data_devices(self, given: int) -> float:
+        profile = next((it.lower() for flag, it in reversed(self.mkfs) if flag in ("-d", "--data")), "")
+        return (given - _PARITY.get(profile, 0)) / _COPIES.get(profile, 1)
 
     def check_count(self, given: int) -> None:
         for flag, profile in self.mkfs:

@@ -66,6 +66,10 @@ class Zfs(Recipe):
     features_pattern = r"^(\w+)\t(.*)"
     copies_on_write = spans_devices = has_vdevs = True
 
+    def data_devices(self, given: int) -> float:
+        # A raidz needs one device more than it has for parity.
+        return 1 if self.vdev == "mirror" else given - (VDEVS.get(self.vdev, 1) - 1)
+
     def check_count(self, given: int) -> None:
         if given < (fewest := VDEVS.get(self.vdev, 1)):
             raise FsrigError(

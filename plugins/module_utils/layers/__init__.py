@@ -62,6 +62,11 @@ class Design:
             )
         return views + views[-1:] * (len(self.layers) - len(self.under))
 
+    def capacity(self, target: Target) -> int:
+        """The bytes that the stack offers on a target, before the filesystem's own metadata."""
+        top = self.views(target)[-1]
+        return int(top["size"] * self.recipe.data_devices(top["count"] if self.under else self.recipe.count))
+
     @property
     def needs(self) -> list[str]:
         """The names under which its packages are listed."""

@@ -109,11 +109,11 @@ def _leads_through(path: Path, folder: Path) -> bool:
 
 
 def _space_problems(target: Target, space: int, filesystems: Mapping[str, Design]) -> list[str]:
-    """Layers under a filesystem can take space, as a snapshot does, or add it, as RAID 0 does."""
+    """A stack can take space, as a snapshot does, or add it, as RAID 0 does."""
     sizes = {
-        f' for "{name}"' * bool(design.under): design.views(target)[-1]["size"]
+        f' for "{name}"' * (design.capacity(target) != target["size"]): design.capacity(target)
         for name, design in filesystems.items()
-        if not (design.under and design.obstacle(target))
+        if not ((design.under or design.recipe.count > 1) and design.obstacle(target))
     }
     return [
         f'target "{target["name"]}" has {format_size(size)}{stack}, but the study needs '

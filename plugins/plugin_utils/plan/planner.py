@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from typing import TypedDict
 
+from ...module_utils import layers
 from ...module_utils.errors import FsrigError
-from ...module_utils.records import Environment
+from ...module_utils.records import Environment, Target
 from ...module_utils.units import format_size, format_time
 from ..records.model import Block, Plan, Request, Task, counted
 from ..study.load import MOST_SAMPLES, count_samples
@@ -76,7 +77,7 @@ def _choose(study: Study, request: Request, environment: Environment, targets: l
         raise FsrigError(" ".join(["Nothing is left to measure.", *notes]))
     for part in parts:
         check_on(study, part.target, part.points)
-        _check_space(study, part)
+        _check_space(study, part, environment["targets"][part.target.name])
     notes += claims.notes(study, request, environment, {it.target.name: it.points for it in parts})
 
     if request.budget is not None:
@@ -101,14 +102,22 @@ def _with_claims(
     return replace(part, claims=tested, full_rounds=full_rounds)
 
 
-def _check_space(study: Study, part: TargetPlan) -> None:
+def _check_space(study: Study, part: TargetPlan, described: Target) -> None:
+    """A stack can have more space than one device of its target, or less."""
     target = part.target
-    if target.size and (needed := space_for(study, part.points)) > target.size:
-        raise FsrigError(
-            f'Target "{target.name}" has {format_size(target.size)}, and with its '
-            f"{_most_cores(study, target)} cores the study needs {format_size(needed)}. "
-            "Use a larger target, a smaller scale, or bench_only."
-        )
+    if not target.size:
+        return
+    for name, stack in study.filesystems.items():
+        design = layers.parse(stack.model_dump())
+        size = design.capacity({"geometry": None, **described})
+        points = [it for it in part.points if name in (study.workloads[it.workload].filesystems or [name])]
+        if (needed := space_for(study, points)) > size:
+            own = f' for "{name}"' * (size != target.size)
+            raise FsrigError(
+                f'Target "{target.name}" has {format_size(size)}{own}, and with its '
+                f"{_most_cores(study, target)} cores the study needs {format_size(needed)}. "
+                "Use a larger target, a smaller scale, or bench_only."
+            )
 
 
 def _wall(schedule: Schedule, blocks: list[tuple[PlannedBlock, float]]) -> float:
