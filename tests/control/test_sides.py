@@ -249,6 +249,26 @@ def test_versions_take_turns_and_the_report_names_what_their_mkfs_made(study, tm
     assert (finding.result.verdict, finding.result.groups[0].sides) == ("holds", ("v6", "v5"))
 
 
+@pytest.mark.parametrize(
+    ("compare", "unused_on", "verdict"),
+    [
+        ("[{xfs-progs: v6, filesystem: xfs}, {xfs-progs: v5, filesystem: ext4}]", ["ext4"], "holds"),
+        (
+            "[{xfs-progs: v6, filesystem: xfs}, {xfs-progs: v5, filesystem: ext4}]",
+            ["ext4", "xfs"],
+            "not-testable",
+        ),
+        ("{xfs-progs: [v6, v5]}", ["ext4"], "not-testable"),
+    ],
+)
+def test_one_side_of_a_combination_need_not_run_the_program(study, tmp_path, compare, unused_on, verdict):
+    (tmp_path / "src").mkdir()
+    run = ran(study(compare, top=VERSIONS), None, lambda it: 300 if "v6" in it.variant.name else 100)
+    for sample in (it for it in run.samples if it.filesystem in unused_on):
+        sample.proof["no_effect"] = {"program xfs-progs": "It had no effect."}
+    assert verdicts(run) == {"scratch": verdict}
+
+
 def test_an_axis_that_both_sides_share_is_a_where(study):
     claim = study(BOTH.replace("old", "new"), top=KERNELS).claims["c"]
     assert (claim.compare, claim.where) == ({"filesystem": ("xfs", "ext4")}, {"kernel": ["new"]})

@@ -73,7 +73,10 @@ def against(study: Study, claim: Claim, sides: Sequence[Value], samples: Sequenc
     settings = {key: said for it in samples for key, said in it.proof.get("no_effect", {}).items()}
     for setting, said in settings.items():
         if setting.startswith(_PROGRAM):
-            is_about = setting.removeprefix(_PROGRAM) in named
+            # Sides that differ in more than the version, such as XFS and ext4, need not both run the program.
+            name, measured = setting.removeprefix(_PROGRAM), (it for it in samples if it.status == "ok")
+            is_unused = all(setting in it.proof.get("no_effect", {}) for it in measured)
+            is_about = name in named and (is_unused or list(claim.compare) in ([name], []))
         elif not setting.startswith(_MOUNT):
             is_about = bool(named & _axes_behind(study.workloads[claim.workload], setting))
         elif FILESYSTEM in claim.compare:
