@@ -96,15 +96,6 @@ def unsupported(word: str, names: Iterable[str] = FILESYSTEMS) -> str:
     )
 
 
-def problems(raw: object) -> list[str]:
-    """What is wrong with a recipe on any host."""
-    try:
-        parse(raw)
-    except FsrigError as error:
-        return [str(error)]
-    return []
-
-
 def _text(value: object) -> str:
     text = " ".join(map(str, value)) if isinstance(value, (list, tuple)) else str(value or "")
     # The kernel cuts mount options off at one page.

@@ -8,6 +8,7 @@ from typing import Any, Mapping
 from ..errors import FsrigError
 from ..filesystems import recipes
 from ..filesystems.base import Recipe
+from ..filesystems.options import names_elsewhere
 from ..records import Target
 from ..units import MIB, format_size
 from ..words import count, suggest
@@ -79,8 +80,7 @@ class Design:
     def obstacle(self, target: Target) -> str | None:
         if target.get("mode") == "devdax" and self.recipe.on_device and self.layers:
             return "a devdax device takes no filesystem. Use type: none, with fio's dev-dax engine."
-        is_under = any(layer.place == "under" for layer, _ in self.layers)
-        if target.get("zoned") and self.recipe.on_device and (is_under or not self.recipe.takes_zones):
+        if target.get("zoned") and self.recipe.on_device and (self.under or not self.recipe.takes_zones):
             return "the target is zoned. Use btrfs, f2fs or the type none, with no layer under it."
         has, log = target.get("count", 1), self.recipe.log or 0
         if has < (needed := self.recipe.count + bool(log)):
@@ -127,6 +127,15 @@ def parse(raw: object, dax: bool = False) -> Design:
     return Design(recipe, [*under, *middle, *over])
 
 
+def problems(raw: object) -> list[str]:
+    """What is wrong with a recipe on any host."""
+    try:
+        parse(raw)
+    except FsrigError as error:
+        return [str(error)]
+    return []
+
+
 def listed(place: str, typed: Any) -> list[dict[str, dict[str, object]]]:
     """The value of `under` or `over`, checked, with each layer as {name: settings}."""
     known, found = [name for name, layer in LAYERS.items() if layer.place == place], []
@@ -144,5 +153,11 @@ def listed(place: str, typed: Any) -> list[dict[str, dict[str, object]]]:
             )
         for key in set(LAYERS[name].required) - given.keys():
             raise FsrigError(f"the layer {name} needs `{key}`. Write: {{{name}: {{{key}: ...}}}}")
+        for pair in (f"{key}={value}" for key, value in given.items() if place == "under"):
+            if names_elsewhere(pair):
+                raise FsrigError(
+                    f'"{pair}" of the layer {name} names another device or path, and fsrig writes only to '
+                    "the target. Remove it."
+                )
         found.append({name: {key: keys[key](value) for key, value in given.items()}})
     return found

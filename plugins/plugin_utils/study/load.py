@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from ...module_utils import layers
 from ...module_utils.errors import FsrigError
 from ...module_utils.filesystems import FILESYSTEMS, recipes
 from ...module_utils.monitors import MONITORS
@@ -186,7 +187,7 @@ def _draft(path: Path, document: Table, overrides: object) -> _Draft:
     for name, key in _names(typed.filesystems, "filesystems", problems).items():
         with problems.at("filesystems", key):
             study.filesystems[name] = _filesystem(name, typed.filesystems[key], overrides)
-            for cause in recipes.problems(study.filesystems[name].model_dump()):
+            for cause in layers.problems(study.filesystems[name].model_dump()):
                 problems.add(("filesystems", key), cause)
     for name, key in _names(typed.kernels, "kernels", problems).items():
         with problems.at("kernels", key):

@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from ...module_utils import layers
 from ...module_utils.errors import FsrigError
-from ...module_utils.filesystems import recipes
 from ...module_utils.monitors import MONITORS
 from ...module_utils.tools import TOOLS, costs
 from . import workloads
@@ -43,7 +43,7 @@ def load(saved: Study, file: str, only: object, monitors: object, noise: object)
     """The file may have been edited, so repeat the checks that confine mkfs and tools to the target."""
     study, problems = saved.model_copy(deep=True), Problems(file, Table())
     for name, recipe in study.filesystems.items():
-        for cause in recipes.problems(recipe.model_dump()):
+        for cause in layers.problems(recipe.model_dump()):
             problems.add(("filesystems", name), cause)
     for name, workload in study.workloads.items():
         with problems.at("workloads", name):

@@ -3,6 +3,7 @@
 import shlex
 
 import pytest
+from ansible_collections.fsrig.testbed.plugins.module_utils import layers
 from ansible_collections.fsrig.testbed.plugins.module_utils.filesystems import recipes
 from ansible_collections.fsrig.testbed.plugins.module_utils.linux import mounts
 from ansible_collections.fsrig.testbed.plugins.module_utils.targets import inventory
@@ -122,7 +123,7 @@ def test_which_options_ask_for_dax(mount, wanted):
     ],
 )
 def test_mkfs_options_keep_to_the_target(kind, mkfs):
-    (problem,) = recipes.problems({"type": kind, "mkfs": mkfs})
+    (problem,) = layers.problems({"type": kind, "mkfs": mkfs})
     assert problem.startswith("the mkfs option")
 
 
@@ -146,7 +147,7 @@ def test_mkfs_options_keep_to_the_target(kind, mkfs):
     ],
 )
 def test_mount_options_keep_to_the_target(mount):
-    (problem,) = recipes.problems({"type": "xfs", "mount": mount})
+    (problem,) = layers.problems({"type": "xfs", "mount": mount})
     assert "names another device or path" in problem or "is not a mount option" in problem
 
 
@@ -163,13 +164,13 @@ def test_mount_options_keep_to_the_target(mount):
     ],
 )
 def test_a_bad_recipe(raw, cause):
-    assert cause in recipes.problems(raw)[0]
+    assert cause in layers.problems(raw)[0]
 
 
 @pytest.mark.parametrize("kind", ["jfs", "JFS", "nfs", "bcachefs", "ntfs3", "vfat", "ocfs2"])
 def test_a_type_that_we_lack_is_not_taken_for_a_typo(kind):
     for raw in (kind, {"type": kind}):
-        (problem,) = recipes.problems(raw)
+        (problem,) = layers.problems(raw)
         assert "unsupported type" in problem and "docs/how-to/extending.md" in problem
         assert "Did you mean" not in problem
 

@@ -233,6 +233,7 @@ def test_only_a_stack_that_the_boot_can_find_is_mounted_at_boot(machine):
         ({"type": "xfs", "mkfs": "-r cachedev=sdb"}, "names another device"),
         ({"type": "ext4", "mount": "some_new_dev=2064"}, "names another device"),
         ({"type": "f2fs", "mkfs": "-c sdb"}, "is not known to keep to the target"),
+        ({"type": "xfs", "under": [{"crypt": {"cipher": "/dev/sdb"}}]}, "names another device"),
     ],
 )
 def test_a_faulty_recipe_is_refused(recipe, said):
