@@ -168,7 +168,7 @@ def _label_all(name: str, made: MadeFilesystem, params: Params) -> None:
     """End a block that leaves no label, or a build that was cut short: label what is still fsrig's."""
     records, labels = Records(params["state_dir"]), made["labels"]
     devices = [it for it in (*Device.all(), *Device.all_devdax()) if it.identity in labels]
-    findings = {it: rule.assess(name, it.path, params, replay=True) for it in devices}
+    findings = dict(zip(devices, rule.assess_all(name, [it.path for it in devices], params, replay=True)))
     own = [device for device, finding in findings.items() if finding.is_own]
     # The host would adopt a label of md or LVM that stayed.
     has_volumes = "volumes" in records.get(name) and own == devices

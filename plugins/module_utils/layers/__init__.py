@@ -110,10 +110,10 @@ def parse(raw: object, dax: bool = False) -> Design:
         [(LAYERS[name], it) for entry in listed(place, keys.get(place)) for name, it in entry.items()]
         for place in ("under", "over")
     )
-    for layer in (it for it, _ in over[:-1] if issubclass(it, Served)):
+    for served in (it for it, _ in over[:-1] if issubclass(it, Served)):
         raise FsrigError(
-            f"nothing can be over the layer {layer.name}: it could not be unmounted if the server died. "
-            f"Put {layer.name} last."
+            f"nothing can be over the layer {served.name}: it could not be unmounted if the server died. "
+            f"Put {served.name} last."
         )
     given = recipe.count
     for at, (layer, settings) in enumerate(under):

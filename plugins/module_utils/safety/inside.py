@@ -76,7 +76,7 @@ def own_mount(device: Device, record: TargetState) -> str | None:
         return None
     if pool := open_pool(device, record):
         return mount["path"] if pool.is_own(mount) else None
-    members = _parts(device, record)[0]
+    members = parts(device, record)[0]
     numbers = {it.number for it in (*members, *(running(members[0], record) if members else ()))}
     return mount["path"] if mount["device_number"] in numbers else None
 
@@ -99,7 +99,7 @@ def foreign_files(
 ) -> foreign.Files | None:
     """What fsrig did not write in the stack that the device is part of. None if only `replay` can tell."""
     record = records.get(owner)
-    members, log = _parts(device, record)
+    members, log = parts(device, record)
     layers = under(members[0], record) if members else []
     if mount:
         pool = open_pool(device, record)
@@ -165,7 +165,7 @@ def _by_identity() -> dict[str, Device]:
     return {identity: it for it in Device.all() for identity in it.identities}
 
 
-def _parts(device: Device, record: TargetState) -> tuple[list[Device], Device | None]:
+def parts(device: Device, record: TargetState) -> tuple[list[Device], Device | None]:
     """The data devices and the log's device of the stack that this device is part of, if they are there."""
     made = record.get("filesystem", {})
     members = made.get("members", [])

@@ -10,7 +10,7 @@ import re
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Mapping, Sequence
+from typing import Any, Dict, Mapping, Optional, Sequence, Tuple
 
 from ..errors import FsrigError
 from ..layers.base import Layer, MountLayer
@@ -27,6 +27,8 @@ from . import content, foreign, inside, pools, startup
 from .state import Records
 
 Params = Mapping[str, Any]
+# What was found in each stack, by its target and devices, so that several devices take only one look.
+Looks = Dict[Tuple[object, ...], Optional[foreign.Files]]
 
 # How long storage that nobody has written to counts as just created.
 JUST_CREATED_SECONDS = 6 * 3600
@@ -94,7 +96,7 @@ def forget(name: str, params: Params) -> None:
     Records(params["state_dir"]).update(name, filesystem=None, cleared=None)
 
 
-def assess(name: str, path: str, params: Params, replay: bool = False) -> Finding:
+def assess(name: str, path: str, params: Params, replay: bool = False, looks: Looks | None = None) -> Finding:
     """Apply the rule. Only `replay` lets it write: to activate fsrig's volumes, and replay its own log."""
     subject = f'target "{name}" ({path})'
     try:
@@ -102,7 +104,7 @@ def assess(name: str, path: str, params: Params, replay: bool = False) -> Findin
     except FsrigError as error:
         return Finding(subject, refusal=f"{subject} {error}. Nothing was changed. Correct storage_targets.")
     try:
-        return _assess(subject, device, params, replay)
+        return _assess(subject, device, params, replay, {} if looks is None else looks)
     except (FsrigError, OSError) as error:
         return Finding(
             subject,
@@ -114,7 +116,8 @@ def assess(name: str, path: str, params: Params, replay: bool = False) -> Findin
 @usage.shared_scans()
 def assess_all(name: str, paths: Sequence[str], params: Params, replay: bool = False) -> list[Finding]:
     """`assess` for each of a target's devices. Those that need consent share one token, and one refusal."""
-    found = [assess(name, path, params, replay) for path in paths]
+    looks: Looks = {}
+    found = [assess(name, path, params, replay, looks) for path in paths]
     asking = {path: it for path, it in zip(paths, found) if it.token}
     if len(asking) < 2 or not any(it.refusal for it in asking.values()):
         return found
@@ -180,7 +183,7 @@ def _unlabelled(device: Device, records: Records) -> tuple[str, bool]:
     return "", False
 
 
-def _assess(subject: str, device: Device, params: Params, replay: bool) -> Finding:
+def _assess(subject: str, device: Device, params: Params, replay: bool, looks: Looks) -> Finding:
     records = Records(params["state_dir"])
     if device.size == 0:
         raise FsrigError("it has no medium, or a size of zero")
@@ -241,7 +244,9 @@ def _assess(subject: str, device: Device, params: Params, replay: bool) -> Findi
     elif owner:
         holds = "fsrig's own filesystem"
         try:
-            files = inside.foreign_files(device, owner, records, mount, replay)
+            if (key := (owner, *inside.parts(device, record)[0])) not in looks:
+                looks[key] = inside.foreign_files(device, owner, records, mount, replay)
+            files = looks[key]
         except (FsrigError, OSError) as error:
             if mount:
                 raise FsrigError(f"{error}; unmount {mount}") from None
