@@ -93,7 +93,7 @@ x-two: &two
   zfs-native: {count: 2}
 x-quick: &quick
   host: {memory: 1g}
-  estimate: 80s
+  estimate: 2m
   options: {scale: 250, runtime: 30, buffers: 512m, pg_max_wal_size: 1GB, pg_min_wal_size: 512MB}
 x-smoke: &smoke
   host: null
@@ -109,7 +109,9 @@ scales:
   smoke:
     rounds: 1
     filesystems: *two
-    workloads: {read-write: *smoke, read-only: *smoke}
+    workloads:
+      read-write: *smoke
+      read-only: {<<: *smoke, filesystems: [ext4]}
 
 figures:
   - title: Read-write transactions

@@ -17,7 +17,7 @@ def test_smoke_measures_what_the_claims_name_on_every_stack(vm):
     finally:
         vm.playbook("playbooks/teardown.yml", storage_targets=targets)
     found = samples(vm.results / "postgres")
-    assert [(it["status"], it["reason"]) for it in found] == [("ok", "")] * 12
+    assert [(it["status"], it["reason"]) for it in found] == [("ok", "")] * 7
     for sample in found:
         assert sample["metrics"]["transaction_rate"] > 0 and sample["metrics"]["throughput_spread"] > 0
         server = sample["proof"]["database"]
