@@ -19,7 +19,7 @@ def listeners(vm):
     return sorted(vm.run("ss -Hlntu | awk '{print $1, $5}'").stdout.splitlines())
 
 
-@pytest.fixture(scope="module", autouse=True)
+@pytest.fixture(scope="module")
 def installed(vm):
     """A run installs the packages. Gives its samples, and what listened before."""
     before = listeners(vm)
@@ -33,7 +33,9 @@ def installed(vm):
 
 
 @pytest.fixture(scope="module")
-def storage(vm):
+def storage(vm, request):
+    if vm.run("command -v rpc.nfsd", check=False).returncode:
+        request.getfixturevalue("installed")
     with storage_in(vm) as storage:
         yield storage
 
@@ -82,6 +84,7 @@ def test_samples(storage, build):
     (cold,) = runner_guest.run(storage, mounted, "cat file > /dev/null", before=before, cache="cold")
     assert cold["status"] == "ok", cold["reason"]
     assert cold["metrics"]["device_read"] == pytest.approx(8 * MIB, rel=0.1)
+    mounted = build()["mounted"]["t"]
     (limited,) = runner_guest.run(storage, mounted, "touch file", host={"memory": 256 * MIB})
     assert limited["status"] == "skipped" and "deadlock" in limited["reason"]
 

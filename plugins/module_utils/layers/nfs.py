@@ -28,7 +28,7 @@ mount -t nfsd nfsd /proc/fs/nfsd
 exportfs -i -o rw,sync,no_root_squash,no_subtree_check,fsid=0 "127.0.0.1:$2"
 nfsdcld --foreground --pipefsdir /run/pipes --storagedir /run/clients &
 echo $! > "$3.pids"
-rpc.mountd --foreground --no-nfs-version 3 &
+rpc.mountd --foreground --no-nfs-version 2 --no-nfs-version 3 &
 echo $! >> "$3.pids"
 until [ -s /run/clients/main.sqlite ]; do sleep 0.05; done
 rpc.nfsd --host 127.0.0.1 --no-nfs-version 3 --grace-time 10 "$0"

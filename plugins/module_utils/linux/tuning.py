@@ -121,7 +121,8 @@ def note(state_dir: Path, paths: Iterable[Path], if_empty: str = "") -> None:
 
 def note_automatic(state_dir: Path, path: Path, in_effect: str) -> None:
     """Journal a parameter that ignores a write of 0, so that the value in effect must go back first."""
-    _save(state_dir, {str(path): [in_effect, value(path) or "0"], **_entries(state_dir)})
+    entries = _entries(state_dir)
+    _save(state_dir, {**entries, str(path): entries.get(str(path), [in_effect, value(path) or "0"])})
 
 
 def note_cgroup(state_dir: Path, group: Path) -> None:

@@ -116,6 +116,8 @@ class Sampler:
         # If the mount is no longer the block's, the next step that looks at it says so.
         with contextlib.suppress(SampleError, FsrigError, OSError):
             self._workspace.close()
+        with contextlib.suppress(FsrigError):
+            self._server.close()
 
     def _prove_precondition(self, record: Measurement) -> None:
         target = self._job["environment"]["targets"][self._job["block"]["target"]]

@@ -54,6 +54,11 @@ class Server:
             # The sample's cgroup is removed with all that is in it.
             place(None)
 
+    def close(self) -> None:
+        """At the end of the block. A reboot would wait for a mount whose server it has already killed."""
+        if self._layer and self._layer.is_up():
+            self._layer.down()
+
     def prove_fsync(self, context: Context, tool: Tool) -> None:
         """FUSE reports success for an fsync that its server lacks. Tried once in a block, untimed."""
         if not self._layer:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import shlex
 import time
 from functools import cached_property
@@ -11,7 +12,7 @@ from typing import Any, Callable, Iterator, Mapping, Sequence
 
 from .. import provided
 from ..errors import Invalid, SampleError, Skipped
-from ..files import read_text
+from ..files import opened, read_text
 from ..filesystems import FILESYSTEMS
 from ..layers.base import remount_commands
 from ..linux import caches, tuning
@@ -248,7 +249,13 @@ class Context:
                     f"prevents. Measure a cold cache on another {other}."
                 )
             self.remount()
-        if not self.host["control_node"]:
+        if self.host["control_node"]:
+            # Where its filesystem has no direct I/O, a loop device's file is cached too.
+            for loop in (it.disk for it in self.stack_devices.bottom if it.disk.read("loop/dio") == "0"):
+                with contextlib.suppress(FileNotFoundError), opened(loop.backing_file) as descriptor:
+                    os.fdatasync(descriptor)
+                    caches.drop_file(Path(loop.backing_file))
+        else:
             caches.drop_all()
             self.record_step("sh", "-c", f"sync; echo 3 > {caches.DROP_CACHES}")
 

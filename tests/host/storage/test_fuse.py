@@ -56,14 +56,13 @@ def test_a_file_lands_in_the_lower_folder(machine, run):
     assert not machine.filesystem(machine.storage(LOOP)["devices"], recipe=fuse(run))["changed"]
 
 
-def test_a_cold_read_comes_from_the_device_and_the_new_server_outlives_the_runner(machine):
+def test_a_cold_read_comes_from_the_device_through_a_new_server(machine):
     rig = rig_on(machine, BINDFS)
-    first = bindfs_of(machine)
     for sample in rig.block("fio", [{}, {}], options=READ, cache="cold")[:2]:
         assert sample["status"] == "ok", sample["reason"]
         assert sample["metrics"]["device_read"] == pytest.approx(8 * MIB, rel=0.05)
         assert "no_effect" not in sample["proof"]
-    assert len(bindfs_of(machine)) == 1 and bindfs_of(machine) != first
+    assert bindfs_of(machine) == []
 
 
 def test_a_warm_read_that_the_cache_below_serves_is_not_flagged(machine):
@@ -78,10 +77,9 @@ def test_the_server_shares_the_samples_cpus_and_memory_limit(machine):
     rig.host["cpu"]["cpus"] = rig.host["cpu"]["cpus"][-1:]
     server = f"/proc/$(pgrep -f '^bindfs.* {machine.folder}/')"
     script = f"cmp {server}/cgroup /proc/self/cgroup; grep Cpus_allowed_list {server}/status; touch made"
-    sample = rig.sample("command", run=script, host={"memory": 256 * MIB})
-    assert sample["status"] == "ok", sample["reason"]
+    first, sample, _ = rig.block("command", [{}, {}], run=script, host={"memory": 256 * MIB})
+    assert first["status"] == sample["status"] == "ok", sample["reason"]
     assert sample["raw"][-1]["stdout"].split()[1] == str(rig.host["cpu"]["cpus"][0]["cpu"])
-    assert bindfs_of(machine)
 
 
 @pytest.mark.parametrize("fsync", [0, 1])

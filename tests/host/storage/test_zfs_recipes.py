@@ -49,10 +49,11 @@ def test_a_host_that_lacks_zfs_or_imports_every_pool_is_told_what_to_do(monkeypa
     assert "systemctl disable zfs-import-scan" in design.obstacle(TARGET)
 
 
-def test_the_limit_in_effect_goes_back_before_its_zero(monkeypatch, tmp_path):
-    parameter, written, put = tmp_path / "zfs_arc_max", [], tuning.put
-    parameter.write_text("0\n")
-    tuning.note_automatic(tmp_path, parameter, "4096")
-    parameter.write_text("1024\n")
+def test_the_limits_in_effect_go_back_before_their_zeros_and_the_maximum_first(monkeypatch, tmp_path):
+    written, put = [], tuning.put
+    for name, in_effect in (("zfs_arc_min", "2048"), ("zfs_arc_max", "4096")):
+        (tmp_path / name).write_text("0")
+        tuning.note_automatic(tmp_path, tmp_path / name, in_effect)
+        (tmp_path / name).write_text("1024")
     monkeypatch.setattr(tuning, "put", lambda path, text: (written.append(text), put(path, text)))
-    assert tuning.restore(tmp_path) and written == ["4096", "0"]
+    assert tuning.restore(tmp_path) and written == ["4096", "0", "2048", "0"]

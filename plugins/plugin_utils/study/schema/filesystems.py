@@ -85,7 +85,7 @@ class Filesystem(Section):
     under: Annotated[Layers, read(partial(layers.listed, "under"))] = []
     """Layers between the target and the filesystem. fsrig ships none."""
     over: Annotated[Layers, read(partial(layers.listed, "over"))] = []
-    """Layers on the filesystem, from the bottom up, such as `[overlay]`."""
+    """Layers on the filesystem, from the bottom up: `overlay`, `fuse` or `nfs`."""
     kernels: Texts = []
     """Only on these of the study's kernels, for a feature that the others lack."""
     optional: Truth = False
