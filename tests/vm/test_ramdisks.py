@@ -144,6 +144,6 @@ def test_reboots_bring_back_a_studys_ramdisks_and_a_persistent_mirror(vm, storag
     assert found == [(kernel, target, "ok") for kernel in ("other", "stock") for target in ("nullb", "ram")]
     assert storage.sh(f"findmnt -no FSTYPE {mirror['path']}") == "btrfs"
     assert "refusal" not in storage.teardown()
-    storage.sh(f"for disk in {' '.join(disks)}; do blkdiscard --force $disk; done")
+    storage.sh(f"for disk in {' '.join(disks)}; do blkdiscard -f -z $disk; done")
     vm.playbook("playbooks/teardown.yml", **variables)
     assert not is_loaded(storage, "brd") and not is_loaded(storage, "null_blk")
