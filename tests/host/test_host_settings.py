@@ -188,6 +188,20 @@ def test_a_name_reaches_nothing_but_the_filesystems_own_settings(rig):
         assert rig.sample("command", host={"sysfs": {name: "1"}}, run="true")["status"] == "skipped"
 
 
+def test_a_setting_that_does_not_take_its_own_value_back_is_left_alone(rig, tmp_path, monkeypatch):
+    def numbers_only(path, text):
+        if not text.isdigit():
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    device = rig.mounted["device"]
+    monkeypatch.setattr(
+        knobs, "FILESYSTEMS", make(tmp_path, {f"f2fs/{Path(device).name}/gc_urgent": "GC_NORMAL"})
+    )
+    monkeypatch.setattr(tuning, "put", numbers_only)
+    with pytest.raises(FsrigError, match="reads as GC_NORMAL"):
+        knobs.of_filesystem("f2fs", device, "", "gc_urgent")
+
+
 @pytest.mark.parametrize("is_mounted_anew", [False, True])
 def test_after_a_kill_only_the_same_mount_gets_its_setting_back(rig, tmp_path, is_mounted_anew):
     file, gate = own_folder(rig) / "mb_stream_req", tmp_path / "gate"

@@ -191,6 +191,15 @@ def of_filesystem(kind: str, device: str, uuid: str, name: str) -> Knob:
             f"{kind} has no such setting to change in {folder}. {suggest(name, others)} "
             f"To set it on another type alone, write TYPE/{name}."
         )
+    shown = tuning.value(folder / name) or ""
+    try:
+        # This changes nothing. f2fs shows gc_urgent as a word, and takes only numbers.
+        tuning.put(folder / name, shown)
+    except OSError:
+        raise FsrigError(
+            f"it reads as {shown}, which the kernel does not take back, so it could not be restored. "
+            "Set it in `before`, and reset it in `after`."
+        ) from None
     return Knob(folder / name)
 
 
