@@ -51,12 +51,11 @@ class Stack:
             layer.resume()
         return rule.cover_problems(self.name, self.mounts) or rule.loss_problems(self.subject, self.layers)
 
-    def erase(
-        self, paths: list[str], uuid: str, trims: bool = False, unused: Sequence[str] = (), **_: bool
-    ) -> None:
+    def erase(self, paths: list[str], uuid: str, trims: bool, unused: Sequence[str] = ()) -> None:
         """Check the target's devices by the safety rule, journal the labels to come, and wipe them.
 
-        `paths` are those that the stack uses, with the log's last. Each of the `unused` gets a label.
+        `paths` are those that the stack uses, with the log's last. `trims` also discards them. Each of
+        the `unused` gets a label.
         """
         release_all(self.name, [*paths, *unused], self.params)
         if Stack.standing(self.name, self.params).layers:  # a tmpfs, or a stack on the target's former device

@@ -25,7 +25,7 @@ SAVED = [
 def assert_declared(plan):
     assert plan.keys() <= Plan.__annotations__.keys()
     for target in plan["targets"].values():
-        optional = {"other_cores", "slowness", "to_check", "full_length"}
+        optional = {"other_cores", "slowness", "is_filled", "to_check", "full_length"}
         assert target.keys() | optional == TargetPlanRecord.__annotations__.keys()
         later = {"mkfs_share", "step_seconds", "setup_seconds", "stated_seconds", "has_all_space"}
         later |= {"has_files", "device_bytes", "rewritten_bytes"}

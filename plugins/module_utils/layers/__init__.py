@@ -82,6 +82,8 @@ class Design:
             return "a devdax device takes no filesystem. Use type: none, with fio's dev-dax engine."
         if target.get("zoned") and self.recipe.on_device and (self.under or not self.recipe.takes_zones):
             return "the target is zoned. Use btrfs, f2fs or the type none, with no layer under it."
+        if target.get("precondition") and self.recipe.asks_for_discard:
+            return "it asks for discards, and the target is preconditioned. Remove one of the two."
         has, log = target.get("count", 1), self.recipe.log or 0
         if has < (needed := self.recipe.count + bool(log)):
             return (

@@ -59,6 +59,7 @@ def check(params: Params, check_mode: bool) -> Outcome:
         target["size"] = to_come.get(target["name"], target["size"])
         problems += survey.mount_problems(target["name"], target["device"], params, kept[target["name"]])
         problems += _recipe_problems(target, params)
+        problems += _precondition_problems(target)
         problems += _space_problems(target, parse_size(params["space"]), filesystems)
     fit_problems, fit_notes = _fit(described, filesystems, params)
     refuse(problems + fit_problems)
@@ -106,6 +107,13 @@ def _leads_through(path: Path, folder: Path) -> bool:
     """Also true of a link in the folder that points out of it, since the link would go."""
     steps = [Path(os.path.realpath(step)) for step in (path, *path.parents)]
     return any(folder in (step, *step.parents) for step in steps)
+
+
+def _precondition_problems(target: Target) -> list[str]:
+    what = "zoned" if target.get("zoned") else "in memory" if target["backing"] != "disk" else ""
+    if not what or not target.get("precondition"):
+        return []
+    return [f'target "{target["name"]}" is {what}, so it has no steady state to reach. Remove precondition.']
 
 
 def _space_problems(target: Target, space: int, filesystems: Mapping[str, Design]) -> list[str]:

@@ -174,7 +174,7 @@ def take_down(params: Params, check_mode: bool) -> dict[str, Any]:
         for name, erased in to_erase.items():
             stack.release_all(name, erased, params)
         for name, paths in to_label.items():
-            Stack(name, params).erase(paths, states[name]["filesystem"]["uuid"], has_label=True)
+            Stack(name, params).erase(paths, states[name]["filesystem"]["uuid"], trims=False)
         for name in stacks:
             stack.unwind(name, params)
         remove_empty(folder for state in states.values() for folder in state.get("mount_folders", []))

@@ -57,7 +57,7 @@ class TargetPlan:
         own: dict[str, object] = {"full_rounds": self.full_rounds, "claims": self.claims, "points": points}
         if self.full_length:
             own |= {"to_check": self.to_check, "full_length": [dict(vars(it)) for it in self.full_length]}
-        figures = {name: it for name, it in vars(self.target).items() if it != {}}
+        figures = {name: it for name, it in vars(self.target).items() if it != {} and it is not False}
         return cast(TargetPlanRecord, figures | own)
 
     @classmethod
@@ -70,6 +70,7 @@ class TargetPlan:
             saved["backing"],
             saved.get("other_cores", {}),
             saved.get("slowness", {}),
+            saved.get("is_filled", False),
         )
         points = [PlannedPoint(**point) for point in saved["points"]]
         checks = [PlannedPoint(**point) for point in saved.get("full_length", ())]

@@ -108,6 +108,7 @@ class TargetPlanRecord(TypedDict):
     backing: str
     other_cores: NotRequired[dict[str, int]]
     slowness: NotRequired[dict[str, float]]
+    is_filled: NotRequired[bool]
     full_rounds: int | None
     claims: dict[str, ClaimPoints]
     points: list[PointRecord]

@@ -9,6 +9,7 @@ from ..analysis import machine, mkfs
 from ..analysis.findings import Place
 from ..study.model import Filesystem
 from ..verdicts.wording import count, listed
+from . import drive_state
 from .ratio_map import pairs_of
 from .summary import Summary
 
@@ -77,7 +78,9 @@ def _storage(place: Place) -> str:
     names = ("kind", "{}"), ("model", "{}"), ("size", size), ("geometry", "{}"), ("mode", "{}")
     cxl = ("CXL link", "link {}"), ("CXL interleave", "interleave {}")
     extra = ["DAX"] * bool(place.target.get("dax")) + ["in RAM"] * (place.target.get("backing") == "ram")
-    return ", ".join([_joined(place.facts, *names, *cxl), *extra])
+    return ", ".join(
+        [_joined(place.facts, *names, *cxl), *extra, *filter(None, [drive_state.in_words(place)])]
+    )
 
 
 def _recipe(name: str, recipe: Filesystem) -> str:
