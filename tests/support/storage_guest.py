@@ -7,9 +7,11 @@ import contextlib
 import functools
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
+import time
 import traceback
 from pathlib import Path
 
@@ -151,7 +153,7 @@ def serve():
     steps = {
         "sample": sample,
         "close": lambda params, _: workspace(params).close() or {},
-        "cpu": lambda *_: sum(os.times()[:4]),
+        "cpu": lambda *_: time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]),
         "sh": shell,
         "preflight": preflight.check,
         "storage": provision.bring_up,
