@@ -220,7 +220,8 @@ class Summary:
         # A claim that compares something else needs the usual table too.
         members = {id(one) for it in joined for one in it.members} if all(map(are_compared, claims)) else ()
         others = [it for it in self.places if it.samples and id(it) not in members]
-        tables: list[list[Place]] = [*([it] for it in joined), others]
+        tables: list[list[Place]] = [[it] for it in joined]
+        tables.append(others)
         return [places for places in tables if any(workload in it.cells.workloads for it in places)]
 
     @cached_property
