@@ -56,7 +56,7 @@ filesystems:
     over:
       - fuse:
           run: |
-            offered=$(printcap)
+            offered=$(printcap 2>&1) || { echo "$offered" >&2; exit 1; }
             if [[ $offered != *FUSE_CAP_PASSTHROUGH* ]]; then
               echo "This kernel has no FUSE passthrough. Boot Linux 6.9 or later with CONFIG_FUSE_PASSTHROUGH." >&2
               exit 77

@@ -204,6 +204,7 @@ class InstalledTool(TypedDict, total=False):
     fence_fix: bool
     refills: bool
     prefix: str  # of a study's program
+    build: str  # likewise, its script
     link: str  # of a study's data, in $FSRIG_DATA
 
 

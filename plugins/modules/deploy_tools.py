@@ -8,6 +8,7 @@ author: The fsrig developers (!UNKNOWN)
 options:
   wanted:
     description: V(fio), V(fio-libpmem), or names of folders in the C(files) of the role C(tools).
+      The role C(bench) adds one name for all of its study's programs and data.
     type: list
     elements: str
     required: true

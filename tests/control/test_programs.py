@@ -15,6 +15,7 @@ import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils import provided
 from ansible_collections.fsrig.testbed.plugins.module_utils.errors import FsrigError, Invalid
 from ansible_collections.fsrig.testbed.plugins.module_utils.process import environment as plain_environment
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.analysis.machine import host_facts
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds import programs
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds.cache import Cache
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds.sources import Sources
@@ -167,6 +168,30 @@ def test_versions_of_fio_replace_the_usual_one(owner):
     path = programs.for_adapters(study, {"fio": "new"}, tools)["fio"]["path"]
     said, proof = sample(programs.in_block(study, {"fio": "new"}, tools), f"'{path}'; fio")
     assert (said, proof) == (["is", "new"] * 2, {"programs": {"fio": {"fio": sha256(path)}}})
+
+
+def test_a_comparison_sees_another_build_script(owner):
+    script = 'cp hello "$FSRIG_PREFIX/bin"'
+    study = owner.study(f"programs: {{x: {{source: tree, build: '{script}'}}}}")
+    facts = host_facts(environment(tools=deploy_all(owner.deployment(study))))
+    assert (facts["x"], facts["build of x"]) == (study.programs["x"].identity[:12], script)
+
+
+def test_a_git_address_is_followed_and_kept_out_of_the_run(owner, address):
+    commit = commit_all(owner.tree, "First")
+    subprocess.run(["git", "-C", owner.tree, "update-server-info"], check=True)
+    study = owner.study(f"programs: {{x: {{source: '{address}/tree/.git', ref: main, BUILD}}}}")
+    assert sample(owner.block(study), "hello")[0][0] == "one"
+    assert owner.deployment(study).items["x"].given() == {}
+    assert programs.how_to_get(study, set()) == {f"program x: {address}/tree/.git, commit {commit}": True}
+
+
+def test_built_in_programs_and_data_need_only_their_names(owner):
+    study = owner.study("programs: {mmap-faults: }")
+    _, proof = sample(owner.block(study), "mmap-faults || true")
+    assert list(proof["programs"]["mmap-faults"]) == ["mmap-faults"]
+    with pytest.raises(FsrigError, match="is a program, and no data"):
+        owner.deployment(owner.study("data: {mmap-faults: }"))
 
 
 def test_a_folder_leaves_out_what_is_not_its_source(owner):

@@ -41,6 +41,7 @@ def host_facts(environment: Environment) -> dict[str, str]:
     for name, tool in (environment.get("tools") or {}).items():
         patches = [patch["name"] if isinstance(patch, dict) else patch for patch in tool.get("patches") or []]
         facts[name] = " + ".join([tool.get("version") or str(tool.get("sha256"))[:12], *patches])
+        facts[f"build of {name}"] = "; ".join(tool.get("build", "").strip().splitlines()) or None
     facts |= {f"package {name}": version for name, version in (environment.get("packages") or {}).items()}
     return _as_text(facts)
 

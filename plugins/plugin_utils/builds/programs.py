@@ -111,7 +111,7 @@ def _program(name: str, version: Version, platform: str, prefix: str, sources: S
     if version.source:
         origin = sources.pinned(version.source, version.identity, bool(version.ref))
     patches, command = as_patches(version.patches), f"set -o pipefail\n{version.build}"
-    facts = InstalledTool(source=origin.description, source_id=origin.identity)
+    facts = InstalledTool(source=origin.description, source_id=origin.identity, build=version.build)
     packages = version.packages + version.build_packages
 
     def lay_out(work: Path) -> tuple[Path, InstalledTool]:
