@@ -70,8 +70,7 @@ def _watching(provided: Provided) -> Iterator[dict[str, dict[str, str]]]:
     """When the block ends, each program has the files that were run or read, with their checksums."""
     files = {name: _files(program) for name, program in provided.get("programs", {}).items()}
     ran: dict[str, dict[str, str]] = {}
-    every = [it for own in files.values() for it in own]
-    with opens.watching(every) if every else contextlib.nullcontext(set()) as opened:
+    with opens.watching([it for own in files.values() for it in own]) as opened:
         yield ran
     for name, own in files.items():
         prefix = provided["programs"][name]["prefix"]

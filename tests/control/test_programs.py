@@ -20,8 +20,10 @@ from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds import progra
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds.cache import Cache
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.builds.sources import Sources
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.cli.main import main
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.records.model import Sample
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.runs import given, rerun
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study import withheld
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.axes import Variant
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.study.load import load_study
 from ansible_collections.fsrig.testbed.plugins.plugin_utils.verdicts import no_effect
 
@@ -122,7 +124,7 @@ def test_a_version_that_never_ran_has_no_effect_and_its_claim_no_verdict(owner):
     assert (
         proof["programs"] == {"x": {}} and "version a of x had no effect" in proof["no_effect"]["program x"]
     )
-    flagged = type("Sample", (), {"proof": proof})
+    flagged = Sample("", "", "disk", 1, 1, Variant(filesystem="xfs", x="a"), "w", {}, "ok", proof=proof)
     assert "had no effect" in no_effect.against(study, study.claims["c"], ("a", "b"), [flagged])
     # As mkfs does, or a FUSE server.
     with provided.for_whole_block(block):

@@ -102,6 +102,35 @@ def test_two_versions_of_xfsprogs_take_turns_and_the_report_names_what_they_make
         assert "rmapbt" in report and "nrext64" in report, report
 
 
+def test_versions_of_fio_and_of_fsck_each_prove_their_own_binary():
+    text = """
+    rounds: 1
+    filesystems: [ext4]
+    programs:
+      fio: {versions: {usual: {}, debian: {source: system}}}
+      checker:
+        source: checker
+        build: install e2fsck "$FSRIG_PREFIX/bin"
+        versions: {wrapped: {}, own: {source: system}}
+    workloads:
+      write: {tool: fio, options: {rw: write, size: 16m}}
+      check: {tool: fsck, options: {tree: kernel-tree-part}}
+    """
+    with Lab() as lab:
+        lab.write("checker/e2fsck", '#!/bin/sh\nexec /sbin/e2fsck "$@"\n')
+        host = Run.open(lab.bench(lab.write("study.yml", text), bench_scale="smoke")).host("local")
+        samples, tools = host.counted, host.environment["tools"]
+    wanted = {"usual": "fio", "debian": "/usr/bin/fio", "wrapped": "bin/e2fsck", "own": "sbin/e2fsck"}
+    assert len(samples) == 8
+    for sample in samples:
+        used, idle = ("fio", "checker") if sample.workload == "write" else ("checker", "fio")
+        ((file, checksum),) = sample.proof["programs"][used].items()
+        assert sample.status == "ok" and file.endswith(wanted[sample.variant[used]])
+        assert list(sample.proof["no_effect"]) == [f"program {idle}"]
+        if used == "fio":
+            assert checksum == tools[f"fio/{sample.variant['fio']}"]["sha256"]
+
+
 def test_fuse_passthrough_is_measured_or_said_to_be_missing():
     with Lab(fsrig_prefix=PREFIX) as lab:
         samples = Run.open(lab.bench("fuse-passthrough", bench_scale="smoke")).host("local").counted

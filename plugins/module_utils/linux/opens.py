@@ -8,7 +8,7 @@ import errno
 import os
 import struct
 from pathlib import Path
-from typing import Iterable, Iterator
+from typing import Iterator, Sequence
 
 from ..errors import FsrigError
 
@@ -17,9 +17,13 @@ _EVENT = struct.Struct("iIII")
 
 
 @contextlib.contextmanager
-def watching(files: Iterable[Path]) -> Iterator[set[Path]]:
+def watching(files: Sequence[Path]) -> Iterator[set[Path]]:
     """The set is filled when the block ends. A file's watch ends at its first open, so it costs no time."""
-    libc, opened = ctypes.CDLL(None, use_errno=True), set()
+    opened: set[Path] = set()
+    if not files:
+        yield opened
+        return
+    libc = ctypes.CDLL(None, use_errno=True)
     descriptor = _checked(libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC), "Files")
     try:
         mask = ctypes.c_uint32(_IN_OPEN | _IN_ONESHOT)
