@@ -12,8 +12,10 @@ from ..records import LayerRecord, Target
 from . import served
 
 # Takes the study's script and the two folders. A server may stay in the foreground or daemonize.
+# It inherits a lock, with which a sample's script waits for it to exit.
 _START = """export FSRIG_LOWER="$1" FSRIG_UPPER="$2"
-setsid sh -c 'bash -eo pipefail -c "$0"; code=$?; [ $code = 0 ] || echo "exit code $code"; exit $code' "$0" &
+report='bash -eo pipefail -c "$0"; code=$?; [ $code = 0 ] || echo "exit code $code"; exit $code'
+setsid flock --shared "$1" sh -c "$report" "$0" &
 server=$!
 until findmnt --nocanonicalize --mountpoint "$2" >/dev/null; do
   kill -0 $server 2>/dev/null || wait $server || exit
@@ -55,7 +57,7 @@ class Fuse(served.Served):
         return {
             "commands": [["install", "-d", lower, upper], start],
             "mount_command": start,
-            "down_commands": [["umount", upper]],
+            "down_commands": [["umount", upper], ["flock", "--timeout=60", lower, "true"]],
             "path": upper,
             "folder": upper,
         }

@@ -1,17 +1,23 @@
 """`over: [fuse]`, with bindfs and fuse-overlayfs as real servers."""
 
+import itertools
+import json
 import os
 import shutil
 import signal
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils import layers
 from ansible_collections.fsrig.testbed.plugins.module_utils.layers import served
 from ansible_collections.fsrig.testbed.plugins.module_utils.runner import server
+from ansible_collections.fsrig.testbed.plugins.plugin_utils.report import shell
 
 from tests.support.samples import Rig
 from tests.support.storage import MIB, refusal, sh
+from tests.support.storage_guest import killed_at
 
 pytestmark = pytest.mark.root
 LOOP = {"name": "t", "kind": "loop", "size": "64m"}
@@ -109,6 +115,34 @@ def test_teardown_needs_no_server(machine, monkeypatch, how):
     monkeypatch.setattr(served, "PATIENCE", 1)
     os.kill(bindfs_of(machine)[0], how)
     assert any("unmount" in action for action in machine.teardown())
+
+
+@pytest.mark.long
+def test_a_kill_at_any_step_of_the_next_build_costs_no_token(machine, capfd):
+    for step in itertools.count(1):
+        machine.provision(LOOP, recipe=fuse(BINDFS))
+        devices = machine.storage(LOOP)["devices"]
+        killed_at(step, partial(machine.filesystem, devices, recipe=fuse(BINDFS), fresh=True))
+        if "killed" not in (result := json.loads(capfd.readouterr().out)):
+            break
+        if step % 2:
+            machine.provision(LOOP, recipe=fuse(BINDFS), fresh=True)
+        machine.teardown()
+        assert machine.own_mounts() == machine.own_loops() == bindfs_of(machine) == [], result
+    assert step > 10 and "mounted" in result
+
+
+def test_a_samples_script_builds_remounts_and_unwinds_the_stack(machine):
+    rig = rig_on(machine, f"cd $FSRIG_LOWER; {BINDFS}; sleep 0.2")
+    taken = rig.sample("command", before="echo mine > file", run="cat file; stat -fc%T .", cache="cold")
+    machine.teardown()
+    text = shell.script(SimpleNamespace(mounted=rig.mounted), SimpleNamespace(**taken))
+    assert sh("env", f"DEVICE={machine.loop(64 * MIB)}", "bash", "-c", text).split()[-2:] == [
+        "mine",
+        "fuseblk",
+    ]
+    assert machine.own_mounts() == []
+    machine.power_off()
 
 
 def test_a_server_that_does_not_start_is_quoted(machine, monkeypatch):
