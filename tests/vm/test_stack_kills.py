@@ -33,7 +33,7 @@ class Host:
             for d in {" ".join(self.disks)} {self.theirs[0]}; do mkfs.ext4 -q -L home $d 4m; done
             vgcreate {NO_BACKUPS} bystander {self.theirs[1]}
             lvcreate {NO_BACKUPS} -y -L4m -n home bystander
-            mkfs.ext2 -q /dev/bystander/home"""
+            mkfs.ext2 -q /dev/bystander/home; sync -f {HOME}"""
         )
         self.content = self.their_content()
         self.erase = token_in(storage.call("storage", targets=[self.target])["refusal"])
@@ -158,6 +158,7 @@ def test_a_power_cut_is_unwound_with_no_token(vm, host):
         vm.start()
 
         # An initramfs reads no file that fsrig writes, and may assemble the array. It must stay read-only.
+        host.storage.sh("timeout 120 sh -c 'until [ -e /dev/bystander/home ]; do sleep 1; done'")
         host.storage.sh("udevadm settle")
         found = host.storage.sh(f"lsblk -nro NAME,TYPE {' '.join(host.disks)}").split()
         arrays = {name for name in found if name.startswith("md")}
