@@ -27,6 +27,9 @@ SMALL = {
     r"startdelay=(\d+)": r"startdelay=\1ms",
     r"(loops|nrfiles)=\d{3,}": r"\1=100",
     r"numjobs=\d\d+": "numjobs=4",
+    r"(numa_\w+=.*0)-1": r"\1",
+    r"zonesize=\d+m": "zonesize=1m",
+    r"offset=\d{10,}": "offset=4m",
     r"rate=1250": "rate=1250k",
 }
 
@@ -53,9 +56,8 @@ def examples(work):
 
 def waits(entry, side):
     """fio has percentiles of the total latency only for a job file with an asynchronous engine."""
-    is_total = "percentile" in entry[side]["lat_ns"] and "sync" not in entry["job options"].get(
-        "ioengine", ""
-    )
+    engine = entry.get("job options", {}).get("ioengine", "")
+    is_total = "percentile" in entry[side]["lat_ns"] and "sync" not in engine
     return entry[side]["lat_ns" if is_total else "clat_ns"]
 
 
@@ -95,9 +97,8 @@ def outcome(rig, raw_rig, name, text):
         return "Other engines"
     if Fio.check({"job": text}, SETTINGS):
         return "Refused"
-    where = "on a device" if re.search("(?m)^filename=/dev/", text) else "on XFS"
-    if where == "on XFS" and Fio.needs_device({"job": text}, SETTINGS):
-        return "Refused"
+    needs_device = re.search("(?m)^filename=/dev/", text) or Fio.needs_device({"job": text}, SETTINGS)
+    where = "on a device" if needs_device else "on XFS"
     assert not any("/dev/" in value for _, value in compose({"job": text}, SETTINGS).lines), name
     rig = raw_rig() if where == "on a device" else rig
     sample = rig.sample("fio", job=text, options=SETTINGS, timeout=60)

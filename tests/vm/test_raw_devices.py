@@ -14,11 +14,11 @@ BOTH = {"type": "none", "count": 2}
 READ = "[job]\nfilename=/dev/absent\nrw=randread\nbs=64k\ndirect=1\nsize=4m\n"
 
 
-def measure(vm, name, **variables):
+def measure(vm, name, target=LOOPS, **variables):
     try:
-        vm.playbook("bench.yml", storage_targets=[LOOPS], bench_run=name, **variables)
+        vm.playbook("bench.yml", storage_targets=[target], bench_run=name, **variables)
     finally:
-        vm.playbook("playbooks/teardown.yml", storage_targets=[LOOPS])
+        vm.playbook("playbooks/teardown.yml", storage_targets=[target])
     return samples(vm.results / name)
 
 
@@ -57,6 +57,16 @@ def test_each_device_gets_the_scheduler_and_a_layer_takes_fio_and_dd(vm):
     # udev reads a device again after a writer has closed it, and md updates its superblocks.
     assert 4 * MIB <= taken["fio"]["metrics"]["device_read"] < 6 * MIB
     assert 8 * MIB <= taken["dd"]["metrics"]["device_written"] < 9 * MIB
+
+
+def test_a_zoned_device_is_written_before_it_is_read(vm):
+    zoned = {"name": "raw-zoned", "kind": "null_blk", "size": "16m", "zoned": True, "zone_size": "4m"}
+    workload = {"tool": "fio", "options": {"rw": "read", "bs": "64k", "direct": True, "zonemode": "zbd"}}
+    study = vm.folder / "zoned.yml"
+    study.write_text(json.dumps({"rounds": 1, "filesystems": ["none"], "workloads": {"w": workload}}))
+    (sample,) = measure(vm, "zoned", zoned, bench_study=str(study))
+    assert sample["status"] == "ok", sample["reason"]
+    assert sample["proof"]["direct_read"] == 16 * MIB
 
 
 @pytest.mark.parametrize(

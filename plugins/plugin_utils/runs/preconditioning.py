@@ -54,7 +54,7 @@ def bring_about(
         first = max(rounds - (not record["drives"][0]["round_bytes"]), 0) if first is None else first
         if rounds - first >= MOST_ROUNDS:
             raise FsrigError(
-                f'target "{name}" is not steady: {_progress(record)}. Nothing was measured on it. Resume the '
+                f'target "{name}" is not steady: {_progress(record)}. So it is not measured. Resume the '
                 f"run for up to {MOST_ROUNDS} more rounds. To measure it as it is, set precondition: written."
             )
 

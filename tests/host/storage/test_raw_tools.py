@@ -135,6 +135,7 @@ def test_trims_agree_with_fio_and_with_the_device(machine, pattern, engine, dept
     assert not sample["flags"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("job", "said"),
     [

@@ -8,6 +8,7 @@ from typing import Iterable, Iterator, Sequence
 from ...files import read_number
 from ...linux import mapping
 from ...linux.devices import Device
+from ...records import Target
 from ...sample.context import Context
 from ...units import MIB, format_size
 from ...words import count
@@ -103,8 +104,9 @@ def needs_data(file: JobFile, settings: Settings, sizes: Sequence[int]) -> list[
 
 
 def loses_data(file: JobFile, sizes: Sequence[int]) -> list[Range]:
-    """The ranges that the job trims, or fills with data that may compress."""
-    jobs = (job for job in file.jobs if job.trims or datafiles.writes_own_content(job))
+    """The ranges that the job trims, fills with data that may compress, or whose zones it resets."""
+    resets = [job for job in file.jobs if job.writes and job.options.get("zonemode") == "zbd"]
+    jobs = (job for job in file.jobs if job.trims or datafiles.writes_own_content(job) or job in resets)
     return _in_whole_mib(ranges(jobs, sizes), sizes)
 
 
@@ -119,6 +121,23 @@ def _finds_trimmed(file: JobFile, sizes: Sequence[int]) -> Job | None:
                 return job
         empty = raw.without(empty, ranges((it for it in stage if it.writes), sizes))
         empty += ranges((it for it in stage if it.only_trims), sizes)
+    return None
+
+
+def _lacking(file: JobFile, devices: Sequence[Device], target: Target) -> str | None:
+    """What the job needs that these devices do not offer."""
+    only_reads = not any(job.writes for job in file.jobs)
+    for job in file.jobs:
+        if job.trims and target.get("precondition"):
+            return "The job trims, and the target is preconditioned. Use one without precondition."
+        if job.trims and any(it.disk.read("queue/discard_max_bytes", "0") == "0" for it in devices):
+            return "The job trims, and the top of this stack takes no discards."
+        # Without poll queues, some kernels wait for the interrupt and say nothing.
+        if job.on("hipri") and any(it.disk.read("queue/io_poll") == "0" for it in devices):
+            return "hipri needs a device with poll queues. For NVMe, boot with nvme.poll_queues=N."
+        emulates_zones = job.options.get("zonemode") == "zbd" and not target.get("zoned")
+        if emulates_zones and only_reads and not job.on("read_beyond_wp"):
+            return "fio takes the zones that it emulates for empty. Use a zoned device, or read_beyond_wp=1."
     return None
 
 
@@ -137,15 +156,9 @@ class OnDevices:
         for number, _, end in ranges(file.jobs, self._sizes):
             if end > (size := self._sizes[number]):
                 raise Skipped(f"The job reaches {format_size(end)} into a device of {format_size(size)}.")
+        if reason := _lacking(file, devices, context.target):
+            raise Skipped(reason)
         self._trims = any(job.trims for job in file.jobs)
-        if self._trims and context.target.get("precondition"):
-            raise Skipped("The job trims, and the target is preconditioned. Use one without precondition.")
-        if self._trims and any(it.disk.read("queue/discard_max_bytes", "0") == "0" for it in devices):
-            raise Skipped("The job trims, and the top of this stack takes no discards.")
-        polls = any(job.on("hipri") for job in file.jobs)
-        if polls and any(it.disk.read("queue/io_poll") == "0" for it in devices):
-            # Some kernels then wait for the interrupt, and say nothing.
-            raise Skipped("hipri needs a device with poll queues. For NVMe, boot with nvme.poll_queues=N.")
         self._written = raw.Written(context)
         self.arguments = ["--allow_file_create=0"]
         if not _names(file.jobs[0]):
@@ -192,6 +205,7 @@ class OnDevices:
         """A fio command with a job for each range."""
         argv = [self._context.tools["fio"]["path"], "--allow_file_create=0", "--rw=write", "--refill_buffers"]
         argv.append("--ioengine=dev-dax" if self.alignment else "--direct=1")
+        argv += ["--zonemode=zbd"] if self._context.target.get("zoned") else []
         for device, start, end in wanted:
             # The dev-dax engine takes no offset. A device may end in a part of a MiB.
             first, last = 0 if self.alignment else start, end // MIB * MIB
