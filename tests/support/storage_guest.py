@@ -102,6 +102,8 @@ def killed_at(at, work):
     def before(event, details):
         if event not in ("subprocess.Popen", "os.rename", "os.remove", "os.rmdir"):
             return
+        if event == "os.remove" and not os.path.lexists(details[0]):
+            return
         step = " ".join(details[1]) if event == "subprocess.Popen" else f"{event} {details[0]}"
         if not step.startswith(READ_ONLY):
             steps.append(step)

@@ -155,7 +155,7 @@ def test_luks_hides_plain_text_and_stores_no_key(pair):
         ),
         (
             {"cipher": "capi:ecb(cipher_null)", "flags": "same_cpu_crypt"},
-            "cipher_null-ecb - .*same_cpu",
+            "cipher_null-ecb .*same_cpu",
             True,
         ),
     ],

@@ -149,8 +149,8 @@ class Crypt(MappedLayer):
             if kind != "crypt":
                 raise Invalid(f"/dev/mapper/{name} is a {kind} device, and not dm-crypt.")
             cipher, key, _, _, _, *options = words
-            # A key in the kernel's keyring is shown as :BYTES:TYPE:NAME.
-            bits = int(key.split(":")[1]) * 8 if key.startswith(":") else len(key.strip("-")) * 4
+            # A key in the kernel's keyring is shown as :BYTES:TYPE:NAME, and no key as one character.
+            bits = int(key.split(":")[1]) * 8 if key.startswith(":") else len(key) // 2 * 8
             found = {cipher, f"a key of {bits} bits", *options[1:]}
             said = [f"lacks {it}" for it in sorted(wanted - found)] + [
                 f"has {it}" for it in sorted(found - wanted)
