@@ -79,6 +79,15 @@ def test_the_waiting_that_comes_with_more_traffic_is_not_put_before_it(tmp_path)
     assert kinds(found)[0] == "writes"
 
 
+def test_the_waiting_that_comes_with_a_slower_device_is_the_devices(tmp_path):
+    def slept(sample):
+        # Each operation takes 4 ms longer, of which the device is busy for 1.5.
+        each = 5e-3 if sample.filesystem == "ext4" else 1e-3
+        sample.phases[0]["seconds"] = each * sample.phases[0]["tool"]["operations"]
+
+    assert kinds(summary(tmp_path, costly({"busy_time": 39, "switches": 2}, then=slept))) == ["device"]
+
+
 def test_a_contradicted_claim_without_a_gap_or_without_timings_says_so(tmp_path):
     assert "Neither side is clearly slower" in summary(tmp_path, costly(WRITES, xfs=1)).findings[0].why.lead
     counted = summary(tmp_path / "b", costly(), small_study({"metric": "extents"}))

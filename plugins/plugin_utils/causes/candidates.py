@@ -49,8 +49,9 @@ class Attribution:
         found = [*others, *traffic, *paging]
         # Device, kernel and waiting time are credited only with what the counters leave unexplained.
         system = self._system - self._issuing * bool(traffic) - max((it.seconds for it in paging), default=0)
-        waiting = 0 if others else self._waiting - self._waking * bool(traffic)
-        found += self._of_time(0 if traffic else self._device, system, waiting)
+        waking = self._waking * bool(traffic or (not others and self._excess("busy_time")))
+        waiting = 0 if others else self._waiting - waking
+        found += self._of_time(0 if traffic else self._device + waking, system, waiting)
         # Several CPUs, and a device beside them, can be busy in the same second.
         whole = max(gap, self._busy)
         kept = [cause for cause in found if gap > 0 and cause.seconds >= SHARE * whole]
@@ -63,7 +64,7 @@ class Attribution:
 
     @property
     def _waking(self) -> float:
-        """The waiting that the extra requests can explain: a thread that slept on I/O must be rescheduled."""
+        """The waiting that the device's extra time can explain: a thread that slept must be rescheduled."""
         return min(self._waiting, _WAKING * self._device)
 
     def _matters(self, time: str) -> bool:
@@ -199,7 +200,7 @@ class Attribution:
             yield Cause("device", device, f"The device was busy for {self._both('busy_time', 's')}.")
         if self._excess("switches"):
             switches = self._both("switches", noun=" context switches")
-            yield Cause("waiting", waiting, f"It waited more, though not for the device: {switches}.")
+            yield Cause("waiting", waiting, f"It waited longer than the device's time explains: {switches}.")
 
 
 def _shared(seconds: float, weights: Iterator[Cause]) -> list[Cause]:
