@@ -153,3 +153,18 @@ def test_a_layer_over_is_added_and_removed_with_no_mkfs(machine, devices):
 def test_a_faulty_stack_is_refused(machine, devices, recipe, said):
     assert said in refusal(machine.filesystem, devices, recipe=recipe)
     assert machine.own_mounts() == []
+
+
+def test_a_log_bypasses_the_layers_under_the_filesystem(machine, devices):
+    data, log = paths = [machine.loop(), machine.loop()]
+    pair = machine.storage({"name": "pair", "kind": "disk", "devices": paths})["devices"]
+    for _ in range(2):
+        mounted = machine.filesystem(pair, recipe={**STACK, "log": "8m"}, **BLOCK)["mounted"]["pair"]
+    assert mounted["devices"] == paths and on_top_of(data) and not on_top_of(log)
+    assert sh("blkid", "-p", "-sTYPE", "-ovalue", log) == "jbd"
+    thesis = Path(mounted["path"], "thesis")
+    thesis.touch()
+    assert '"thesis"' in refusal(machine.filesystem, pair, **BLOCK)
+    thesis.unlink()
+    machine.teardown()
+    machine.filesystem(pair)
