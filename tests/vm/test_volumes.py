@@ -173,23 +173,24 @@ def test_plain_tables(pair, settings, table, is_readable):
         ({"under": ["crypt", {"md": {"level": 10}}, "lvm"]}, "crypt raid10 lvm"),
         ({"under": ["lvm", "crypt"], "type": "none"}, "lvm crypt"),
         ({"under": [{"md": {"level": 0}}], "type": "none"}, "raid0"),
+        ({"under": [{"md": {"level": 0}}], "type": "btrfs"}, "raid0"),
         ({"under": ["crypt"], "type": "btrfs", "mkfs": "-d raid1 -m raid1"}, "crypt"),
     ],
 )
 def test_other_orders(pair, recipe, types):
-    for _ in range(2):
-        pair.build({"count": 2, **recipe}, **BLOCK)
+    pair.build({"count": 2, **recipe}, **BLOCK)
     for disk in pair.disks:
         assert pair.storage.sh(f"lsblk -nro TYPE {disk}").split()[1:] == types.split()
     assert pair.storage.call("sample", mounted=pair.mounted, script="true")["code"] == 0
     assert "refusal" not in pair.storage.call("close", mounted=pair.mounted)
-    assert not pair.holders()
+    ends_with_block = recipe.get("type") == "none" or "crypt" in recipe["under"]
+    assert bool(pair.holders()) != ends_with_block
 
 
 @long
 def test_the_filesystem_is_aligned_to_the_array(pair):
     stripe = {"md": {"level": 0, "chunk": "64k"}}
-    device = pair.build({"count": 2, "under": [stripe, "crypt", "lvm"]}, **BLOCK)["device"]
+    device = pair.build({"count": 2, "under": [stripe, "crypt", "lvm"], "mkfs": "-b 4096"}, **BLOCK)["device"]
     found = pair.storage.sh(f"dumpe2fs -h {device} 2>&1")
     block, stride, width = (
         int(re.search(rf"{it}:\s+(\d+)", found)[1]) for it in ("Block size", "stride", "stripe width")

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Callable, ClassVar
 
 from ..errors import FsrigError, Invalid
+from ..filesystems.base import derived_uuid
 from ..linux import support, system
 from ..records import LayerRecord, Target
 from ..units import MIB, parse_size
@@ -110,20 +111,32 @@ class Crypt(MappedLayer):
         flags = [f"--perf-{flag}" for flag in settings["flags"]]
         flags += ["--allow-discards"] if settings["discards"] else []
         # The passphrase is random, so deriving the key need not be slow. One small key slot is quick to fill.
-        header = [f"--uuid={below['uuid']}", "--pbkdf=pbkdf2", "--pbkdf-force-iterations=1000"]
+        header = ["--pbkdf=pbkdf2", "--pbkdf-force-iterations=1000"]
         header += ["--luks2-keyslots-size=512k"]
-        commands = []
+        commands, labels = [], {}
         for device, name in zip(below["devices"], names):
             if settings["format"] == "plain":
                 how = ["--type=plain", "--key-file=/dev/urandom", *table]
             else:
-                how = ["--type=luks2", "--key-file=-"]
-                commands.append(["cryptsetup", "luksFormat", "--batch-mode", *how, *table, *header, device])
+                how, labels[device] = ["--type=luks2", "--key-file=-"], derived_uuid(below["uuid"], name)
+                commands.append(
+                    [
+                        "cryptsetup",
+                        "luksFormat",
+                        "--batch-mode",
+                        *how,
+                        *table,
+                        *header,
+                        f"--uuid={labels[device]}",
+                        device,
+                    ]
+                )
             commands.append(["cryptsetup", "open", *how, *flags, device, name])
         devices = [f"/dev/mapper/{name}" for name in names]
         return {
             "settings": settings,
             "commands": commands,
+            "labels": labels,
             "down_commands": [removal(names)],
             "devices": devices,
         }

@@ -7,6 +7,7 @@ from typing import Any, Callable, ClassVar
 
 from ..errors import FsrigError, Invalid
 from ..files import remove_empty
+from ..filesystems.base import derived_uuid
 from ..linux import md, support, system
 from ..linux.devices import Device
 from ..records import Geometry, LayerRecord, Target
@@ -57,7 +58,7 @@ class Md(VolumeLayer):
 
     @classmethod
     def plan(cls, settings: Any, below: LayerRecord, target: Target) -> LayerRecord:
-        uuid, members, level = below["uuid"], below["devices"], settings["level"]
+        uuid, members, level = _array_uuid(below), below["devices"], settings["level"]
         # An earlier array's labels would show in this one, and udev would activate what they describe.
         zero = [["blkdiscard", "--zeroout", "--offset=16M", "--length=1M", member] for member in members]
         # A mirror's halves differ only where nothing has been written, which a filesystem never reads.
@@ -67,16 +68,17 @@ class Md(VolumeLayer):
         return {
             "settings": settings,
             "members": members,
+            "labels": dict.fromkeys(members, uuid),
             "commands": [*zero, create],
             "down_commands": [stop],
             "devices": [md.node(uuid)],
         }
 
     def running(self) -> list[Device]:
-        return md.with_uuid(self.record["uuid"])
+        return md.with_uuid(_array_uuid(self.record))
 
     def up(self, is_new: bool) -> None:
-        uuid = self.record["uuid"]
+        uuid = _array_uuid(self.record)
         # udev assembles any array whose members it sees, unless mdadm's configuration says otherwise.
         system.replace(
             self._ignore_file, f"# fsrig removes this with the array.\nARRAY <ignore> UUID={uuid}\n"
@@ -120,3 +122,8 @@ class Md(VolumeLayer):
             else "/etc/mdadm.conf.d"
         )
         return system.path(folder) / f"fsrig-{self.record['uuid']:.8}.conf"
+
+
+def _array_uuid(record: LayerRecord) -> str:
+    """mkfs.btrfs refuses a UUID that another device has."""
+    return derived_uuid(record["uuid"], "md")
