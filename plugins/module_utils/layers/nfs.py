@@ -10,11 +10,13 @@ import re
 from typing import Any, ClassVar
 
 from ..errors import FsrigError
+from ..files import read_text
 from ..filesystems.options import mount_options
 from ..linux import support, usage
 from ..process import run
 from ..records import LayerRecord, Target
 from . import served
+from .base import Unsupported
 
 # Takes the number of threads, the mount options and the two folders. An empty /run hides the host's rpcbind,
 # from which nfsd would remove the registrations of the user's server. nfsdcld tells nfsd that no client has
@@ -34,6 +36,7 @@ until [ -s /run/clients/main.sqlite ]; do sleep 0.05; done
 rpc.nfsd --host 127.0.0.1 --no-nfs-version 3 --grace-time 10 "$0"
 nsenter --mount=/proc/$PPID/ns/mnt mount -t nfs4 -o "$1" 127.0.0.1:/ "$3"
 rm "$(mktemp -p "/proc/$PPID/root$3")\""""
+_LOCALIO = "/sys/module/nfs/parameters/localio_enabled"
 _STOP = 'nsenter --target $(head -n1 "$0.pids") --net --mount rpc.nfsd 0; kill $(cat "$0.pids")'
 # These would choose another server or transport, or a version that needs rpcbind and lockd.
 _REFUSED = re.compile(r"(\w*addr|port|mount\w+|bg|udp|rdma|v[23])(=.*)?|proto=(?!tcp$).*|\w*vers=[^4].*")
@@ -80,6 +83,13 @@ class Nfs(served.Served):
             "path": upper,
             "folder": upper,
         }
+
+    def up(self, is_new: bool) -> None:
+        """The client's module is loaded by the first mount."""
+        super().up(is_new)
+        if read_text(_LOCALIO) == "Y":
+            cause = f"LOCALIO would let reads and writes bypass NFS. To turn it off, run: echo N > {_LOCALIO}"
+            raise Unsupported(f"{self.subject}: {cause}", cause)
 
     def abort(self) -> None:
         """This also unmounts it, unless it is busy. Killing umount ends its wait for the server."""
