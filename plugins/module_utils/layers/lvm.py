@@ -29,7 +29,6 @@ _CONFIG = (
 )
 _SKIP = ["--setactivationskip=y", "--ignoreactivationskip"]
 # lvcreate has lvol0 for a moment, while it makes a pool.
-_VOLUMES = ("snap", "data", "pool", "lvol0")
 _MAPPINGS = (
     "snap",
     "data",
@@ -162,7 +161,8 @@ class Lvm(MappedLayer):
 
     def foreign(self) -> list[str]:
         listing = run(self._confined(_lvm("lvs", "--noheadings", "--options=lv_name", self._group))).stdout
-        return [name for name in listing.split() if name not in _VOLUMES]
+        own = ["data", *["pool"] * self._settings["thin"], *["snap"] * ("snapshot" in self._settings)]
+        return [name for name in listing.split() if name not in own]
 
     def forget(self) -> None:
         """The host's own LVM commands, even `vgs`, back up every group that they see."""

@@ -1,8 +1,10 @@
 """What the layers under a filesystem accept and plan. tests/vm/test_volumes.py runs them."""
 
+from types import SimpleNamespace
+
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils import layers
-from ansible_collections.fsrig.testbed.plugins.module_utils.layers import crypt
+from ansible_collections.fsrig.testbed.plugins.module_utils.layers import crypt, lvm
 from ansible_collections.fsrig.testbed.plugins.module_utils.linux import support
 from ansible_collections.fsrig.testbed.plugins.module_utils.targets.build import Build
 
@@ -114,3 +116,18 @@ def test_some_stacks_are_only_for_a_study(tmp_path, recipe, said):
     params = {"state_dir": tmp_path, "mount_root": tmp_path / "mnt", "fresh": False, "claim_others": False}
     (problem,) = Build(TARGET, {"type": "xfs", **recipe}, params).problems(check_mode=True)
     assert said in problem and problem.endswith("Use this recipe in a study.")
+
+
+@pytest.mark.parametrize(
+    ("settings", "theirs"),
+    [
+        ({}, ["lvol0", "pool", "snap"]),
+        ({"thin": True}, ["lvol0", "snap"]),
+        ({"thin": True, "snapshot": "10%"}, ["lvol0"]),
+    ],
+)
+def test_a_volume_that_the_recipe_does_not_make_is_the_users(tmp_path, monkeypatch, settings, theirs):
+    """lvol0 is the name that lvcreate gives a snapshot by default."""
+    listing = SimpleNamespace(stdout="  data\n  lvol0\n  pool\n  snap\n")
+    monkeypatch.setattr(lvm, "run", lambda command: listing)
+    assert lvm.Lvm(planned(tmp_path, under=[{"lvm": settings}])[0], "").foreign() == theirs
