@@ -9,7 +9,7 @@ from ansible_collections.fsrig.testbed.plugins.module_utils.safety import conten
 from ansible_collections.fsrig.testbed.plugins.module_utils.safety.state import Records
 from ansible_collections.fsrig.testbed.plugins.module_utils.targets import raid
 
-from tests.support.storage import write_at
+from tests.support.storage import MIB, sh, write_at
 
 pytestmark = pytest.mark.root
 
@@ -87,3 +87,29 @@ def test_an_earlier_record_of_an_array_of_arrays_matches(array_on, recorded, ker
         content, "signatures", lambda _: [content.Signature("0x1000", "", "outer", "", "raid")]
     )
     assert raid.own_members({"uuid": "outer", "members": [recorded]}) == [array]
+
+
+def zfs_label(pool):
+    """A vdev label of 256 KiB: its settings in XDR at 16 KiB, and uberblocks from 128 KiB."""
+
+    def text(word):
+        return struct.pack(">I", len(word)) + word.encode() + bytes(-len(word) % 4)
+
+    def pair(name, value):
+        typed = struct.pack(">II", 9, 1) + text(value) if name == "name" else struct.pack(">IIQ", 8, 1, value)
+        return struct.pack(">II", 8 + len(text(name) + typed), 0) + text(name) + typed
+
+    settings = {"version": 5000, "name": pool, "state": 0, "txg": 4, "pool_guid": 1, "guid": 2}
+    listed = struct.pack(">4BII", 1, 1, 0, 0, 0, 1) + b"".join(map(pair, settings, settings.values()))
+    uberblock = struct.pack("<Q", 0x00BAB10C).ljust(1024, b"\0")
+    return (bytes(16384) + listed).ljust(131072, b"\0") + uberblock * 128
+
+
+@pytest.mark.parametrize(("pool", "is_own"), [("fsrig-made", True), ("tank", False)])
+def test_a_member_stays_ours_when_the_last_labels_of_our_pool_show_on_it(machine, pool, is_own):
+    """A mirror ends where its members end, and ZFS keeps two labels at the end of the mirror."""
+    member = Device.at(machine.loop(128 * MIB))
+    write_at(member.path, 4096, superblock())
+    write_at(member.path, 128 * MIB - 2 * 262144, zfs_label(pool) * 2)
+    assert pool in sh("wipefs", "--no-act", member.path)
+    assert raid.own_members({"uuid": UUID, "members": [member.identity]}) == [member] * is_own
