@@ -33,8 +33,8 @@ def fuse(run):
     return {"type": "ext4", "over": [{"fuse": {"run": run}}]}
 
 
-def rig_on(machine, run):
-    rig = Rig(machine.provision(LOOP, recipe=fuse(run)))
+def rig_on(machine, run, **lower):
+    rig = Rig(machine.provision(LOOP, recipe={**fuse(run), **lower}))
     rig.tools = {"fio": {"path": shutil.which("fio"), "version": "3.33", "fence_fix": True}}
     rig.state_dir = Path(machine.params["state_dir"])
     return rig
@@ -69,6 +69,12 @@ def test_a_cold_read_comes_from_the_device_through_a_new_server(machine):
         assert sample["metrics"]["device_read"] == pytest.approx(8 * MIB, rel=0.05)
         assert "no_effect" not in sample["proof"]
     assert bindfs_of(machine) == []
+
+
+def test_a_read_through_a_server_on_tmpfs_needs_no_cold_cache(machine):
+    rig = rig_on(machine, BINDFS, type="tmpfs", mount="size=32m")
+    sample = rig.sample("fio", options=READ)
+    assert sample["status"] == "ok", sample["reason"]
 
 
 def test_a_warm_read_that_the_cache_below_serves_is_not_flagged(machine):

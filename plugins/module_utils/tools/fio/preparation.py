@@ -189,7 +189,7 @@ class FioPreparation(Tool):
             if missing:
                 aligned = datafiles.is_aligned(context.settings)
                 datafiles.write(self.folder, missing, aligned, context.cpus, dax)
-        if context.has_layer_cache and not context.workload.get("cache"):
+        if context.has_layer_cache and context.filesystem.on_device and not context.workload.get("cache"):
             context.drop_caches()
         elif not dax:
             for name in layout.lengths:
