@@ -119,8 +119,9 @@ class Command(Tool):
 
     def _prepare_devices(self) -> None:
         context = self.context
-        self._written = raw.Written(context)
-        for each in _prewritten(context.settings, [Device.at(path).size for path in context.devices]):
+        wanted = _prewritten(context.settings, [Device.at(path).size for path in context.devices])
+        self._written = raw.Written(context, wanted)
+        for each in wanted:
             argv = ["sh", "-c", _FILL, context.devices[each.device], each.end]
             if self._written.missing([each], "random"):
                 with time_to_write(each.end):

@@ -123,8 +123,9 @@ class Dd(Tool):
                 f"dd writes {format_size(self._size)}, and the device has {format_size(device.size)}."
             )
         self._file = context.folder / raw.link_devices(context)[0]
-        written, wanted = raw.Written(context), [raw.Range(0, 0, self._size)]
-        if context.settings["phase"] == "create":
+        wanted, creates = [raw.Range(0, 0, self._size)], context.settings["phase"] == "create"
+        written = raw.Written(context, [] if creates else wanted)
+        if creates:
             written.forget(wanted)
         elif written.missing(wanted, "zeros"):
             written.forget(wanted)

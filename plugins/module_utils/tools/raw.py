@@ -8,6 +8,9 @@ from __future__ import annotations
 import re
 from typing import Iterable, NamedTuple
 
+from ..layers.volume import VolumeLayer
+from ..linux.devices import Device
+from ..process import run
 from ..records import WorkloadRecord
 from ..safety import drive_state
 from ..sample.context import Context
@@ -76,16 +79,36 @@ def is_filled(context: Context) -> bool:
     return bool(context.target.get("precondition")) and not context.mounted["layers"]
 
 
-class Written:
-    """The ranges that the block's samples have filled so far, with `random` bytes or with `zeros`."""
+def _is_thin(context: Context) -> bool:
+    return any(isinstance(layer, VolumeLayer) and layer.needs_trim for layer in context.layers)
 
-    def __init__(self, context: Context) -> None:
+
+class Written:
+    """The ranges that the block's samples have filled so far, with `random` bytes or with `zeros`.
+
+    `wanted` are those in which this sample needs data.
+    """
+
+    def __init__(self, context: Context, wanted: list[Range]) -> None:
         self._context = context
         if context.memo.setdefault("discarded", now := discarded(context)) != now:
             # A script has discarded ranges that are not known.
             context.memo.update(written={}, discarded=now)
         filled = [Range(number, 0, _ENDLESS) for number in range(len(context.devices)) if is_filled(context)]
         self._by_content: dict[str, list[Range]] = context.memo.setdefault("written", {"random": filled})
+        # What `setup` has written is not known, and must stay.
+        if _is_thin(context) and not context.workload.get("setup"):
+            self._trim_all_but(wanted)
+
+    def _trim_all_but(self, wanted: list[Range]) -> None:
+        """On a thin volume, a block that an earlier sample has allocated is cheaper to write."""
+        paths = self._context.devices
+        whole = (Range(number, 0, Device.at(path).size) for number, path in enumerate(paths))
+        for each in without(whole, wanted):
+            span = [f"--offset={each.start}", f"--length={each.end - each.start}"]
+            # It fails under a layer that passes no discards on.
+            if run(["blkdiscard", *span, paths[each.device]], ok=None).returncode == 0:
+                self.forget([each])
 
     def missing(self, wanted: Iterable[Range], content: str) -> list[Range]:
         return without(wanted, self._by_content.get(content, []))

@@ -213,3 +213,13 @@ def test_a_command_never_gets_the_device_of_a_filesystem(rig):
     sample = ok(rig.sample("command", run='echo data >"${FSRIG_DEVICE:-file}"; test -f file'))
     assert "FSRIG_DEVICE" not in sample["commands"][0]["env"]
     assert sh("blkid", "-p", "-sTYPE", "-ovalue", rig.mounted["device"]) == "ext4"
+
+
+def test_on_a_thin_volume_a_sample_finds_only_the_blocks_that_it_reads(machine, monkeypatch):
+    """A loop device stands for the volume, since it also frees what is discarded."""
+    monkeypatch.setattr(raw, "_is_thin", lambda context: True, raising=False)
+    points = [{"rw": "write", "size": 8 * MIB}, {"rw": "read"}, {"rw": "read"}]
+    rig = rig_on(machine)
+    *samples, _ = rig.block("fio", points, options=PACED, matrix={"rw": ["read", "write"]})
+    assert [len(untimed(ok(it))) for it in samples] == [0, 1, 0]
+    assert filled(rig.devices[0]) == [1, 2, 3]

@@ -159,17 +159,17 @@ class OnDevices:
         if reason := _lacking(file, devices, context.target):
             raise Skipped(reason)
         self._trims = any(job.trims for job in file.jobs)
-        self._written = raw.Written(context)
+        self._wanted = needs_data(file, context.settings, self._sizes)
+        self._written = raw.Written(context, self._wanted)
         self.arguments = ["--allow_file_create=0"]
         if not _names(file.jobs[0]):
             # fio adds up the files of several such options.
             self.arguments += [word for path in context.devices for word in ("--filename", path)]
 
     def prepare(self) -> None:
-        context = self._context
+        context, wanted = self._context, self._wanted
         if _names(self._file.jobs[0]):
             raw.link_devices(context)
-        wanted = needs_data(self._file, context.settings, self._sizes)
         if missing := self._written.missing(wanted, "random"):
             with time_to_write(raw.length(missing)):
                 context.run(self._writer(missing))
