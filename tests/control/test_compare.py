@@ -69,6 +69,15 @@ def test_workloads_whose_definitions_differ_are_not_paired(compare, change, opti
     assert "0.500" not in text
 
 
+@pytest.mark.parametrize(("run", "is_alike"), [("cp $FSRIG_DATA/corpus .", False), ("true", True)])
+def test_a_workload_that_can_read_other_data_is_another_workload(tmp_path, capsys, run, is_alike):
+    for name in "ab":
+        data = {"corpus": {"source": "/corpus", "sha256": name * 64}}
+        make_run(tmp_path / name, small_study(workload={"run": run}, data=data), steady(1), rounds=3)
+    main(["compare", str(tmp_path / "a"), str(tmp_path / "b")])
+    assert ('the definitions of "w" differ' not in "".join(capsys.readouterr())) == is_alike
+
+
 @pytest.mark.parametrize(
     ("status", "code"), [("crashed", 1), ("failed", 1), ("invalid", 125), ("skipped", 125)]
 )

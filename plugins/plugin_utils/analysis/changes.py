@@ -186,7 +186,7 @@ def _compare(old: Sequence[Place], b: Place, metrics: Sequence[str], spread: flo
 def _redefined(old: Sequence[Place], b: Place, workload: str) -> list[Difference]:
     definitions = [side.run.study.workloads[workload] for side in (*old, b)]
     metrics = sorted(set(definitions[0].metrics).intersection(*(it.metrics for it in definitions)))
-    *before, after = (likeness.definition(each, metrics) for each in definitions)
+    *before, after = (likeness.definition(side.run.study, workload, metrics) for side in (*old, b))
     before = [{k: after.get(k) if could_be(it, after.get(k)) else it for k, it in a.items()} for a in before]
     return likeness.differences(before, after)
 

@@ -130,7 +130,7 @@ class History:
                 metric = defined.metrics.get(name)
                 if not metric or not (metric.mechanism or place.run.request.judges_timings):
                     continue
-                shared = hardware | likeness.definition(defined, [name])
+                shared = hardware | likeness.definition(study, workload, [name])
                 for point in changes.points_of(place, workload):
                     key = key_of(workload, variants.split(study, point)[1])
                     facts = shared | {

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from ..study.model import Workload
+from ..study.model import Study
 from ..study.withheld import could_be
 from ..verdicts import wording
 from . import machine
@@ -39,8 +39,12 @@ def hardware(place: Place) -> Facts:
     }
 
 
-def definition(workload: Workload, metrics: Sequence[str]) -> Facts:
+def definition(study: Study, workload_name: str, metrics: Sequence[str]) -> Facts:
+    workload = study.workloads[workload_name]
     flat: Facts = {"axes": sorted(workload.matrix)}
+    # A shipped script or a program may read the data without the workload naming it.
+    if study.data and (workload.files or study.programs or "FSRIG_DATA" in workload.model_dump_json()):
+        flat |= {f"data.{name}": it.sha256 for name, it in study.data.items()}
     for name, value in workload:
         if name not in _INCIDENTAL:
             flat |= (
