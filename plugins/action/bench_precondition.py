@@ -7,6 +7,7 @@ from ..module_utils.errors import FsrigError
 from ..module_utils.safety.state import Preconditioned
 from ..plugin_utils.actions.base import Action, Arguments, Result, Variables, plain
 from ..plugin_utils.runs import preconditioning
+from ..plugin_utils.study.programs import entry_names
 
 
 class ActionModule(Action):
@@ -14,10 +15,11 @@ class ActionModule(Action):
 
     def act(self, arguments: Arguments, variables: Variables) -> Result:
         run, changed = self.opened_run(), False
-        host = run.host(self.host_name)
+        host, given = run.host(self.host_name), dict(arguments)
+        given["fio"] = given.pop("tools")[entry_names(run.study, "fio")[0]]["path"]
         for name, target in arguments["devices"].items() if not host.plan.get("finished") else ():
             if target.get("precondition"):
-                step = partial(self._step, target=name, run=run.request.id, **arguments)
+                step = partial(self._step, target=name, run=run.request.id, **given)
                 changed |= preconditioning.bring_about(host, target, step, self.say)
         return {"changed": changed}
 

@@ -7,7 +7,7 @@ description:
 author: The fsrig developers (!UNKNOWN)
 options:
   devices: {description: The fact C(storage_devices)., type: dict, required: true}
-  fio: {description: The fio to write with., type: str, required: true}
+  tools: {description: The fact C(tools_installed)., type: dict, required: true}
   erase: {description: "Consent tokens, as a list or with commas.", type: raw}
   mount_root: {description: The folder under which each target is mounted., type: str, required: true}
   state_dir: {description: Where fsrig keeps its records on the host., type: str, required: true}
@@ -17,7 +17,7 @@ EXAMPLES = """
 - name: Precondition the drives
   fsrig.testbed.bench_precondition:
     devices: "{{ storage_devices }}"
-    fio: "{{ tools_installed.fio.path }}"
+    tools: "{{ tools_installed }}"
     mount_root: /mnt/fsrig
     state_dir: /var/lib/fsrig
 """

@@ -30,3 +30,11 @@ def test_the_target_is_written_once_a_run_and_the_report_says_so():
         assert re.search(r"filled\s+twice\s+beforehand", (run / "report.txt").read_text())
         lab.playbook("teardown")
         assert not list(lab.state().glob("targets/*"))
+
+
+def test_a_study_whose_fio_has_versions_lends_one_of_them():
+    versions = {name: {"source": "system"} for name in ("one", "other")}
+    study = {**STUDY, "filesystems": ["ext4"], "programs": {"fio": {"versions": versions}}}
+    with Lab([TARGET]) as lab:
+        done = lab.playbook("bench", bench_study=lab.write("study.yml", json.dumps(study)), bench_rounds=1)
+        assert '"ssd" is written' in done.stdout

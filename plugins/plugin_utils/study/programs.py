@@ -50,6 +50,12 @@ def entry_name(program: str, version: str = "") -> str:
     return f"{program}/{version}" if version else program
 
 
+def entry_names(study: Study, program: str) -> list[str]:
+    """One for each of its versions. The program may also be a built-in one that the study does not list."""
+    versions = list(study.programs[program].versions) if program in study.programs else []
+    return [entry_name(program, it) for it in versions or [""]]
+
+
 def builds(study: Study) -> Iterator[tuple[str, str, Version]]:
     """All that is to be built, each with its program's name and its version's."""
     for name, program in study.programs.items():

@@ -90,7 +90,7 @@
 - name: Write the targets that have a precondition until they are ready
   fsrig.testbed.bench_precondition:
     devices: "{{ storage_devices }}"
-    fio: "{{ tools_installed.fio.path }}"
+    tools: "{{ tools_installed }}"
     erase: "{{ storage_erase | default([]) }}"
     mount_root: "{{ fsrig_mount_root }}"
     state_dir: "{{ fsrig_state_dir }}"
