@@ -136,6 +136,8 @@ class Device:
     @property
     def identities(self) -> set[str]:
         """Every identity that a record may give it. Older records name an array by md/uuid or members."""
+        if not (self.disk.sysfs / "md").exists() and not self.members:
+            return {self.identity}
         return {
             self.identity,
             self._identity(lambda array: array.read("md/uuid")),

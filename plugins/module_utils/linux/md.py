@@ -66,8 +66,13 @@ def holder(members: Iterable[Device]) -> Device | None:
 
 def with_uuid(uuid: str) -> list[Device]:
     """The arrays with this UUID, under any name. Until an array is active, only its members have the UUID."""
-    arrays = (it for it in Device.all("md*") if (it.sysfs / "md").exists() and it.members)
-    return [it for it in arrays if uuid == ((it.size and it.read("md/uuid")) or _uuid_on(it.members[0]))]
+    # Someone else's array may be stopped meanwhile, so its members are read only once.
+    arrays = {it: it.members for it in Device.all("md*") if (it.sysfs / "md").exists()}
+    return [
+        array
+        for array, members in arrays.items()
+        if members and uuid == ((array.size and array.read("md/uuid")) or _uuid_on(members[0]))
+    ]
 
 
 def _uuid_on(member: Device) -> str:

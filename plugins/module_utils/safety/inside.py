@@ -162,7 +162,7 @@ def _close(layers: list[VolumeLayer]) -> None:
 
 
 def _by_identity() -> dict[str, Device]:
-    return {identity: it for it in Device.all() for identity in it.identities}
+    return {identity: it for it in Device.all() if it.size for identity in it.identities}
 
 
 def parts(device: Device, record: TargetState) -> tuple[list[Device], Device | None]:
