@@ -74,6 +74,11 @@ def _flag_output(context: Context) -> None:
         context.flags.setdefault("tool-warning", " ".join(dict.fromkeys(warnings))[:600])
 
 
+def _used(context: Context) -> int:
+    """Of the filesystem itself, since a FUSE server that lacks statfs reports zeros."""
+    return stored.used_bytes(Path(context.mounted["path"]))
+
+
 def _space_used(context: Context, tool: Tool, before: int | None) -> dict[str, float]:
     """Call this once the target is synced. `before` is None where the stack has no filesystem."""
     if "space_used" not in costs.offered(type(tool), context.workload):
@@ -81,7 +86,7 @@ def _space_used(context: Context, tool: Tool, before: int | None) -> dict[str, f
     if before is None:
         context.proof.setdefault("absent", {})["space_used"] = "The stack has no filesystem."
         return {}
-    return {"space_used": stored.used_bytes(context.folder) - before}
+    return {"space_used": _used(context) - before}
 
 
 class Sampler:
@@ -218,7 +223,7 @@ class Sampler:
                 self._steps.before(context, tool.working_folder())
                 # What earlier work left dirty would be written during this sample.
                 self._workspace.sync()
-                used = stored.used_bytes(context.folder) if context.filesystem.has_files else None
+                used = _used(context) if context.filesystem.has_files else None
                 undo.enter_context(self._workspace.stack.around_sample(context.record_step))
                 cache.bring_about(context)
                 values = dict(tool.measure())

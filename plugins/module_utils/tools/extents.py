@@ -6,7 +6,7 @@ import contextlib
 import errno
 import itertools
 from pathlib import Path
-from typing import Iterable
+from typing import Any, Iterable
 
 from ..linux.extents import Extent, read_extents
 from ..linux.trees import open_file, regular_files
@@ -54,11 +54,15 @@ def fragment_size(folder: Path) -> int | None:
     return length // fragments if fragments else None
 
 
-def fragmentation(folder: Path) -> dict[str, float]:
-    """The means over the files that hold data, so 1 is perfect."""
+def fragmentation(folder: Path, proof: dict[str, Any]) -> dict[str, float]:
+    """The means over the files that hold data, so 1 is perfect. ZFS, FUSE and NFS give none."""
     files = fragments = extents = 0
     for path, _ in regular_files(folder):
-        found = extents_of(path)
+        try:
+            found = extents_of(path)
+        except Skipped as why:
+            proof.setdefault("absent", {}).update(dict.fromkeys(METRICS, str(why)))
+            return {}
         files += bool(found)
         extents += len(found)
         fragments += count_fragments(found)

@@ -77,6 +77,20 @@ def test_a_read_through_a_server_on_tmpfs_needs_no_cold_cache(machine):
     assert sample["status"] == "ok", sample["reason"]
 
 
+def test_a_server_with_no_extent_maps_and_no_statfs_still_gets_true_figures(machine, monkeypatch):
+    rig, real = rig_on(machine, BINDFS), shutil.disk_usage
+    # libfuse answers with zeros for a server that lacks statfs.
+    monkeypatch.setattr(
+        shutil,
+        "disk_usage",
+        lambda path: real(path)._replace(used=0) if "/fuse/" in str(path) else real(path),
+    )
+    sample = rig.sample("sysbench-fileio", options={"size": 8 * MIB, "files": 2, "reads": False})
+    assert sample["status"] == "ok", sample["reason"]
+    assert "extent maps" in sample["proof"]["absent"]["fragments"] and "fragments" not in sample["metrics"]
+    assert sample["metrics"]["space_used"] == pytest.approx(8 * MIB, rel=0.05)
+
+
 def test_a_warm_read_that_the_cache_below_serves_is_not_flagged(machine):
     rig = rig_on(machine, BINDFS.replace("-f", "-f -o direct_io"))
     sample = rig.sample("fio", options=READ, cache="warm")

@@ -270,7 +270,7 @@ class FileIo(FileSet):
         context.sync()
         values = {"write_bandwidth": bandwidth}
         if context.filesystem.on_device:
-            values.update(extents.fragmentation(self.working_folder()))
+            values.update(extents.fragmentation(self.working_folder(), context.proof))
         else:
             context.proof["absent"] = dict.fromkeys(_OF_A_DEVICE, skipping.IN_MEMORY)
         if _reads(settings):
@@ -302,9 +302,9 @@ class FileIo(FileSet):
         if test == "rndrd" and settings["size"] > context.memory:
             values["warm_read_gain"] = values["warm_read_bandwidth"] / values["read_bandwidth"]
         elif test == "rndrd":
-            context.proof["absent"] = {
-                "warm_read_gain": "The files fit in the RAM, so any filesystem serves them from the cache."
-            }
+            context.proof.setdefault("absent", {})["warm_read_gain"] = (
+                "The files fit in the RAM, so any filesystem serves them from the cache."
+            )
         return values
 
     def _prove_direct(self, window: Window, reached: int) -> None:

@@ -43,7 +43,7 @@ class Untar(TreeTool):
         context.drop_caches()
         with context.timed("cold_cat_time") as self._cold:
             times["cold_cat_time"] = self._cat()
-        return {**times, **extents.fragmentation(context.folder)}
+        return {**times, **extents.fragmentation(context.folder, context.proof)}
 
     def _cat(self) -> float:
         argv = ["find", ".", "-type", "f", "-exec", "cat", "{}", "+"]
