@@ -39,7 +39,7 @@ def planned(tmp_path, **recipe):
         (2, ["crypt"], "xfs takes one device"),
         (1, ["crypt", "lvm", "crypt"], "crypt is under the filesystem twice"),
         (1, [{"crypt": {"flags": "no_write_workque"}}], 'Did you mean "no_write_workqueue"?'),
-        (1, [{"crypt": {"cipher": "aes-xts-plain64 --header=/etc/passwd"}}], "is not a cipher"),
+        (1, [{"crypt": {"cipher": "aes-xts-plain64 --shared"}}], "is not a cipher"),
         (1, [{"crypt": {"cipher": "capi:ecb(cipher_null)", "format": "luks2"}}], "no LUKS header"),
         (1, [{"crypt": {"key_size": 0}}], "needs a key"),
         (1, [{"crypt": {"key_size": "32 bytes"}}], "Write it in bits"),
