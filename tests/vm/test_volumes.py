@@ -124,6 +124,7 @@ def holds_plain_text(pair):
     return pair.storage.sh(search) != "0"
 
 
+@long
 def test_luks_hides_plain_text_and_stores_no_key(pair):
     flags = ["no_read_workqueue", "no_write_workqueue"]
     result = pair.attempt({"under": [{"crypt": {"key_size": 256, "flags": flags}}]}, **BLOCK)
