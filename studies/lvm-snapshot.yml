@@ -75,7 +75,7 @@ figures:
     published:
       - {filesystem: plain, write_bandwidth: 2544 KiB/s}
       - {filesystem: snapshot, write_bandwidth: 400 KiB/s}
-  - {title: What each write costs the devices, workload: large-file, metrics: [write_amplification, reads_per_op]}
+  - {title: What each write costs the devices, workload: large-file, metrics: [write_amplification, read_bytes_per_op]}
   - {title: A small file under a snapshot, workload: small-file, metrics: [write_bandwidth, write_amplification], x: requests}
 
 x-slows: &slows
@@ -86,11 +86,11 @@ x-slows: &slows
 
 claims:
   first-write-reads:
-    says: Under a snapshot, a first write reads the old data, in one request or in one for each of its four chunks.
+    says: Under a snapshot, a first write of 16 KiB makes the devices read the 16 KiB of old data.
     workload: large-file
-    metric: reads_per_op
+    metric: read_bytes_per_op
     where: {filesystem: snapshot}
-    expect: {value: [0.85, 4.4]}
+    expect: {value: [13k, 19k]}
     published: one read for each write
   first-write-writes-twice:
     says: Under a snapshot, a first write makes the devices write about twice as much, with a little metadata.

@@ -335,13 +335,14 @@ RATE, WRITTEN = "write_bandwidth", "write_amplification"
 ZAITSEV = [
     times(159, "large-file", RATE),
     snapshot(25 / 159, "large-file", RATE),
+    snapshot(16 * KIB, "large-file", "read_bytes_per_op"),
     snapshot(938 / 413, "large-file", WRITTEN),
     times(lambda point: 33 if point["requests"] < 1000 else 71, "small-file", RATE),
     times(lambda point: 1 + 1.27 * min(1, 1024 / point["requests"]), "small-file", WRITTEN),
 ]
 NOT_ZAITSEV = {
     # A snapshot that redirects each write, and so copies nothing.
-    "first-write-reads": snapshot(0.01, "large-file", "reads_per_op"),
+    "first-write-reads": snapshot(0.01, "large-file", "read_bytes_per_op"),
     "first-write-writes-twice": snapshot(0.5, "large-file", WRITTEN),
     "snapshot-slows": snapshot(5.5, "large-file", RATE),
     # One that copies at every write.

@@ -37,7 +37,7 @@ def layer(name, read, written):
         ([sample(crypt__upper_read=0, crypt__upper_written=8)], ""),
         (
             [sample(**layer("lvm", (0, 8), (8, 18.4))), sample(**layer("lvm", (0, 1), (10, 11)))],
-            "lvm wrote 1.1 to 2.3 bytes for each byte that it was given and "
+            "lvm wrote 1.1 to 2.3 bytes for each byte that it was given; "
             "lvm read 0.1 to 1.0 bytes of its own for each byte of I/O that it was given.",
         ),
         ([sample({"copies": 2}, written_bytes=8)], "the filesystem wrote 2 copies of its data."),

@@ -27,6 +27,7 @@ def fio(rig, **options):
 def test_a_direct_read_is_one_request_and_writes_nothing(rig):
     sample = fio(rig, rw="randread")
     assert sample["metrics"]["reads_per_op"] == pytest.approx(1, rel=0.01)
+    assert sample["metrics"]["read_bytes_per_op"] == pytest.approx(4 * KIB, rel=0.01)
     assert sample["metrics"]["faults_per_op"] < 0.1
     assert sample["proof"]["absent"]["write_amplification"] == "The tool wrote nothing."
     assert sample["proof"]["fragment_size"] >= MIB

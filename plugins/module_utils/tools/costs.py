@@ -15,6 +15,7 @@ from .command import picked
 METRICS = {
     "write_amplification": Metric("x", "lower", mechanism=True),
     "reads_per_op": Metric("per op", "lower", mechanism=True),
+    "read_bytes_per_op": Metric("B", "lower", mechanism=True),
     "flushes_per_op": Metric("per op", "lower", mechanism=True),
     "faults_per_op": Metric("per op", "lower", mechanism=True),
     "cpu_per_op": Metric("s", "lower"),
@@ -24,6 +25,7 @@ SPACE = {"space_used": Metric("B", "lower", mechanism=True)}
 _COUNTERS = {
     "write_amplification": ("written_bytes",),
     "reads_per_op": ("reads",),
+    "read_bytes_per_op": ("read_bytes",),
     "flushes_per_op": ("flushes",),
     "faults_per_op": ("own_faults",),
     "cpu_per_op": ("own_user_time", "own_system_time", "kernel_thread_time", "server_time"),

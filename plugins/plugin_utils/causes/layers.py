@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...module_utils.linux.stack_devices import LOG
-from ...module_utils.words import listed
 from ..records.model import Sample
 from ..study.axes import Variant
 from ..study.select import points
@@ -46,7 +45,7 @@ class Added:
 def sentence(found: Iterable[Added]) -> str:
     """It starts in lower case, as a layer's name does, and is empty if there is nothing to say."""
     clauses = [it.clause for it in found]
-    return f"{listed(clauses)}." if clauses else ""
+    return f"{'; '.join(clauses)}." if clauses else ""
 
 
 def traffic(sample: Sample) -> dict[str, float]:

@@ -89,7 +89,7 @@ def _recipe(name: str, recipe: Filesystem) -> str:
         [_layer(*it) for layer in layers for it in layer.items()] for layers in (recipe.under, recipe.over)
     )
     devices = [count(recipe.count, "device")] * (recipe.count > 1)
-    kind = "no filesystem" if recipe.type == "none" else f"{recipe.type} {recipe.vdev}".strip()
+    kind = [f"{recipe.type} {recipe.vdev}".strip()] * (recipe.type != "none")
     given = {
         "mkfs": recipe.mkfs,
         "mount": recipe.mount,
@@ -106,8 +106,8 @@ def _recipe(name: str, recipe: Filesystem) -> str:
         ("extsize", "extsize {}"),
         ("properties", "{}"),
     )
-    stack = " on ".join(reversed([*devices, *under, kind, *over]))
-    parts = [stack * (stack != name), options or "default options" * (recipe.type != "none")]
+    stack = " on ".join(reversed([*devices, *under, *kind, *over]))
+    parts = [stack * (stack != name), (options or "default options") if kind else "no filesystem"]
     parts.append(f"only on {listed(recipe.kernels)}" if recipe.kernels else "")
     return f"{name}: {', '.join(filter(None, parts))}"
 
@@ -118,7 +118,8 @@ def _layer(name: str, settings: Mapping[str, object]) -> str:
         key: re.sub(r"(?s).*\n", "... ", it.strip()) if isinstance(it, str) else it
         for key, it in settings.items()
     }
-    return f"{name} ({machine.as_text(short)})" if settings else name
+    sizes = {key: format_size(it) for key in ("chunk", "snapshot") if isinstance(it := short.get(key), int)}
+    return f"{name} ({machine.as_text({**short, **sizes})})" if settings else name
 
 
 def _differences(place: Place) -> Iterator[str]:

@@ -13,7 +13,7 @@ ALIKE = 0.02
 # A share of time or bytes understates the cost of seeks, evicted caches and delayed threads.
 CAUTION = 2
 _MOST_SHARE = 0.99
-_OF_THE_DEVICE = ("device_", "write_amplification", "reads_per_op", "flushes_per_op")
+_OF_THE_DEVICE = ("device_", "write_amplification", "reads_per_op", "read_bytes_per_op", "flushes_per_op")
 
 
 def slowdown(sample: Sample, name: str, metric: MetricDefinition) -> float:
