@@ -75,16 +75,22 @@ class HostSettings:
             self._turn(key, own, typed)
             context.after_mount.append(lambda: self._turn(key, own, typed))
         else:
-            # A layer's device hands its I/O straight on, so only the bottom devices queue requests.
-            which = "requests" if knobs.is_of_requests(name) else "top"
-            devices = context.stack_devices.bottom if which == "requests" else context.stack_devices.top
-            found = [knob for device in devices for knob in knobs.queue(device, name, typed)]
-            for knob in found:
-                self._write(key, knob, knob.spelt(typed))
-            if found:
-                context.record_step("tune_queue", which, name, found[0].spelt(typed))
-            else:
-                context.proof["host"][key] = "none"
+            self._set_in_queues(key, name, typed)
+            if not knobs.is_of_requests(name):
+                # Taking or removing a snapshot reloads the volume, which resets its read-ahead.
+                context.after_layer_step.append(lambda: self._set_in_queues(key, name, typed))
+
+    def _set_in_queues(self, key: str, name: str, typed: str) -> None:
+        """A layer's device hands its I/O straight on, so only the bottom devices queue requests."""
+        context, which = self._context, "requests" if knobs.is_of_requests(name) else "top"
+        devices = context.stack_devices.bottom if which == "requests" else context.stack_devices.top
+        found = [knob for device in devices for knob in knobs.queue(device, name, typed)]
+        for knob in found:
+            self._write(key, knob, knob.spelt(typed))
+        if found:
+            context.record_step("tune_queue", which, name, found[0].spelt(typed))
+        else:
+            context.proof["host"][key] = "none"
 
     def _set_in_filesystem(self, key: str, only: str, name: str, typed: str) -> None:
         context, mounted = self._context, self._context.mounted

@@ -224,7 +224,7 @@ class Sampler:
                 # What earlier work left dirty would be written during this sample.
                 self._workspace.sync()
                 used = _used(context) if context.filesystem.has_files else None
-                undo.enter_context(self._workspace.stack.around_sample(context.record_step))
+                undo.enter_context(self._workspace.stack.around_sample(context.record_layer_step))
                 cache.bring_about(context)
                 values = dict(tool.measure())
                 self._workspace.prove_mount()

@@ -67,6 +67,7 @@ class Context:
         self.memory = self.host["memory"]
         self.cgroup: Group | None = None
         self.after_mount: list[Callable[[], None]] = []
+        self.after_layer_step: list[Callable[[], None]] = []
 
         # On the target: `folder` is empty for each sample, and `shared` lasts for the block, like `memo`.
         self.folder = workspace.folder
@@ -277,6 +278,12 @@ class Context:
             for command in remount_commands(layer):
                 self.record_step(*command)
         for set_again in self.after_mount:
+            set_again()
+
+    def record_layer_step(self, *argv: object) -> None:
+        """Record a layer's command for this sample, and apply again the settings that it resets."""
+        self.record_step(*argv)
+        for set_again in self.after_layer_step:
             set_again()
 
     def record_step(self, *argv: object) -> None:
