@@ -79,6 +79,8 @@ def test_a_zoned_device_is_written_before_it_is_read(vm):
     ids=["f2fs", "thin-on-md", "crypt"],
 )
 def test_only_a_target_without_a_precondition_gets_discards(vm, recipe):
+    if recipe["type"] == "f2fs":
+        vm.run("command -v mkfs.f2fs || { apt-get update && apt-get install -y f2fs-tools; }")
     with storage_in(vm) as storage:
         disks = storage.loops(2, "128M")
         count = "cat " + " ".join(f"/sys/block/{disk[5:]}/stat" for disk in disks) + " | awk '{print $14}'"
