@@ -162,7 +162,12 @@ def _close(layers: list[VolumeLayer]) -> None:
 
 
 def _by_identity() -> dict[str, Device]:
-    return {identity: it for it in Device.all() if it.size for identity in it.identities}
+    found = {}
+    for device in (it for it in Device.all() if it.size):
+        # Someone else's device may be removed meanwhile.
+        with contextlib.suppress(FileNotFoundError):
+            found.update(dict.fromkeys(device.identities, device))
+    return found
 
 
 def parts(device: Device, record: TargetState) -> tuple[list[Device], Device | None]:
