@@ -6,7 +6,7 @@ argument_specs:
       - Linux forgets a region at every boot, so the role makes it again with the recorded order, granularity and size.
         That writes nothing to the cards. A region that the firmware or you made is used as it is.
       - The C(ndctl) role then gives a persistent region its namespace. A volatile region becomes a devdax device.
-      - This role has been tested on QEMU's emulated cards, and has not met a real one.
+      - This role has been tested on QEMU's emulated cards, and has never run on a real one.
     examples: |
       - hosts: all
         become: true

@@ -3,7 +3,8 @@ argument_specs:
   main:
     short_description: Make and mount a filesystem on a target
     description:
-      - Formats under the safety rule, mounts on fsrig_mount_root/NAME, and proves DAX on a file.
+      - Builds the layers of the recipe, formats under the safety rules, mounts on fsrig_mount_root/NAME,
+        and proves DAX on a file.
       - If fsrig's own filesystem matches the recipe, it is kept with its files, and needs no token.
       - Runs the storage role first if the fact storage_devices is not set, or is of other targets or another boot.
       - >-
@@ -30,8 +31,8 @@ argument_specs:
       filesystem_recipe:
         description: >-
           A name in filesystem_recipes, such as ext4 or xfs-dax, or a mapping with type, mkfs, mount,
-          extsize, align, count, log, vdev and properties. Empty means xfs-dax on a device with DAX, and xfs on any other. A target's own
-          `filesystem` takes precedence.
+          extsize, align, count, log, vdev, properties, under and over. Empty means xfs-dax on a device with DAX,
+          and xfs on any other. A target's own `filesystem` takes precedence.
         type: raw
         default: ""
       filesystem_recipes:
@@ -60,6 +61,6 @@ argument_specs:
           error. By default it follows filesystem_fresh.
         type: bool
   teardown:
-    short_description: Unmount what fsrig mounted
+    short_description: Unmount what fsrig mounted, and take down its layers
     description: Only for the targets in `storage_targets`, or with `fsrig_teardown_all` for all in the host's records.
     options: {}

@@ -7,7 +7,7 @@ argument_specs:
         C(fsrig_allow_reboot) is true, and verifies the result. Otherwise it stops and says what is pending.
       - Before it destroys a namespace, it asks ipmctl whether the goal is possible, and shows its warnings.
       - On a host with no Optane modules it installs and changes nothing.
-      - This role has been tested against a stand-in for ipmctl, and has not met real modules.
+      - This role has been tested against a stand-in for ipmctl, and has never run on real modules.
     examples: |
       - hosts: all
         become: true

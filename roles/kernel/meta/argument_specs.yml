@@ -31,7 +31,7 @@ argument_specs:
       kernel_source:
         description: >-
           A kernel to build on the control node: a git tree, a folder, a tarball, or `debian` for the source
-          package of Debian 12.
+          package of Debian 12. With `kernel_ref`, it may be a git URL.
         type: str
         default: ""
       kernel_ref:
