@@ -7,7 +7,7 @@ import shutil
 import subprocess
 
 import pytest
-from ansible_collections.fsrig.testbed.plugins.module_utils.linux import software
+from ansible_collections.fsrig.testbed.plugins.module_utils.linux import facts, software
 
 
 def said(*argv):
@@ -50,3 +50,11 @@ def test_libraries_and_metapackages_are_followed_and_nothing_else():
     )
     found = software.with_libraries(software.parse(listing), ["postgresql", "ndctl"])
     assert set(found) == {"postgresql", "postgresql-15", "libc6", "zlib-ng", "ndctl", "nd-libs"}
+
+
+def test_a_package_with_pending_triggers_is_not_taken_for_one_that_fsrig_added(monkeypatch):
+    listing = (
+        "triggers-pending libc-bin 2.36\ninstalled fio 3.33\nconfig-files lvm2 2.03\nnot-installed mdadm\n"
+    )
+    monkeypatch.setattr(facts, "run", lambda argv: subprocess.CompletedProcess(argv, 0, listing))
+    assert facts._packages("Debian") == {"libc-bin": "2.36", "fio": "3.33"}

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..files import read_text
 from ..process import run
 from ..records import Distribution, HostFacts, Processor, RunningKernel
-from . import processes, system, topology, tuning
+from . import processes, software, system, topology, tuning
 
 CPUINFO, MEMINFO = Path("/proc/cpuinfo"), Path("/proc/meminfo")
 _FAMILIES = {"debian": "Debian", "ubuntu": "Debian", "rhel": "RedHat", "centos": "RedHat", "fedora": "RedHat"}
@@ -55,7 +55,9 @@ def _packages(family: str) -> dict[str, str]:
         lines = run(["rpm", "-qa", "--qf", r"installed %{NAME} %{VERSION}-%{RELEASE}\n"]).stdout
     else:
         return {}
-    return {words[1]: words[2] for words in map(str.split, lines.splitlines()) if words[0] == "installed"}
+    return {
+        words[1]: words[2] for words in map(str.split, lines.splitlines()) if words[0] in software.INSTALLED
+    }
 
 
 def _cpu() -> Processor:

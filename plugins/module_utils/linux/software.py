@@ -13,6 +13,8 @@ from ..process import environment, run
 
 _DPKG = r"${db:Status-Status}\t${Package}\t${Version}\t${Pre-Depends},${Depends}\t${Provides}\t${Section}\n"
 _RPM = r"installed\t%{NAME}\t%{VERSION}-%{RELEASE}\t[%{REQUIRENAME},]\t[%{PROVIDENAME},]\t\n"
+# dpkg's states of a configured package. libc-bin, for one, has triggers pending during most installations.
+INSTALLED = ("installed", "triggers-pending", "triggers-awaited")
 UNPACKAGED = " (not from a package)"
 
 
@@ -36,7 +38,7 @@ def versions(family: str, packages: Collection[str], words: Collection[str]) -> 
 
 
 def parse(listing: str) -> dict[str, Package]:
-    rows = (line.split("\t") for line in listing.splitlines() if line.startswith("installed\t"))
+    rows = (line.split("\t") for line in listing.splitlines() if line.startswith(INSTALLED))
     return {it[1]: Package(it[2], _names(it[3]), _names(it[4]), it[5]) for it in rows}
 
 

@@ -75,7 +75,7 @@ class Filesystem(Section):
     align: Truth = True
     """Gives an array's geometry to mkfs, unless `mkfs` has its own."""
     count: Annotated[int, read(recipes.parse_count), WithJsonSchema(AMOUNT)] = 1
-    """Uses the target's first so many devices, for btrfs, ZFS or a layer that joins them."""
+    """How many of the target's devices to use. Several need btrfs, ZFS, md, lvm or `type: none`."""
     log: Size | None = None
     """XFS and ext4: the size of an external log or journal, on the target's last device."""
     vdev: Annotated[str, read(zfs.parse_vdev), WithJsonSchema({"enum": [*zfs.VDEVS], "type": "string"})] = ""
@@ -83,7 +83,7 @@ class Filesystem(Section):
     properties: Annotated[dict[str, str], read(zfs.parse_properties), WithJsonSchema({"type": "object"})] = {}
     """ZFS: properties of the pool and its dataset, such as `{ashift: 12, recordsize: 8k}`."""
     under: Annotated[Layers, read(partial(layers.listed, "under"))] = []
-    """Layers between the target and the filesystem. fsrig ships none."""
+    """Layers below the filesystem, from the bottom up: `md`, `crypt` or `lvm`."""
     over: Annotated[Layers, read(partial(layers.listed, "over"))] = []
     """Layers on the filesystem, from the bottom up: `overlay`, `fuse` or `nfs`."""
     kernels: Texts = []
