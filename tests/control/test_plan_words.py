@@ -131,3 +131,16 @@ def test_it_counts_writing_a_device_first_once_a_block_or_again_after_each_trim(
 
     rate = costs.WRITE_RATE["disk"]
     assert seconds("41g") - seconds("1g") == pytest.approx(2 * times * 40 * 2**30 / rate, rel=0.02)
+
+
+def test_a_stack_that_needs_more_devices_than_the_inventory_gives_is_named(plan, tmp_path):
+    targets = [
+        {"name": "one", "kind": "loop", "size": "1g"},
+        {"name": "two", "kind": "disk", "devices": ["/dev/disk/by-id/a", "/dev/disk/by-id/b"]},
+    ]
+    (lab := tmp_path / "lab.yml").write_text(
+        yaml.dump({"all": {"hosts": {"a": {"storage_targets": targets}}}})
+    )
+    said = plan(options(), "-i", str(lab), filesystems={"mirror": {"type": "btrfs", "count": 2}})
+    assert '"mirror" will be skipped on target "one": it takes 2 devices, and the target has 1.' in said
+    assert 'on target "two"' not in said and "disk with 2 devices of 100 GiB" in said

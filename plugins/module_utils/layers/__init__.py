@@ -77,6 +77,15 @@ class Design:
         """Of a target's devices, those for the bottom layer, and the log's if it has one."""
         return devices[: self.recipe.count], devices[-1:] if self.recipe.log else []
 
+    def lacks_devices(self, target: Target) -> str | None:
+        has, log = target.get("count", 1), bool(self.recipe.log)
+        if has >= (needed := self.recipe.count + log):
+            return None
+        return (
+            f"it takes {count(needed, 'device')}{', with one for the log' * log}, and the target has {has}. "
+            "Give the target a higher `count`, or more `devices`."
+        )
+
     def obstacle(self, target: Target) -> str | None:
         if target.get("mode") == "devdax" and self.recipe.on_device and self.layers:
             return "a devdax device takes no filesystem. Use type: none, with fio's dev-dax engine."
@@ -84,13 +93,9 @@ class Design:
             return "the target is zoned. Use btrfs, f2fs or the type none, with no layer under it."
         if target.get("precondition") and self.recipe.asks_for_discard:
             return "it asks for discards, and the target is preconditioned. Remove one of the two."
-        has, log = target.get("count", 1), self.recipe.log or 0
-        if has < (needed := self.recipe.count + bool(log)):
-            return (
-                f"it takes {count(needed, 'device')}{', with one for the log' * bool(log)}, and the target "
-                f"has {has}. Give the target a higher `count`, or more `devices`."
-            )
-        if 0 < target["size"] < log:
+        if lacking := self.lacks_devices(target):
+            return lacking
+        if 0 < target["size"] < (log := self.recipe.log or 0):
             return (
                 f"its log of {format_size(log)} does not fit on a device of {format_size(target['size'])}. "
                 "Make the log smaller."

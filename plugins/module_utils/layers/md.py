@@ -40,7 +40,8 @@ class Md(VolumeLayer):
     def gives(cls, settings: Any, count: int) -> int:
         if count < md.FEWEST_MEMBERS[settings["level"]]:
             raise FsrigError(
-                "the layer md needs several devices, and is given one. Set `count`, and list md before lvm."
+                "the layer md needs several devices, and is given one. Set `count`. "
+                "If the stack has lvm, list md before lvm."
             )
         return 1
 

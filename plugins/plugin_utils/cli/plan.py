@@ -6,7 +6,7 @@ import textwrap
 from collections import Counter
 
 from ...module_utils.errors import FsrigError
-from ...module_utils.records import Environment
+from ...module_utils.records import Environment, Target
 from ...module_utils.targets import KINDS
 from ...module_utils.units import format_size, format_time
 from ..builds import programs
@@ -84,7 +84,7 @@ def run(args: argparse.Namespace) -> int:
 def _summary(study: Study, scale: str, plan: Plan, environment: Environment, stop: str) -> str:
     target = next(iter(plan["targets"].values()))
     alike = Counter(
-        f"{environment['targets'][name]['kind']} of {format_size(each['size'])}, "
+        f"{_devices(environment['targets'][name])} of {format_size(each['size'])}, "
         + wording.count(each["cores"], "core")
         for name, each in plan["targets"].items()
     )
@@ -124,6 +124,11 @@ def _summary(study: Study, scale: str, plan: Plan, environment: Environment, sto
         for head, text in rows
     ]
     return "\n".join([f"{study.title} ({scale})", "", *lines])
+
+
+def _devices(target: Target) -> str:
+    many = target.get("count", 1)
+    return target["kind"] + f" with {many} devices" * (many > 1)
 
 
 def _space(plan: Plan) -> str:

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
+from ...module_utils import layers
 from ...module_utils.errors import FsrigError
 from ...module_utils.records import Environment
 from ...module_utils.targets import KINDS
@@ -55,7 +56,18 @@ class PlannedHost:
             found = self._discovered(dax) if is_discovered else self._stated(study)
             if dax and not any(target["dax"] for target in found["targets"].values()):
                 raise FsrigError("the study needs DAX, which no target has. Add a pmem or memmap target.")
+        self._count_devices(study, found)
         return found
+
+    def _count_devices(self, study: Study, found: Environment) -> None:
+        """Give each target the inventory's number of devices, and note the stacks that need more."""
+        for spec in inventory.targets_of(self.stated):
+            target = found["targets"][spec["name"]]
+            if spec["kind"] != "raid":
+                target["count"] = spec.get("count") or len(spec.get("devices", ())) or 1
+            for name, stack in study.filesystems.items():
+                if lacking := layers.parse(stack.model_dump()).lacks_devices(target):
+                    self.notes.append(f'"{name}" will be skipped on target "{spec["name"]}": {lacking}')
 
     def _discovered(self, dax: bool) -> Environment:
         found, notes = inventory.discovered(self.stated, dax)
