@@ -7,13 +7,11 @@ import shutil
 import signal
 from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from ansible_collections.fsrig.testbed.plugins.module_utils import layers
 from ansible_collections.fsrig.testbed.plugins.module_utils.layers import served
 from ansible_collections.fsrig.testbed.plugins.module_utils.runner import server
-from ansible_collections.fsrig.testbed.plugins.plugin_utils.report import shell
 
 from tests.support.samples import Rig
 from tests.support.storage import MIB, refusal, sh
@@ -150,19 +148,6 @@ def test_a_kill_at_any_step_of_the_next_build_costs_no_token(machine, capfd):
         machine.teardown()
         assert machine.own_mounts() == machine.own_loops() == bindfs_of(machine) == [], result
     assert step > 10 and "mounted" in result
-
-
-def test_a_samples_script_builds_remounts_and_unwinds_the_stack(machine):
-    rig = rig_on(machine, f"cd $FSRIG_LOWER; {BINDFS}; sleep 0.2")
-    taken = rig.sample("command", before="echo mine > file", run="cat file; stat -fc%T .", cache="cold")
-    machine.teardown()
-    text = shell.script(SimpleNamespace(mounted=rig.mounted), SimpleNamespace(**taken))
-    assert sh("env", f"DEVICE={machine.loop(64 * MIB)}", "bash", "-c", text).split()[-2:] == [
-        "mine",
-        "fuseblk",
-    ]
-    assert machine.own_mounts() == []
-    machine.power_off()
 
 
 def test_a_server_that_does_not_start_is_quoted(machine, monkeypatch):

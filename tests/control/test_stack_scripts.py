@@ -1,5 +1,7 @@
 """A sample's script builds its stack on other devices than the run's, and takes it down again."""
 
+# ruff: noqa: F811
+
 import os
 import subprocess
 
@@ -7,7 +9,7 @@ import pytest
 
 from tests.support.reproducers import script_of
 from tests.support.samples import Rig
-from tests.support.storage import MIB, checksum, sh
+from tests.support.storage import MIB, checksum, machine, sh  # noqa: F401
 
 pytestmark = pytest.mark.root
 LOOPS = {"name": "t", "kind": "loop", "size": "320m", "count": 2}
@@ -64,3 +66,13 @@ def test_no_device_is_written_unless_all_are_free_and_a_failure_leaves_nothing_m
     assert paste(text, first, second, KEEP="1").returncode == 0
     assert "already mounted" in paste(text, machine.loop(), machine.loop()).stderr
     assert len(machine.own_mounts()) == 1
+
+
+def test_a_script_remounts_a_fuse_server_and_waits_for_it_to_exit(machine):
+    slow_to_exit = f"cd $FSRIG_LOWER; {BINDFS['fuse']['run']}; sleep 0.2"
+    recipe = {"type": "ext4", "over": [{"fuse": {"run": slow_to_exit}}]}
+    text, devices = recorded(
+        machine, recipe, "cat file; stat -fc%T .", before="echo mine > file", cache="cold"
+    )
+    assert sh("env", f"DEVICE={devices[0]}", "bash", "-c", text).split()[-2:] == ["mine", "fuseblk"]
+    assert machine.own_mounts() == []
