@@ -30,7 +30,9 @@ deviations:
   - The server is passthrough_hp of the libfuse that Debian 13 has, in place of the author's branch.
   - The server is changed to abort where it would silently fall back from passthrough to plain FUSE.
   - fio is 3.33 in place of 3.24, and there is no pause of a minute between runs.
-  - Below the published scale, the file fits in the page cache. Each sample still starts cold.
+  - >-
+    Below the published scale, the file fits in the page cache, though each sample starts cold. Random reads
+    with passthrough then came out several times faster than on ext4 itself, so judge them at the published scale.
   - The kernel build, and the reads without read-ahead, are left out.
 
 programs:
