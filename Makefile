@@ -37,16 +37,16 @@ demo: setup
 	@ansible-playbook bench.yml -i lab; status=$$?; $(VM) down; \
 		[ $$status = 0 ] && echo "Report: $$(ls -td $(CURDIR)/results/*/report.html | head -n 1)"
 
-# Two lanes, a core each. The image comes first: its build would hold on to the other lane's mounts.
+# Two lanes of about the same length, a core each. The image comes first: its build would hold on to the other lane's mounts.
 test: setup-test
 	$(VM) build
 	@$(MAKE) --no-print-directory -j2 --output-sync=line here in-vm
 
 here:
-	@$(MAKE) --no-print-directory -j1 -o setup -o setup-test lint test-py38 test-native
+	@$(MAKE) --no-print-directory -j1 -o setup -o setup-test lint test-native
 
 in-vm:
-	@$(MAKE) --no-print-directory -j1 -o setup -o setup-test test-vm molecule-default molecule-pmem
+	@$(MAKE) --no-print-directory -j1 -o setup -o setup-test test-vm molecule-default molecule-pmem test-py38
 
 quick: setup
 	ruff check -q .
