@@ -46,7 +46,7 @@ def storage(vm):
 def refused(storage, device, cause, **params):
     """Preflight and the step that formats refuse alike, and the device keeps its checksum."""
     before = storage.checksum(device)
-    facts = {**disk(device), "size": 0, "dax": False, "geometry": None}
+    facts = {**disk(device), "devices": [device], "size": 0, "dax": False, "geometry": None}
     message = storage.call("preflight", targets=[disk(device)], **params)["refusal"]
     assert storage.call("filesystem", devices={"nvme": facts}, **params) == {"refusal": message}
     assert storage.checksum(device) == before
