@@ -61,6 +61,13 @@
           when: fsrig_held_in | default('') is truthy and 'crypt' in bench_opened.needs.packages | default([])
           tags: always
 
+        # That failure must not keep the host locked, or withhold the report.
+        - name: Say why the encrypted stack stays up
+          ansible.builtin.debug:
+            msg: "{{ __bench_ended.msg }}"
+          when: __bench_ended is failed
+          tags: always
+
         - name: Unlock the host
           ansible.builtin.import_role:
             name: fsrig.testbed.fsrig
