@@ -49,6 +49,19 @@ def test_writes_that_wait_in_the_cache_have_no_amplification(rig):
 
 
 @pytest.mark.root
+def test_the_dirty_pages_of_other_filesystems_do_not_count(rig, tmp_path):
+    """Four passes over one file reach the device once. Meanwhile, pages elsewhere are dirtied or freed."""
+    elsewhere = {"env": {"OTHER": str(tmp_path / "other")}}
+    passes = "for _ in 1 2 3 4; do dd if=/dev/zero of=f bs=1M count=8 conv=notrunc; done; echo wrote 33554432"
+    told = {"metrics": {"bytes_written": {"pattern": r"wrote (\d+)", "unit": "B"}}, **elsewhere}
+    dirty = 'head -c 64M /dev/zero > "$OTHER"'
+    synced = rig.sample("command", run=f"{passes}; sync f; {dirty}", **told)
+    assert synced["metrics"]["write_amplification"] == pytest.approx(1 / 4, rel=0.05)
+    waiting = rig.sample("command", run=f'{passes}; sync f; {passes}; rm "$OTHER"', **told)
+    assert "still in the cache" in waiting["proof"]["absent"]["write_amplification"]
+
+
+@pytest.mark.root
 def test_a_short_sample_with_a_ramp_has_no_costs(rig):
     sample = fio(rig, rw="randread", ramp_time=1, runtime=1)
     assert "too short" in sample["proof"]["absent"]["reads_per_op"]

@@ -72,8 +72,10 @@ class Lab:
         for _ in range(2):
             for mount in reversed(self._listed("findmnt", "TARGET", "--list")):
                 subprocess.run(["umount", mount["target"]], capture_output=True)
-            for loop in self._listed("losetup", "NAME,BACK-FILE", "--list"):
-                subprocess.run(["losetup", "-d", loop["name"]], check=True)
+            for loop in self._listed("losetup", "NAME,BACK-FILE,AUTOCLEAR", "--list"):
+                # A device that was busy when it was detached goes by itself, at any moment.
+                if not loop["autoclear"]:
+                    subprocess.run(["losetup", "-d", loop["name"]], check=True)
         # Never delete through a mount.
         assert not self._listed("findmnt", "TARGET", "--list")
         shutil.rmtree(self.home)

@@ -105,6 +105,10 @@ class Window:
         self.device_read = int(self.stack.reached(last, "read") or 0)
         self.device_written = int(self.stack.reached(last, "written") or 0)
 
+    def written_since(self) -> float:
+        """The bytes that have reached the devices since the phase ended."""
+        return (self.stack.reached(self._so_far(), "written") or 0) - self.device_written
+
     def _so_far(self) -> dict[str, float]:
         seconds, now = time.monotonic() - self._started, self._read()
         since = {name: value - self._before[name] * (name not in GAUGES) for name, value in now.items()}

@@ -236,10 +236,10 @@ class Sampler:
                     values, record["monitors"][monitor] = context.monitor.result()
                     record["details"] = context.monitor.details()
                 else:
-                    values = {**counters.totals(context.windows), **costs.of_sample(context, tool), **values}
-                    values.update(course.of_sample(context, tool))
                     if context.filesystem.has_files:
                         self._workspace.sync()
+                    values = {**counters.totals(context.windows), **costs.of_sample(context, tool), **values}
+                    values.update(course.of_sample(context, tool))
                     values.update(_space_used(context, tool, used))
                     stored.prove(context, tool.working_folder())
                     _add_evidence(context, tool, record)

@@ -94,8 +94,9 @@ def _why_absent(name: str, window: Window, counts: Mapping[str, float]) -> str:
         return "The sample is too short to subtract the cost of its ramp. Lengthen it, or drop the ramp."
     if name == "write_amplification":
         reached = window.stack.reached(counts, "written") or 0
-        waiting = max(0, counts["dirty"] + counts["writeback"])
-        if reached < (1 - _UNWRITTEN) * reported["written"] and waiting >= _UNWRITTEN * reached:
+        # The count of dirty pages cannot tell: it has other processes' pages, and lacks those of ZFS.
+        late = window.written_since()
+        if reached < (1 - _UNWRITTEN) * reported["written"] and late >= _UNWRITTEN * reached:
             return "Writes were still in the cache when the sample ended. Have the tool sync them."
     ticks = sum(counts.get(each, 0) for each in _COUNTERS["cpu_per_op"]) * os.sysconf("SC_CLK_TCK")
     return (
@@ -106,7 +107,10 @@ def _why_absent(name: str, window: Window, counts: Mapping[str, float]) -> str:
 
 
 def of_sample(context: Context, tool: Tool) -> dict[str, float]:
-    """The costs per operation, from the phase for which the adapter gave the tool's counts."""
+    """The costs per operation, from the phase for which the adapter gave the tool's counts.
+
+    The target must have been synced since then.
+    """
     window = next((each for each in context.windows if each.reported), None)
     if window is None:
         return {}
