@@ -76,7 +76,7 @@ class ActionModule(Action):
         host = run.host(self.host_name)
         disturbed, bootable = arguments.pop("disturbed"), arguments.pop("kernels")
         files, same, software = (arguments.pop(name) for name in ("given", "same", "software"))
-        environment = host_plan.describe_host(**arguments)
+        environment = host_plan.describe_host(run.study, **arguments)
         environment["software"] = software
         inherited = plain(variables["bench_opened"]["inherited"].get(self.host_name))
         in_force = {} if host.has_measured else self._settings(variables, inherited)

@@ -17,7 +17,7 @@ class ActionModule(Action):
         run, changed = self.opened_run(), False
         host, given = run.host(self.host_name), dict(arguments)
         given["fio"] = given.pop("tools")[entry_names(run.study, "fio")[0]]["path"]
-        for name, target in arguments["devices"].items() if not host.plan.get("finished") else ():
+        for name, target in host.environment["targets"].items() if not host.plan.get("finished") else ():
             if target.get("precondition"):
                 step = partial(self._step, target=name, run=run.request.id, **given)
                 changed |= preconditioning.bring_about(host, target, step, self.say)

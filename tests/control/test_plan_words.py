@@ -144,3 +144,12 @@ def test_a_stack_that_needs_more_devices_than_the_inventory_gives_is_named(plan,
     said = plan(options(), "-i", str(lab), filesystems={"mirror": {"type": "btrfs", "count": 2}})
     assert '"mirror" will be skipped on target "one": it takes 2 devices, and the target has 1.' in said
     assert 'on target "two"' not in said and "disk with 2 devices of 100 GiB" in said
+
+
+def test_a_raw_device_has_no_space_to_state(plan):
+    assert "Space" not in plan(options(rw="write"), filesystems={"raw": {"type": "none"}})
+
+
+def test_the_versions_of_a_program_keep_its_name(plan):
+    programs = {"fio": {"versions": {name: {"source": "system"} for name in ("old", "new")}}}
+    assert "Versions fio: old, new" in plan(options(rw="write"), programs=programs)

@@ -37,3 +37,9 @@ def test_four_devices_store_what_their_redundancy_leaves(tmp_path, stack, device
     assert plan(study(10 * devices - 1), 10 * 2**30, 4)
     with pytest.raises(FsrigError, match="the study needs"):
         plan(study(10 * devices + 1), 10 * 2**30, 4)
+
+
+def test_a_stack_that_will_be_skipped_needs_no_space(tmp_path):
+    stacks = "{plain: {type: xfs}, none-left: {type: xfs, under: [{lvm: {snapshot: 20g}}]}}"
+    workload = "{tool: fio, options: {rw: write, size: 8g}}"
+    assert plan(load(tmp_path, f"filesystems: {stacks}\nworkloads: {{w: {workload}}}"), 10 * 2**30, 1)

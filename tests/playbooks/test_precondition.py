@@ -32,6 +32,14 @@ def test_the_target_is_written_once_a_run_and_the_report_says_so():
         assert not list(lab.state().glob("targets/*"))
 
 
+def test_a_study_in_memory_does_not_write_the_target():
+    with Lab([TARGET]) as lab:
+        study = lab.write("study.yml", json.dumps({**STUDY, "filesystems": ["tmpfs"]}))
+        done = lab.playbook("bench", bench_study=study, bench_run="run", bench_rounds=1)
+        assert "Preconditioning" not in done.stdout and "written in order" not in done.stdout
+        assert [each["status"] for each in samples(lab.results / "run")] == ["ok"]
+
+
 def test_a_study_whose_fio_has_versions_lends_one_of_them():
     versions = {name: {"source": "system"} for name in ("one", "other")}
     study = {**STUDY, "filesystems": ["ext4"], "programs": {"fio": {"versions": versions}}}

@@ -86,7 +86,8 @@ class Design:
             "Give the target a higher `count`, or more `devices`."
         )
 
-    def obstacle(self, target: Target) -> str | None:
+    def misfit(self, target: Target) -> str | None:
+        """Why the stack cannot be built on such a target, whatever the host."""
         if target.get("mode") == "devdax" and self.recipe.on_device and self.layers:
             return "a devdax device takes no filesystem. Use type: none, with fio's dev-dax engine."
         if target.get("zoned") and self.recipe.on_device and (self.under or not self.recipe.takes_zones):
@@ -105,6 +106,13 @@ class Design:
             return f"its layers leave no room on {format_size(target['size'])}. Use a larger target."
         if self.recipe.wants_dax and target["dax"] and not views[-1]["dax"]:
             return "no layer under a filesystem passes DAX on, except linear lvm. Remove the mount option."
+        return None
+
+    def obstacle(self, target: Target) -> str | None:
+        """Why this host cannot build the stack on the target."""
+        if misfit := self.misfit(target):
+            return misfit
+        views = self.views(target)
         found = (layer.obstacle(settings, view) for (layer, settings), view in zip(self.layers, views))
         return next(filter(None, found), None) or self.recipe.obstacle(
             views[-1]["size"] or None, views[-1]["dax"]

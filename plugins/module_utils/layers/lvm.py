@@ -28,12 +28,14 @@ _CONFIG = (
     'activation {monitoring=0 error_when_full=1} global {thin_check_executable=""}'
 )
 _SKIP = ["--setactivationskip=y", "--ignoreactivationskip"]
+# Not a name that a user would give a snapshot of their own, which must not be taken for this one.
+_SNAPSHOT = "fsrig_sample"
 # lvcreate has lvol0 for a moment, while it makes a pool.
 _MAPPINGS = (
-    "snap",
+    _SNAPSHOT,
     "data",
     "data-real",
-    "snap-cow",
+    f"{_SNAPSHOT}-cow",
     "pool",
     "pool-tpool",
     "pool_tdata",
@@ -147,8 +149,8 @@ class Lvm(MappedLayer):
             "devices": [f"/dev/mapper/{group}-data"],
         }
         if "snapshot" in settings:
-            take = _lvm("lvcreate", "--snapshot", *_SKIP, *copy, "--name=snap", f"{group}/data")
-            record["sample_commands"] = [take, _lvm("lvremove", f"{group}/snap")]
+            take = _lvm("lvcreate", "--snapshot", *_SKIP, *copy, f"--name={_SNAPSHOT}", f"{group}/data")
+            record["sample_commands"] = [take, _lvm("lvremove", f"{group}/{_SNAPSHOT}")]
         return record
 
     def names(self) -> list[str]:
@@ -161,7 +163,7 @@ class Lvm(MappedLayer):
 
     def foreign(self) -> list[str]:
         listing = run(self._confined(_lvm("lvs", "--noheadings", "--options=lv_name", self._group))).stdout
-        own = ["data", *["pool"] * self._settings["thin"], *["snap"] * ("snapshot" in self._settings)]
+        own = ["data", *["pool"] * self._settings["thin"], _SNAPSHOT]
         return [name for name in listing.split() if name not in own]
 
     def forget(self) -> None:
@@ -195,12 +197,12 @@ class Lvm(MappedLayer):
         wanted = "thin" if is_thin else "snapshot-origin" if self._has_snapshot else "linear"
         if (kind := self.mapping("status", f"{self._group}-data")[0]) != wanted:
             raise Invalid(f"{path} is a {kind} device, and not {wanted} as the recipe says.")
-        step = "Give `snapshot` more room, or write less."
+        step, snapshot = "Give `snapshot` more room, or write less.", f"{self._group}-{_SNAPSHOT}"
         if is_thin and "rw" not in (status := self.mapping("status", f"{self._group}-pool-tpool")):
             self._damage = f"The thin pool is full or has failed ({' '.join(status[1:6])}). {step}"
         if self._damage:
             raise Invalid(self._damage)
-        if wanted == "snapshot-origin" and "/" not in self.mapping("status", f"{self._group}-snap")[1]:
+        if self._has_snapshot and not is_thin and "/" not in self.mapping("status", snapshot)[1]:
             raise Invalid(f"The snapshot became full, and later writes copied nothing. {step}")
 
     def _set_snapshot(self, command: list[str], exists: bool, record_step: Callable[..., None]) -> None:

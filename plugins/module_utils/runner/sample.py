@@ -14,6 +14,7 @@ from typing import Any
 
 from .. import provided
 from ..errors import FsrigError
+from ..filesystems import FILESYSTEMS
 from ..linux import counters, descendants, facts, neighbours
 from ..monitors import MONITORS
 from ..process import deadline
@@ -125,8 +126,14 @@ class Sampler:
             self._server.close()
 
     def _prove_precondition(self, record: Measurement) -> None:
-        target = self._job["environment"]["targets"][self._job["block"]["target"]]
-        if target.get("precondition") and not drive_state.current(target, Records(self._state_dir)):
+        block = self._job["block"]
+        target = self._job["environment"]["targets"][block["target"]]
+        is_used = FILESYSTEMS[block["mounted"]["type"]].on_device
+        if (
+            is_used
+            and target.get("precondition")
+            and not drive_state.current(target, Records(self._state_dir))
+        ):
             self.broken = (
                 f'target "{target["name"]}" was sent a discard, so it is no longer preconditioned. Stop what '
                 "sent it, such as a script or fstrim.timer. Resuming the run preconditions it again."

@@ -18,6 +18,7 @@ from ..records.model import Plan, PointRecord
 from ..runs import opening, rerun
 from ..runs.kernels import describe_reboots
 from ..study import values, variables, withheld
+from ..study.axes import Axis
 from ..study.model import Study
 from ..study.select import label
 from ..verdicts import wording
@@ -90,16 +91,14 @@ def _summary(study: Study, scale: str, plan: Plan, environment: Environment, sto
     )
     assumed = " and ".join(f"{many} x {what}" for what, many in alike.items())
     unsettled = ", if no claim is decided early" * bool(stop)
+    about = "about " * bool(stop and plan["stop"]["seconds"])
     timed = f"{format_time(plan['timed_seconds'])} timed, " if plan["timed_seconds"] else ""
     time = f"{timed}about {format_time(plan['seconds'])} in all{unsettled}"
     if plan["untimed_samples"]:
         time += f"; a guess, with {wording.count(plan['untimed_samples'], 'sample')} of unknown duration"
     reboots = {axis.name: f"; {describe_reboots(plan)}" for axis in study.costly_axes[:1]}
     rows = [
-        *(
-            (axis.plural.capitalize(), ", ".join(axis.values) + reboots.get(axis.name, ""))
-            for axis in study.axes
-        ),
+        *(_axis_row(axis, reboots.get(axis.name, "")) for axis in study.axes),
         *(
             ("", f"{name} runs only on {wording.listed(it.kernels)}")
             for name, it in study.filesystems.items()
@@ -108,10 +107,10 @@ def _summary(study: Study, scale: str, plan: Plan, environment: Environment, sto
         *_workload_rows(study, target["points"]),
         *(("" if index else "Operations", text) for index, text in enumerate(operations(study, plan))),
         ("Claims", str(len(study.claims))),
-        ("Rounds", f"{plan['rounds']}, in {wording.count(plan['blocks'], 'block')}{unsettled}"),
+        ("Rounds", f"{about}{plan['rounds']}, in {wording.count(plan['blocks'], 'block')}{unsettled}"),
         ("Samples", f"{plan['samples']:,}"),
         ("Time", time),
-        ("Space", _space(plan)),
+        *([("Space", _space(plan))] if any(it.has_files for it in study.filesystems.values()) else []),
         ("Assuming", f"{assumed}, {format_size(target['memory'])} of memory"),
         *([("Stopping", stop)] if stop else []),
         *(("Warning", warning) for warning in warnings(study, plan)),
@@ -124,6 +123,11 @@ def _summary(study: Study, scale: str, plan: Plan, environment: Environment, sto
         for head, text in rows
     ]
     return "\n".join([f"{study.title} ({scale})", "", *lines])
+
+
+def _axis_row(axis: Axis, more: str) -> tuple[str, str]:
+    program, _, head = axis.plural.rpartition(" ")
+    return head.capitalize(), f"{program}: " * bool(program) + ", ".join(axis.values) + more
 
 
 def _devices(target: Target) -> str:

@@ -107,9 +107,13 @@ def _check_space(study: Study, part: TargetPlan, described: Target) -> None:
     target = part.target
     if not target.size:
         return
+    described = {"geometry": None, **described}
     for name, stack in study.filesystems.items():
         design = layers.parse(stack.model_dump())
-        size = design.capacity({"geometry": None, **described})
+        if design.misfit(described):
+            # Its samples will be skipped.
+            continue
+        size = design.capacity(described)
         points = [it for it in part.points if name in (study.workloads[it.workload].filesystems or [name])]
         if (needed := space_for(study, points)) > size:
             own = f' for "{name}"' * (size != target.size)

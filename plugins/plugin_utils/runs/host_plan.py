@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import reduce
 from typing import Any, cast
 
+from ...module_utils.filesystems import FILESYSTEMS
 from ...module_utils.records import BlockRecord, Environment, HostFacts, InstalledTool, RunnerJob, Target
 from ...module_utils.runner.block import count_failures
 from ...module_utils.units import format_time
@@ -16,11 +17,13 @@ from ..plan.points import notes_on_steps, operations, warnings
 from ..records.model import FULL_LENGTH, Block, Plan
 from ..study.cpus import choices_of
 from ..study.matrix import record_of
+from ..study.model import Study
 from . import consistency, kernels, playbook_id, preconditioning
 from .run import HostRun, Run, add_unmeasured
 
 
 def describe_host(
+    study: Study,
     facts: HostFacts,
     targets: Mapping[str, Target],
     cpu: Any,
@@ -28,11 +31,16 @@ def describe_host(
     packages: list[str],
 ) -> Environment:
     """`cpu` is the result of the cpu role. Of the packages, only those that the study uses are kept."""
+    # A study that stays in memory has no use for hours of preconditioning.
+    unused = (
+        () if any(FILESYSTEMS[it.type].on_device for it in study.filesystems.values()) else ("precondition",)
+    )
     environment = {
         **facts,
         "packages": {name: facts["packages"][name] for name in sorted(packages) if name in facts["packages"]},
         "targets": {
-            name: {**target, "cpus": cpu["pinned"][name], "other_cpus": cpu["others"][name]}
+            name: {key: value for key, value in target.items() if key not in unused}
+            | {"cpus": cpu["pinned"][name], "other_cpus": cpu["others"][name]}
             for name, target in targets.items()
         },
         "tools": tools,

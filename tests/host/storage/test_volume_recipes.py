@@ -123,11 +123,11 @@ def test_some_stacks_are_only_for_a_study(tmp_path, recipe, said):
     [
         ({}, ["lvol0", "pool", "snap"]),
         ({"thin": True}, ["lvol0", "snap"]),
-        ({"thin": True, "snapshot": "10%"}, ["lvol0"]),
+        ({"thin": True, "snapshot": "10%"}, ["lvol0", "snap"]),
     ],
 )
 def test_a_volume_that_the_recipe_does_not_make_is_the_users(tmp_path, monkeypatch, settings, theirs):
     """lvol0 is the name that lvcreate gives a snapshot by default."""
-    listing = SimpleNamespace(stdout="  data\n  lvol0\n  pool\n  snap\n")
+    listing = SimpleNamespace(stdout="  data\n  fsrig_sample\n  lvol0\n  pool\n  snap\n")
     monkeypatch.setattr(lvm, "run", lambda command: listing)
     assert lvm.Lvm(planned(tmp_path, under=[{"lvm": settings}])[0], "").foreign() == theirs
