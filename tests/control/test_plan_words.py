@@ -153,3 +153,10 @@ def test_a_raw_device_has_no_space_to_state(plan):
 def test_the_versions_of_a_program_keep_its_name(plan):
     programs = {"fio": {"versions": {name: {"source": "system"} for name in ("old", "new")}}}
     assert "Versions fio: old, new" in plan(options(rw="write"), programs=programs)
+
+
+def test_versions_that_are_one_build_are_named(plan):
+    programs = {"fio": {"versions": {"usual": {}, "own": {"source": "system"}, "again": {}}}}
+    assert "The versions usual and again of fio have the same source" in plan(options(), programs=programs)
+    del programs["fio"]["versions"]["again"]
+    assert "same source" not in plan(options(), programs=programs)

@@ -131,6 +131,42 @@ def test_versions_of_fio_and_of_fsck_each_prove_their_own_binary():
             assert checksum == tools[f"fio/{sample.variant['fio']}"]["sha256"]
 
 
+def test_versions_of_a_fuse_server_take_turns_and_two_that_are_one_are_named():
+    """Debian 12 and 13 both have bindfs 1.14.7. Each server puts its version in the type of its mount."""
+    text = r"""
+    rounds: 2
+    programs:
+      bindfs:
+        source: debian:bindfs
+        packages: [fuse3, libfuse-dev]
+        build_packages: [autoconf, automake, libtool, pkg-config]
+        build: autoreconf -i && ./configure --prefix="$FSRIG_PREFIX" && make -C src install
+        versions:
+          old: {}
+          same: {source: "debian:bindfs/trixie"}
+          new:
+            build: |
+              sed -i s/1.14.7/1.99.7/ configure.ac
+              autoreconf -i && ./configure --prefix="$FSRIG_PREFIX" && make -C src install
+    filesystems:
+      served:
+        type: ext4
+        over: [{fuse: {run: 'bindfs -f -o subtype=$(bindfs -V | cut -d. -f2) "$FSRIG_LOWER" "$FSRIG_UPPER"'}}]
+    workloads:
+      w:
+        tool: command
+        run: touch f; findmnt -no FSTYPE -T . | cut -d. -f2
+        metrics: {minor: {pattern: '(\d+)'}}
+    """
+    with Lab(fsrig_prefix=PREFIX) as lab:
+        run = lab.bench(lab.write("study.yml", text))
+        taken, report = Run.open(run).host("local").counted, (run / "report.txt").read_text()
+    found = [(it.variant["bindfs"], it.metrics["minor"]) for it in taken]
+    assert sorted(found) == sorted([("old", 14), ("same", 14), ("new", 99)] * 2)
+    assert [(list(it.proof["programs"]["bindfs"]), it.flags) for it in taken] == [(["bin/bindfs"], {})] * 6
+    assert "versions old and same of bindfs have the same source" in " ".join(report.split())
+
+
 def test_fuse_passthrough_is_measured_or_said_to_be_missing():
     with Lab(fsrig_prefix=PREFIX) as lab:
         samples = Run.open(lab.bench("fuse-passthrough", bench_scale="smoke")).host("local").counted

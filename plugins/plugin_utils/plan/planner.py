@@ -13,6 +13,7 @@ from ..records.model import Block, Plan, Request, Task, counted
 from ..study.load import MOST_SAMPLES, count_samples
 from ..study.matrix import TargetCapacity
 from ..study.model import Study
+from ..study.programs import notes_on_versions
 from . import budget, claims, costs, order, stopping
 from .budget import TargetPlan
 from .needs import space_for
@@ -78,6 +79,7 @@ def _choose(study: Study, request: Request, environment: Environment, targets: l
     for part in parts:
         check_on(study, part.target, part.points)
         _check_space(study, part, environment["targets"][part.target.name])
+    notes += notes_on_versions(study)
     notes += claims.notes(study, request, environment, {it.target.name: it.points for it in parts})
 
     if request.budget is not None:

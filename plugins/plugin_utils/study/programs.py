@@ -2,13 +2,14 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ...module_utils.errors import FsrigError
 from ...module_utils.linux import package_names
 from ...module_utils.records import STEPS
-from ...module_utils.words import quote, suggest
+from ...module_utils.words import listed, quote, suggest
 from . import schema
 from .document import read_text
 from .model import Data, Program, Study, Version
@@ -61,6 +62,22 @@ def builds(study: Study) -> Iterator[tuple[str, str, Version]]:
     for name, program in study.programs.items():
         versions: Mapping[str, Version] = program.versions or {"": program}
         yield from ((name, version, it) for version, it in versions.items())
+
+
+def notes_on_versions(study: Study) -> list[str]:
+    """Two refs, or two releases of Debian, may lead to one source. That is known once they are pinned."""
+    alike = defaultdict(list)
+    for name, version, it in builds(study):
+        origin = it.identity or (it.source, it.ref)
+        alike[
+            name, repr((origin, [text for _, text in it.patches], it.build, it.packages, it.build_packages))
+        ].append(version)
+    return [
+        f"The versions {listed(versions)} of {name} have the same source, patches and build command, "
+        "so comparing them measures only noise."
+        for (name, _), versions in alike.items()
+        if len(versions) > 1
+    ]
 
 
 def add(study: Study, typed: schema.StudyFile, folder: Path, problems: Problems) -> None:
