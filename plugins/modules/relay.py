@@ -49,6 +49,7 @@ while "" in sys.path:
 import base64
 import contextlib
 import fcntl
+import gc
 import io
 import json
 import os
@@ -84,7 +85,12 @@ def _load(cache: Path, request: dict[str, Any]) -> Any:
             stamp.touch()
         sys.path.insert(0, str(cache))
         sys.dont_write_bytecode = False
-        return import_module(f"{_PLUGINS}.modules.{request['module']}")
+        # Imports make no garbage, and looking for some would add a tenth to their time.
+        gc.disable()
+        module = import_module(f"{_PLUGINS}.modules.{request['module']}")
+        gc.freeze()
+        gc.enable()
+        return module
     except Exception:
         # The disk is full, or a file has been deleted. The next task sends the code again.
         shutil.rmtree(cache, ignore_errors=True)
