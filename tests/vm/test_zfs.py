@@ -121,6 +121,15 @@ def test_a_pool_of_the_users_is_refused_and_left(storage, pool):
     pool.build(erase=token_in(said))
 
 
+@pytest.mark.parametrize("array", [{"level": 0, "chunk": "64k"}, {"level": 1}], ids=["stripes", "mirror"])
+def test_a_pool_on_an_array_is_known_by_the_arrays_label(storage, pool, array):
+    """With small stripes, one member shows ZFS's last uberblocks without the pool's name."""
+    pool.build({"type": "zfs", "count": 2, "under": [{"md": array}]})
+    storage.sh(f"for n in $(seq 40); do touch {pool.mounted['scratch']}/$n; zpool sync {pool.name}; done")
+    assert "zfs_member" in storage.sh(f"wipefs {pool.disks[1]}")
+    pool.build(fresh=True)
+
+
 @pytest.mark.parametrize("step", ["zpool destroy", "zpool create", "mount"])
 def test_a_kill_costs_no_token(pool, step):
     pool.build()

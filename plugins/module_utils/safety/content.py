@@ -57,11 +57,12 @@ def signatures(device: Device) -> list[Signature]:
         head = stream.read(XFS_LOG_HEAD)
         output = run(["wipefs", "--no-act", "--json", "--output", "OFFSET,TYPE,UUID,LABEL,USAGE", path])
     rows = json.loads(output.stdout or "{}", strict=False).get("signatures", [])
-    for row in [it for it in rows if it["type"] == ZFS and str(it["label"]).startswith(zfs.PREFIX)]:
+    if any(it["type"] == "linux_raid_member" for it in rows):
+        # The labels at the end of a pool on an array show on its members too, whole or in stripes.
+        # A pool on the device itself also has labels in its first MiB.
+        rows = [it for it in rows if it["type"] != ZFS or int(it["offset"], 16) < MIB]
+    for row in (it for it in rows if it["type"] == ZFS and str(it["label"]).startswith(zfs.PREFIX)):
         row["uuid"] = row["label"][len(zfs.PREFIX) :]
-        # ZFS keeps two labels at the end of an array, where they also show on its members.
-        if any(it["type"] == "linux_raid_member" for it in rows):
-            rows.remove(row)
     found = [Signature(**{key: str(value or "") for key, value in row.items()}) for row in rows]
     return _xfs_log(head) or found if all(it.type == XFS_LOG for it in found) else found
 
