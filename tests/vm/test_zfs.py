@@ -106,7 +106,9 @@ def test_what_the_user_has_put_in_the_pool_needs_a_token(storage, pool):
     assert '"thesis"' in said and sums() == before
     pool.build()
     assert storage.sh(f"cat {path}/thesis") == "mine"
-    pool.build("ext4", erase=token_in(pool.attempt("ext4")["refusal"]))
+    token = token_in(pool.attempt("ext4")["refusal"])
+    storage.sh(f"for n in 1 2 3; do touch {pool.mounted['scratch']}/$n; zpool sync {pool.name}; done")
+    pool.build("ext4", erase=token)
     assert storage.sh(f"wipefs -iO TYPE {pool.disks[0]}") == "ext4"
 
 

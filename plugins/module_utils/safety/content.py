@@ -61,9 +61,12 @@ def signatures(device: Device) -> list[Signature]:
         # The labels at the end of a pool on an array show on its members too, whole or in stripes.
         # A pool on the device itself also has labels in its first MiB.
         rows = [it for it in rows if it["type"] != ZFS or int(it["offset"], 16) < MIB]
-    for row in (it for it in rows if it["type"] == ZFS and str(it["label"]).startswith(zfs.PREFIX)):
-        row["uuid"] = row["label"][len(zfs.PREFIX) :]
-    found = [Signature(**{key: str(value or "") for key, value in row.items()}) for row in rows]
+    for row in (it for it in rows if it["type"] == ZFS):
+        # Each uberblock is listed, and an imported pool keeps adding some. A token must not depend on them.
+        row["offset"] = "0x0"
+        if str(row["label"]).startswith(zfs.PREFIX):
+            row["uuid"] = row["label"][len(zfs.PREFIX) :]
+    found = list(dict.fromkeys(Signature(**{key: str(it[key] or "") for key in it}) for it in rows))
     return _xfs_log(head) or found if all(it.type == XFS_LOG for it in found) else found
 
 
