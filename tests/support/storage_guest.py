@@ -105,6 +105,7 @@ def killed_at(at, work):
         if event == "os.remove" and not os.path.lexists(details[0]):
             return
         step = " ".join(details[1]) if event == "subprocess.Popen" else f"{event} {details[0]}"
+        step = step.rpartition(" without-exportfs ")[2]
         if not step.startswith(READ_ONLY):
             steps.append(step)
             if len(steps) == at or step.startswith(f"{at} "):

@@ -132,6 +132,22 @@ def test_a_pool_on_an_array_is_known_by_the_arrays_label(storage, pool, array):
     pool.build(fresh=True)
 
 
+def test_the_users_nfs_exports_are_not_loaded_anew(storage, pool):
+    """zpool by hand shows that the stand-in for exportfs would notice."""
+    storage.sh(
+        f"""printf '#!/bin/sh\\necho "$@" >> {HOME}/calls' > {HOME}/exportfs; chmod +x {HOME}/exportfs
+        touch {HOME}/calls /usr/sbin/exportfs; mount --bind {HOME}/exportfs /usr/sbin/exportfs"""
+    )
+    try:
+        pool.build()
+        assert pool.build(fresh=True)["mounted"]["t"]["mkfs_seconds"] > 0
+        assert "refusal" not in storage.call("unmount") and storage.sh(f"cat {HOME}/calls") == ""
+        storage.sh(f"truncate -s 64M {HOME}/file; zpool create -o cachefile=none -m none own {HOME}/file")
+        assert "-ra" in storage.sh(f"zpool destroy own; cat {HOME}/calls")
+    finally:
+        storage.sh("umount /usr/sbin/exportfs; find /usr/sbin/exportfs -empty -delete")
+
+
 @pytest.mark.parametrize("step", ["zpool destroy", "zpool create", "mount"])
 def test_a_kill_costs_no_token(pool, step):
     pool.build()

@@ -59,7 +59,10 @@ class Zfs(Filesystem):
         return zfs.PREFIX + self.record["uuid"]
 
     def is_mkfs(self, command: list[str]) -> bool:
-        return command[:2] == ["zpool", "create"]
+        return ("zpool", "create") in zip(command, command[1:])
+
+    def run(self, command: list[str], stdin: str = "") -> None:
+        super().run(zfs.keeping_exports(command) if self.is_mkfs(command) else command, stdin)
 
     def is_own(self, mount: Mount) -> bool:
         return (mount["type"], mount["source"]) == ("zfs", self.pool)

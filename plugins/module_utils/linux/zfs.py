@@ -23,6 +23,18 @@ PREFIX = "fsrig-"
 _LEAST_ARC_MIN, _LEAST_ARC_MAX = 32 * MIB, 64 * MIB
 # A crash leaves a pool active, and then -D does not find it.
 _IMPORT = 'zpool import -D "$@" 2>/dev/null || zpool import "$@"'
+_EXPORTFS = Path("/usr/sbin/exportfs")
+
+
+def keeping_exports(command: list[str]) -> list[str]:
+    """The command, unable to run exportfs.
+
+    zpool runs `exportfs -ra` whenever it creates, exports or destroys a pool. That would drop each NFS export
+    of the user's that is not in /etc/exports.
+    """
+    masked = f'mount --bind /bin/true {_EXPORTFS} && exec "$@"'
+    hiding = ["unshare", "--mount", "--propagation=slave", "sh", "-c", masked, "without-exportfs"]
+    return hiding + command if _EXPORTFS.exists() else command
 
 
 def is_imported(pool: str) -> bool:
@@ -54,7 +66,7 @@ def close(pool: str) -> None:
     """Release the devices of a pool that has no mounts."""
     if is_imported(pool):
         is_read_only = run(["zpool", "get", "-Ho", "value", "readonly", pool]).stdout.strip() == "on"
-        run(["zpool", "export" if is_read_only else "destroy", pool])
+        run(keeping_exports(["zpool", "export" if is_read_only else "destroy", pool]))
     shutil.rmtree(nodes_folder(pool), ignore_errors=True)
 
 
