@@ -70,7 +70,7 @@ workloads:
     options: &job {rw: randwrite, bs: 64k, size: 32m, direct: 1, prewrite: true, rate: 4m, runtime: 30}
   falling:
     tool: fio
-    options: {<<: *job, thinktime_blocks: 768, thinktime: 18s}
+    options: {<<: *job, thinktime_blocks: 768, thinktime: 19s}
 claims:
   steady: {workload: steady, metric: bandwidth, compare: {filesystem: [xfs, ext4]}, expect: same}
   falling: {workload: falling, metric: bandwidth, compare: {filesystem: [xfs, ext4]}, expect: same}
