@@ -58,9 +58,7 @@ def signatures(device: Device) -> list[Signature]:
         output = run(["wipefs", "--no-act", "--json", "--output", "OFFSET,TYPE,UUID,LABEL,USAGE", path])
     rows = json.loads(output.stdout or "{}", strict=False).get("signatures", [])
     if any(it["type"] == "linux_raid_member" for it in rows):
-        # The labels at the end of a pool on an array show on its members too, whole or in stripes.
-        # A pool on the device itself also has labels in its first MiB.
-        rows = [it for it in rows if it["type"] != ZFS or int(it["offset"], 16) < MIB]
+        rows = [it for it in rows if not _shows_through(it)]
     for row in (it for it in rows if it["type"] == ZFS):
         # Each uberblock is listed, and an imported pool keeps adding some. A token must not depend on them.
         row["offset"] = "0x0"
@@ -68,6 +66,12 @@ def signatures(device: Device) -> list[Signature]:
             row["uuid"] = row["label"][len(zfs.PREFIX) :]
     found = list(dict.fromkeys(Signature(**{key: str(it[key] or "") for key in it}) for it in rows))
     return _xfs_log(head) or found if all(it.type == XFS_LOG for it in found) else found
+
+
+def _shows_through(row: dict[str, str | None]) -> bool:
+    """The last labels of fsrig's pool on an array are also on its members. A stripe may lack the name."""
+    is_ours_or_unnamed = (row["label"] or zfs.PREFIX).startswith(zfs.PREFIX)
+    return row["type"] == ZFS and int(str(row["offset"]), 16) >= MIB and is_ours_or_unnamed
 
 
 def _xfs_log(head: bytes) -> list[Signature]:

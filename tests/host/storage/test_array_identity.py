@@ -113,3 +113,13 @@ def test_a_member_stays_ours_when_the_last_labels_of_our_pool_show_on_it(machine
     write_at(member.path, 128 * MIB - 2 * 262144, zfs_label(pool) * 2)
     assert pool in sh("wipefs", "--no-act", member.path)
     assert raid.own_members({"uuid": UUID, "members": [member.identity]}) == [member] * is_own
+
+
+@pytest.mark.parametrize(("offset", "is_own"), [(128 * MIB - 262144, True), (262144, False)])
+def test_a_stripe_of_a_pools_last_label_has_no_name(machine, offset, is_own):
+    """Only a pool on the member itself has a label at its start."""
+    member = Device.at(machine.loop(128 * MIB))
+    write_at(member.path, 4096, superblock())
+    write_at(member.path, offset + 131072, zfs_label("fsrig-made")[131072:])
+    assert "zfs_member" in sh("wipefs", "--no-act", member.path)
+    assert raid.own_members({"uuid": UUID, "members": [member.identity]}) == [member] * is_own
