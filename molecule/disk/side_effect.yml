@@ -3,6 +3,7 @@
   ansible.builtin.import_playbook: ../../playbooks/teardown.yml
   vars:
     storage_targets: []
+    fsrig_teardown_all: true
 
 - name: Verify the teardown
   hosts: all
