@@ -158,11 +158,18 @@ def test_a_full_boot_folder_keeps_no_partial_file(host, package, size):
         subprocess.run(["umount", boot], check=True)
 
 
-@pytest.mark.parametrize("has_selinux", [True, False])
-def test_staged_modules_are_relabelled_before_the_initramfs_is_made(host, package, has_selinux):
-    """restorecon is a stand-in: no test host has SELinux."""
-    if has_selinux:
-        host.write("/sys/fs/selinux/enforce", "1")
+@pytest.mark.parametrize(
+    ("files", "has_selinux"),
+    [
+        pytest.param(["/sys/fs/selinux/enforce", "/etc/selinux/config"], True, id="in use"),
+        pytest.param(["/etc/selinux/config"], False, id="turned off"),
+        pytest.param(["/sys/fs/selinux/enforce"], False, id="no policy, as on Debian with apparmor=0"),
+    ],
+)
+def test_staged_modules_are_relabelled_before_the_initramfs_is_made(host, package, files, has_selinux):
+    """restorecon is a stand-in: no test host has an SELinux policy."""
+    for name in files:
+        host.write(name, "1")
     host.command("restorecon", 'test -e "$2/xfs.ko" && echo "$@" >"$HOST/labelled"')
     host.command("mkinitramfs", 'cat "$HOST/labelled" >"$2" || true')
     prepare(host, files=[package("linux-image-7.0", "7.0")])

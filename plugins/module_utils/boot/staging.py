@@ -117,7 +117,7 @@ class Staging:
             for config in tree.glob(f"boot/config-{release}"):
                 shutil.copyfile(config, _config(release))
             # A move keeps the SELinux label of the state folder, with which no module may be loaded.
-            if system.path("/sys/fs/selinux/enforce").exists():
+            if _has_selinux():
                 change(["restorecon", "-RF", modules])
             change(["depmod", release])
         if modules.exists():
@@ -144,6 +144,11 @@ class Staging:
 
 def _free(folder: str) -> str:
     return format_size(shutil.disk_usage(system.path(folder)).free)
+
+
+def _has_selinux() -> bool:
+    """libselinux's rule. The kernel's part alone can be active on a host that has no policy and no tools."""
+    return all(system.path(it).exists() for it in ("/sys/fs/selinux/enforce", "/etc/selinux/config"))
 
 
 def _modules(release: str) -> Path:
