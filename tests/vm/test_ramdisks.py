@@ -145,5 +145,6 @@ def test_reboots_bring_back_a_studys_ramdisks_and_a_persistent_mirror(vm, storag
     assert storage.sh(f"findmnt -no FSTYPE {mirror['path']}") == "btrfs"
     assert "refusal" not in storage.teardown()
     storage.sh(f"for disk in {' '.join(disks)}; do blkdiscard -f -z $disk; done")
+    storage.close()
     vm.playbook("playbooks/teardown.yml", **variables)
     assert not is_loaded(storage, "brd") and not is_loaded(storage, "null_blk")
