@@ -65,7 +65,7 @@ def test_two_runs_on_two_kernels_are_compared(vm, before):
 
 
 def test_teardown_returns_to_the_hosts_own_kernel(vm, before):
-    vm.playbook("playbooks/teardown.yml", fsrig_allow_reboot=True)
+    vm.playbook("playbooks/teardown.yml", fsrig_allow_reboot=True, fsrig_teardown_all=True)
     command_line = vm.run("cat /proc/cmdline").stdout
     assert command_line.startswith("BOOT_IMAGE=/boot/vmlinuz-6.1.") and "memmap=" not in command_line
     assert vm.run(BOOT_FILES).stdout == before
