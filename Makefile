@@ -6,8 +6,8 @@ PYTEST := $(ROOT) pytest -q -ra
 VM := python -m ansible_collections.fsrig.testbed.plugins.plugin_utils.vm
 CHROMIUM := $(if $(shell grep -x ID=ubuntu /etc/os-release),chromium-browser,chromium)
 
-.PHONY: setup setup-test demo test here in-vm quick lint test-native test-py38 test-vm test-long test-kernel \
-	long-here long-in-vm test-authoring test-idle test-releases test-demo test-newest-ansible test-server dist docs pins
+.PHONY: setup setup-test demo test here in-vm quick lint test-unit test-native test-py38 test-vm test-long \
+	test-kernel long-here long-in-vm test-authoring test-idle test-releases test-demo test-newest-ansible test-server dist docs pins
 
 setup:
 	@scripts/system-packages python3-venv python3-apt git openssh-client qemu-system-x86 qemu-utils \
@@ -38,15 +38,16 @@ demo: setup
 		[ $$status = 0 ] && echo "Report: $$(ls -td $(CURDIR)/results/*/report.html | head -n 1)"
 
 # Two lanes of about the same length, a core each. The image comes first: its build would hold on to the other lane's mounts.
+# Only one lane may use this machine's devices: mkfs.btrfs reads them all, and tests count their own device's reads.
 test: setup-test
 	$(VM) build
 	@$(MAKE) --no-print-directory -j2 --output-sync=line here in-vm
 
 here:
-	@$(MAKE) --no-print-directory -j1 -o setup -o setup-test lint test-native
+	@$(MAKE) --no-print-directory -j1 -o setup -o setup-test test-native test-py38
 
 in-vm:
-	@$(MAKE) --no-print-directory -j1 -o setup -o setup-test test-vm molecule-default molecule-pmem test-py38
+	@$(MAKE) --no-print-directory -j1 -o setup -o setup-test lint test-unit test-vm molecule-default molecule-pmem
 
 quick: setup
 	ruff check -q .
@@ -70,8 +71,11 @@ lint: setup .venv-galaxy/ready
 	python scripts/docs.py --check
 	scripts/check-collection
 
+test-unit: setup-test
+	$(PYTEST) -p no:cacheprovider --ignore tests/vm -m "not root and not long and not idle"
+
 test-native: setup-test
-	$(PYTEST) --ignore tests/vm -m "not long and not idle"
+	$(PYTEST) --ignore tests/vm -m "root and not long and not idle"
 
 test-py38: setup-test
 	$(ROOT) .venv38/bin/python -m pytest -q -ra tests/host -m "not slow and not long"
