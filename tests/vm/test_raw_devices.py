@@ -54,9 +54,18 @@ def test_each_device_gets_the_scheduler_and_a_layer_takes_fio_and_dd(vm):
     taken = {each["workload"]: each for each in measure(vm, "raw", bench_study=str(study))}
     assert [each["reason"] for each in taken.values() if each["status"] != "ok"] == []
     assert taken["scheduler"]["metrics"]["devices"] == 2
-    # udev reads a device again after a writer has closed it, and md updates its superblocks.
-    assert 4 * MIB <= taken["fio"]["metrics"]["device_read"] < 6 * MIB
+    assert taken["fio"]["metrics"]["device_read"] == 4 * MIB
+    # md also updates its superblocks.
     assert 8 * MIB <= taken["dd"]["metrics"]["device_written"] < 9 * MIB
+
+
+def test_udevs_probe_of_a_device_that_was_just_filled_is_not_in_the_sample(vm):
+    read = 'dd if="$FSRIG_DEVICE" of=/dev/null bs=1M count=4 iflag=direct; sleep 2'
+    workload = {"tool": "command", "options": {"prewrite_size": "4m"}, "run": read}
+    study = vm.folder / "probed.yml"
+    study.write_text(json.dumps({"rounds": 3, "filesystems": ["none"], "workloads": {"w": workload}}))
+    taken = measure(vm, "probed", bench_study=str(study))
+    assert [each["metrics"]["device_read"] for each in taken] == [4 * MIB] * 3
 
 
 def test_a_zoned_device_is_written_before_it_is_read(vm):

@@ -8,10 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Sequence
 
-from ..errors import FsrigError
 from ..files import read_number, read_text
-from ..process import run
 from ..records import CxlFacts
+from . import udev
 
 SYS = Path("/sys")
 _QEMU_CARD = "8086:0d93"
@@ -90,8 +89,7 @@ def named(serials: Sequence[str]) -> str:
 @lru_cache(maxsize=None)
 def await_udev(root: Path) -> None:
     """SSH can be up before udev has loaded the drivers. Waits once in a process."""
-    with suppress(FsrigError):  # A host may have no udev.
-        run(["udevadm", "settle"], ok=None)
+    udev.settle(120)
     if (flush := root / "bus/cxl/flush").exists():
         with suppress(OSError):
             flush.write_text("1")  # The write returns when the bus has been probed.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
 import time
 from typing import Iterable, Sequence
@@ -11,6 +10,7 @@ from ..errors import FsrigError
 from ..process import change, run
 from ..units import KIB, parse_size
 from ..words import one_of
+from . import udev
 from .devices import Device
 
 FEWEST_MEMBERS = {0: 2, 1: 2, 5: 3, 6: 4, 10: 2}
@@ -82,8 +82,7 @@ def _uuid_on(member: Device) -> str:
 
 def stop(array: Device) -> None:
     """udev may have the array open for a moment, and would assemble it again for an event still queued."""
-    with contextlib.suppress(FsrigError):
-        run(["udevadm", "settle", "--timeout=10"])
+    udev.settle(10)
     for pause in (0.2, 0.5, 1, 2):
         if change(["mdadm", "--stop", array.path], ok=None).returncode == 0:
             return

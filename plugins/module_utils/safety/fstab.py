@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from ..linux import system
+from ..linux import system, udev
 from ..linux.mounts import unescape
 from ..process import run
 from ..records import LayerRecord
@@ -83,5 +83,5 @@ def _replace(own: str, new: str) -> None:
     system.replace(system.path(FSTAB), text)
     if system.path("/run/systemd/system").is_dir():
         # systemd may unmount a folder whose unit names a UUID that udev does not know, or no longer knows.
-        run(["udevadm", "settle", "--timeout=30"], ok=None)
+        udev.settle(30)
         run(["systemctl", "daemon-reload"])

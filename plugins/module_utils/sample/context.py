@@ -15,7 +15,7 @@ from ..errors import Invalid, SampleError, Skipped
 from ..files import opened, read_text
 from ..filesystems import FILESYSTEMS
 from ..layers.base import remount_commands
-from ..linux import caches, tuning
+from ..linux import caches, tuning, udev
 from ..linux.cgroups import Group
 from ..linux.counters import Window
 from ..linux.neighbours import Neighbours
@@ -174,6 +174,9 @@ class Context:
 
         Where there are several, each names the metrics that it times.
         """
+        if not self.filesystem.has_files:
+            # udev reads a device that a writer has closed, as an earlier phase or sample may just have.
+            udev.settle(5)
         if self.monitor:
             self.monitor.start()
         with contextlib.ExitStack() as stack:
