@@ -92,10 +92,11 @@ def test_two_kernels_take_turns_by_kexec(vm):
 
 
 def test_a_kernel_that_hangs_as_it_boots_is_power_cycled_to_the_hosts_own(vm, tmp_path):
-    done = role(vm, kernel_args=f"{BROKEN} panic=9999", kernel_kexec=True, **with_pdu(vm, tmp_path / "log"))
+    waits = f"{BROKEN} rootwait loglevel=7"
+    done = role(vm, kernel_args=waits, kernel_kexec=True, **with_pdu(vm, tmp_path / "log"))
     assert done.returncode and "did not come up on" in " ".join(done.stdout.split())
     assert (tmp_path / "log").read_text() == "vm\n" and loader(vm) == GRUB
-    assert "Kernel panic" in vm.machine.console_log.read_text(errors="replace")
+    assert "Waiting for root device /dev/missing" in vm.machine.console_log.read_text(errors="replace")
 
 
 def test_a_kernel_that_panics_after_kexec_falls_back_through_the_firmware(vm):
