@@ -55,10 +55,12 @@
         - name: Take down an encrypted stack that no runner has ended
           fsrig.testbed.filesystem:
             state: ended
-            state_dir: "{{ fsrig_held_in }}"
+            state_dir: "{{ ansible_facts.fsrig_held_in }}"
           register: __bench_ended
           ignore_errors: true
-          when: fsrig_held_in | default('') is truthy and 'crypt' in bench_opened.needs.packages | default([])
+          when:
+            - ansible_facts.fsrig_held_in | default('') is truthy
+            - "'crypt' in bench_opened.needs.packages | default([])"
           tags: always
 
         # That failure must not keep the host locked, or withhold the report.
