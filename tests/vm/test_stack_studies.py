@@ -84,3 +84,18 @@ def test_each_layer_is_counted_and_each_script_builds_its_stack(vm, tmp_path):
             assert "member" not in vm.run(["wipefs", *devices]).stdout
     finally:
         vm.run(["losetup", "--detach", *devices])
+
+
+def test_an_encrypted_stack_is_taken_down_after_its_runner_was_killed(vm, tmp_path, monkeypatch):
+    # As later releases of Ansible will have it.
+    monkeypatch.setenv("ANSIBLE_INJECT_FACT_VARS", "false")
+    kills = {"tool": "command", "run": "kill -9 $(cat /var/lib/fsrig/runner.pid)"}
+    locked = {"type": "ext4", "under": [{"crypt": {"format": "plain"}}]}
+    study = tmp_path / "killed.yml"
+    study.write_text(json.dumps({"rounds": 1, "filesystems": {"locked": locked}, "workloads": {"w": kills}}))
+    try:
+        done = vm.playbook("bench.yml", check=False, storage_targets=LOOPS, bench_study=study)
+        assert "The runner died" in done.stdout
+        assert "crypt" not in vm.run("lsblk -no TYPE").stdout
+    finally:
+        vm.playbook("playbooks/teardown.yml", storage_targets=LOOPS)
