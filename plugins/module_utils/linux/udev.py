@@ -1,4 +1,4 @@
-"""udev, which reads a device after each change to it, and whenever a writer has closed it."""
+"""Waiting for udev. It probes a device after each change, and whenever a writer closes it."""
 
 from __future__ import annotations
 
@@ -9,6 +9,6 @@ from ..process import run
 
 
 def settle(seconds: int) -> None:
-    """Wait until udev has handled its events, but no longer than this."""
+    """Wait until udev's event queue is empty, or the time is up."""
     with contextlib.suppress(FsrigError):  # A host may have no udev.
         run(["udevadm", "settle", f"--timeout={seconds}"], ok=None)

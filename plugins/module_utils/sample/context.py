@@ -175,7 +175,7 @@ class Context:
         Where there are several, each names the metrics that it times.
         """
         if not self.filesystem.has_files:
-            # udev reads a device that a writer has closed, as an earlier phase or sample may just have.
+            # udev probes the device after an earlier write. Its reads must not count in this phase.
             udev.settle(5)
         if self.monitor:
             self.monitor.start()
